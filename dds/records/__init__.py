@@ -1,0 +1,1 @@
+"""Trip and driver files, as they come, read into arrays."""

@@ -1,0 +1,128 @@
+"""A driver file: a row is a shift."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dds import arrays
+from dds.arrays import Floats, Ints
+from dds.records.columns import Columns, either
+from dds.records.dirt import Dirt
+from dds.records.numbers import KILOMETRES, KMH, measures
+from dds.records.places import Place
+from dds.records.reading import Reading, once
+from dds.records.table import Table, check_size, open_table
+from dds.records.times import Anchor, check_same_anchor, read_times
+
+ROLES = {
+    "id": "driver id, id, driver, driver name, name",
+    "lat": f"lat, {either('start origin driver', 'lat')}, driver start lat",
+    "lng": f"lng, {either('start origin driver', 'lng')}, driver start lng",
+    "position": f"point, {either('start origin driver', 'point')}",
+    "start": "start time, driver start time, origin time, start, origin",
+    "end": "end time, driver end time, destination time, end, destination",
+    "date": "date, start date",
+    "speed_kmh": "speed, driver speed",
+    "mileage_limit_km": "mileage limit, distance limit, limit, mileage",
+    "group": "group, driver group, group id, group name",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class ShiftRows(arrays.Table):
+    """The usable rows of driver files, in their order. NaN means not recorded."""
+
+    id: NDArray[Any]  # the file's own, else the row's number from 0
+    position: Floats
+    start_s: Floats
+    end_s: Floats
+    speed_kmh: Floats
+    mileage_limit_km: Floats
+    group: NDArray[Any]  # text, which may be empty
+    file: Ints
+    row: Ints
+
+
+@dataclass(frozen=True)
+class DriverFiles:
+    rows: ShiftRows
+    names: tuple[str, ...]
+    anchor: Anchor
+    columns: dict[str, str]  # our name → the first file's
+    dirt: tuple[Dirt, ...]
+
+
+def read_shifts(paths: Sequence[Path], reading: Reading) -> DriverFiles:
+    """Read CSV or Parquet files as one. A second call costs nothing until one of the files changes."""
+    return once(_read_all, paths, tuple(paths), reading)
+
+
+def _read_all(paths: tuple[Path, ...], reading: Reading) -> DriverFiles:
+    check_size(paths)
+    parts: list[DriverFiles] = []
+    first_id = 0
+    for path in paths:
+        with open_table(path, reading) as table:
+            parts.append(_read(table, len(parts), first_id))
+            first_id += len(table.rows)
+            check_same_anchor(table, parts[-1].anchor, parts[0].anchor)
+    rows = ShiftRows.join([part.rows for part in parts])
+    dirt = tuple(dirt for part in parts for dirt in part.dirt)
+    return replace(parts[0], rows=rows, names=tuple(path.name for path in paths), dirt=dirt)
+
+
+def _read(table: Table, file: int, first_id: int) -> DriverFiles:
+    columns = Columns(table, ROLES)
+    place = Place.find(columns, "lat", "lng", "position") or Place(
+        columns.require("lat"), columns.require("lng")
+    )
+    dates = {role: columns.find_date(role) for role in ("start", "end") if columns.find(role) is not None}
+    found = {role: columns.find(role) for role in ("id", "speed_kmh", "mileage_limit_km", "group")}
+    table.load([*columns.found.values(), *(at for at in dates.values() if at is not None)])
+
+    position = place.read(table)
+    table.drop(np.isnan(position[:, 0]), "no usable position", [place.lat, place.lng])
+    start_s, end_s, anchor = _read_hours(table, columns, dates)
+    table.check_most_kept()
+    speed_kmh = _optional(table, columns, "speed_kmh", KMH)
+    table.report(speed_kmh == 0, "a speed of 0, which counts as not recorded")
+    group, groups = table.labels("NULL::VARCHAR" if found["group"] is None else f"c{found['group']}")
+    rows = ShiftRows(
+        id=table.ids(found["id"], first_id),
+        position=position,
+        start_s=start_s,
+        end_s=end_s,
+        speed_kmh=np.where(speed_kmh == 0, np.nan, speed_kmh),
+        mileage_limit_km=_optional(table, columns, "mileage_limit_km", KILOMETRES),
+        group=np.array([*groups, ""], object)[group],
+        file=np.full_like(table.rows, file),
+        row=table.rows,
+    )
+    return DriverFiles(rows.take(table.kept), (table.path.name,), anchor, columns.names(), tuple(table.dirt))
+
+
+def _read_hours(
+    table: Table, columns: Columns, dates: dict[str, int | None]
+) -> tuple[Floats, Floats, Anchor]:
+    """An empty start or end has a meaning, so one that cannot be read costs its row."""
+    times, anchor = read_times(table, columns, dates) if dates else ({}, "start")
+    for role, seconds in times.items():
+        column = columns.found[role]
+        table.drop(np.isnan(seconds) & table.filled(column), f"no usable {role}", [column])
+    start_s, end_s = (times.get(role, np.full(len(table.rows), np.nan)) for role in ("start", "end"))
+    table.drop(
+        end_s <= start_s, "a shift that does not end after it starts", [columns.found[role] for role in times]
+    )
+    return start_s, end_s, anchor
+
+
+def _optional(table: Table, columns: Columns, role: str, units: Mapping[str, float]) -> Floats:
+    if role not in columns.found:
+        return np.full(len(table.rows), np.nan)
+    values = measures(table, columns.found[role], units, columns.unit(role, units) or 1)
+    table.report(values < 0, f"a negative {table.names[columns.found[role]]}, which counts as not recorded")
+    return np.where(values < 0, np.nan, values)
