@@ -125,7 +125,7 @@ def _report_unreadable(table: Table, columns: Columns, times: Times, role: str, 
 def _measured(
     table: Table, columns: Columns, role: str, units: Mapping[str, float], likely: Floats
 ) -> Floats:
-    """A column in its stated unit. If it states none, in the one that brings it nearest to what is `likely`."""
+    """A column in its stated unit. With none, in the one that brings it nearest to what is `likely`."""
     column = columns.found[role]
     if unit := columns.unit(role, units):
         return measures(table, column, units, unit)

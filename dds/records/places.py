@@ -66,8 +66,9 @@ class Place:
         lat, lng = usual
         if _polar(lat) and abs(lat) <= 180 and not _polar(lng):
             raise table.error(
-                f"{table.show(self.lat, given)}, and no city lies at latitude {lat:.0f}: latitude and longitude "
-                f"seem to be swapped; swap the names in the header, or set them in {table.reading.section}.columns"
+                f"{table.show(self.lat, given)}, and no city lies at latitude {lat:.0f}: latitude and "
+                "longitude seem to be swapped; swap the names in the header, or set them in "
+                f"{table.reading.section}.columns"
             )
         if abs(lat) > 90 or abs(lng) > 180:
             raise table.error(

@@ -1,6 +1,7 @@
 """What a user may say about how to read a file, and the memory that lets each file be read once."""
 
 import functools
+import shlex
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,14 +27,14 @@ class Reading:
         if key == "timezone":
             return f"write `timezone: {value}` in the scenario (dds init: --timezone {value})"
         line = f'write `{self.section}.{key}: "{value}"` in the scenario'
-        if self.section != "orders":
+        if self.section == "history":
             return line
         return f"{line} (dds init: --{key.replace('_', '-')} '{value}')"
 
     def column_advice(self, role: str, name: str) -> str:
         line = f"write `{self.section}.columns: {{{role}: {name}}}` in the scenario"
-        flag = f"{role}={name}" if name.isidentifier() else f"'{role}={name}'"
-        return f"{line} (dds init: --column {flag})" if self.section == "orders" else line
+        flag = shlex.quote(f"{'drivers.' if self.section == 'drivers' else ''}{role}={name}")
+        return line if self.section == "history" else f"{line} (dds init: --column {flag})"
 
 
 def once(read: Callable[..., T], paths: Sequence[Path], *settings: Hashable) -> T:

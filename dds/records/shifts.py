@@ -1,5 +1,6 @@
 """A driver file: a row is a shift."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,10 +13,11 @@ from dds import arrays
 from dds.arrays import Floats, Ints
 from dds.records.columns import Columns, either
 from dds.records.dirt import Dirt
+from dds.records.formats import check_size
 from dds.records.numbers import KILOMETRES, KMH, measures
 from dds.records.places import Place
 from dds.records.reading import Reading, once
-from dds.records.table import Table, check_size, open_table
+from dds.records.table import Table, open_table
 from dds.records.times import Anchor, check_same_anchor, read_times
 
 ROLES = {
@@ -42,7 +44,7 @@ class ShiftRows(arrays.Table):
     end_s: Floats
     speed_kmh: Floats
     mileage_limit_km: Floats
-    group: NDArray[Any]  # text, which may be empty
+    group: NDArray[Any]  # as `label_key` spells it; may be empty
     file: Ints
     row: Ints
 
@@ -92,17 +94,36 @@ def _read(table: Table, file: int, first_id: int) -> DriverFiles:
     table.report(speed_kmh == 0, "a speed of 0, which counts as not recorded")
     group, groups = table.labels("NULL::VARCHAR" if found["group"] is None else f"c{found['group']}")
     rows = ShiftRows(
-        id=table.ids(found["id"], first_id),
+        id=_ids(table, found["id"], first_id),
         position=position,
         start_s=start_s,
         end_s=end_s,
         speed_kmh=np.where(speed_kmh == 0, np.nan, speed_kmh),
         mileage_limit_km=_optional(table, columns, "mileage_limit_km", KILOMETRES),
-        group=np.array([*groups, ""], object)[group],
+        group=np.array([*map(label_key, groups), ""], object)[group],
         file=np.full_like(table.rows, file),
         row=table.rows,
     )
     return DriverFiles(rows.take(table.kept), (table.path.name,), anchor, columns.names(), tuple(table.dirt))
+
+
+def label_key(text: str) -> str:
+    """One spelling of a label, whatever its case or the keyboard that it was typed on."""
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+
+
+def _ids(table: Table, column: int | None, first: int) -> NDArray[Any]:
+    """`aB1` and `Ab1` may be two drivers or a slip, so they stay apart and are reported."""
+    ids = table.ids(column, first)
+    if ids.dtype.kind == "i":
+        return ids
+    texts = [unicodedata.normalize("NFKC", text) for text in ids]
+    spellings: dict[str, str] = {}
+    alike = np.array([spellings.setdefault(label_key(text), text) != text for text in texts])
+    table.report(
+        alike, "an id that differs from another only in case or a full stop, and counts as another driver"
+    )
+    return np.array(texts, object)
 
 
 def _read_hours(

@@ -1,13 +1,8 @@
 """A CSV or Parquet file as columns of text. duckdb finds the dialect and does the bulk work."""
 
-import glob
-import gzip
 import re
-import shutil
-import tempfile
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,19 +14,13 @@ from dds import limits
 from dds.arrays import Bools, Floats, Ints
 from dds.errors import InputError
 from dds.records.dirt import FIRST_ROWS, Dirt
+from dds.records.formats import FEWER_ROWS, connect
 from dds.records.reading import Reading
 
 _SAMPLE_ROWS = 2000
 _HEADER_WITHIN = 30
 _EMPTY = "('', 'null', 'nan', 'nat', 'none', 'na', 'n/a', '#n/a', '\\n', '-', '--')"
 _STARTS_AS_NUMBER = re.compile(r"[-+(\[$€£¥.]*\d")
-_CSV = (
-    "all_varchar=true, header=false, strict_mode=false, null_padding=true, parallel=false, "
-    """quote='"', escape='"', comment='', sample_size=4096"""
-)
-_UNREADABLE = (OSError, EOFError, zlib.error, duckdb.Error)
-_PARQUET, _GZIP = b"PAR1", b"\x1f\x8b"
-FEWER_ROWS = "keep only the days that you need"
 
 
 class Table:
@@ -77,11 +66,12 @@ class Table:
         spilled = " OR ".join([f"{cell} IS NOT NULL" for cell in self._cells[width:]] or ["false"])
         wanted = sorted(set(columns))
         cells = ", ".join(f"{self._cells[at]} AS c{at}" for at in wanted)
-        rows = self._source.select(f"{cells}, {spilled} AS spilled").limit(limits.ROWS + 1, self._above)
+        rows = self._source.select(f"{cells}, {spilled} AS spilled").limit(limits.ROWS + 2, self._above)
         rows.create("lines")
+        count = len(self._db.table("lines")) - self._is_text  # text ends with an empty row of our own
+        limits.check(count, limits.ROWS, f"rows or more in {self.path.name}", FEWER_ROWS)
         self._filled = f"FROM lines WHERE coalesce({', '.join(f'c{at}' for at in wanted)}) IS NOT NULL"
         self.rows = self.floats("rowid").astype(np.int32) + self._above + 1
-        limits.check(len(self.rows), limits.ROWS, f"rows in {self.path.name}", FEWER_ROWS)
         if not len(self.rows):
             raise self.error("there are no rows under the header")
         self.kept = np.ones(len(self.rows), bool)
@@ -159,11 +149,6 @@ class Table:
         return InputError(f"{self.path}: {cause}")
 
 
-def quoted(text: str) -> str:
-    """Text as an SQL literal."""
-    return "'" + text.replace("'", "''") + "'"
-
-
 def _as_text(name: str, kind: str) -> str:
     column = '"' + name.replace('"', '""') + '"' + ("::DOUBLE" if kind == "FLOAT" else "")
     text = f"trim({column}::VARCHAR)"
@@ -173,62 +158,5 @@ def _as_text(name: str, kind: str) -> str:
 @contextmanager
 def open_table(path: Path, reading: Reading) -> Iterator[Table]:
     """Open a file for the length of a `with` block. Whatever makes it unreadable is an InputError."""
-    with tempfile.TemporaryDirectory(prefix="dds-") as scratch:
-        settings = {"threads": 1, "memory_limit": "1GB", "temp_directory": scratch}
-        offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-        try:
-            with duckdb.connect(config={**settings, **offline}) as db:  # type: ignore[dict-item]
-                db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-                yield Table(path, reading, db, _source(path, reading, Path(scratch)))
-        except UnicodeError:
-            cause = f"the text is not {reading.encoding or 'UTF-8'}; name its encoding, such as gbk, cp1252"
-            raise InputError(f"{path}: {cause} or utf-16: {reading.advice('encoding', 'gbk')}") from None
-        except _UNREADABLE as error:
-            cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
-            raise InputError(f"{path}: cannot be read as CSV or Parquet: {cause}") from None
-
-
-def _source(path: Path, reading: Reading, scratch: Path) -> str:
-    """The SQL that reads the file, which is known by its first bytes and not by its name."""
-    magic = _magic(path)
-    if magic == b"PK\x03\x04":
-        raise InputError(f"{path}: this is a zip archive or an Excel workbook; unzip it, or save it as CSV")
-    if magic == _PARQUET:
-        return f"read_parquet({_literal(path)})"
-    # duckdb knows few encodings, and reads a cut-off gzip without a word, so it is given a plain copy.
-    copy = scratch / "rows.csv"
-    opener = gzip.open if magic.startswith(_GZIP) else open
-    try:
-        with (
-            opener(path, "rt", encoding=reading.encoding or "utf-8") as text,
-            copy.open("w", encoding="utf-8") as out,
-        ):
-            shutil.copyfileobj(text, out)
-    except LookupError:
-        raise InputError(
-            f"{path}: {reading.encoding!r} is not an encoding; try gbk, cp1252 or utf-16"
-        ) from None
-    return f"read_csv({_literal(copy)}, {_CSV})"
-
-
-def check_size(paths: Sequence[Path]) -> None:
-    """Refuse files that are clearly past the limit on rows, from a glance at each."""
-    rows = 0.0
-    for path in paths:
-        with suppress(*_UNREADABLE), path.open("rb") as raw:  # reading it will say what is wrong
-            if (magic := _magic(path)) == _PARQUET:
-                rows += duckdb.sql(f"SELECT count(*) FROM read_parquet({_literal(path)})").fetchall()[0][0]
-            else:
-                head = (gzip.GzipFile(fileobj=raw) if magic.startswith(_GZIP) else raw).read(4_000_000)
-                rows += head.count(b"\n") * path.stat().st_size / max(raw.tell(), 1)
-        limits.check(round(rows, -6), limits.ROWS, f"rows or so, counting to {path.name},", FEWER_ROWS)
-
-
-def _magic(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(4)
-
-
-def _literal(path: Path) -> str:
-    """Arguments for duckdb in which no character or folder name means anything."""
-    return f"{quoted(glob.escape(str(path.resolve())))}, hive_partitioning=false"
+    with connect(path, reading) as (db, source):
+        yield Table(path, reading, db, source)

@@ -8,9 +8,10 @@ import numpy as np
 from dds.arrays import Floats, Ints
 from dds.records import clocks, spelling
 from dds.records.columns import Columns
+from dds.records.formats import quoted
 from dds.records.numbers import SECONDS, spread
 from dds.records.spelling import DAY_S
-from dds.records.table import Table, quoted
+from dds.records.table import Table
 
 # What a file's seconds count from: 1970, the midnight of a day that it does not name, or the run's start.
 Anchor = Literal["date", "midnight", "start"]
@@ -118,9 +119,9 @@ def _day_order(table: Table, texts: list[_Text]) -> str:
             at = int(where.any(axis=1).argmax())
             formats = spelling.ORDERS[best], spelling.ORDERS[other]
             raise table.error(
-                f"{table.show(texts[at].day_column, where[at])}, and the dates are ambiguous: {formats[0]} and "
-                f"{formats[1]} {'both fit' if tied else 'each fit some rows'}; to choose, "
-                + table.reading.advice("date_format", formats[0])
+                f"{table.show(texts[at].day_column, where[at])}, and the dates are ambiguous: "
+                f"{' and '.join(formats)} {'both fit' if tied else 'each fit some rows'}; "
+                "if the first is right, " + table.reading.advice("date_format", formats[0])
             )
     return best
 

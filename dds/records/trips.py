@@ -12,9 +12,10 @@ from dds import arrays, limits
 from dds.arrays import Bools, Floats, Ints
 from dds.records import outcomes
 from dds.records.dirt import Dirt, dirt_of
+from dds.records.formats import FEWER_ROWS, check_size
 from dds.records.layout import Layout, find_layout
 from dds.records.reading import Reading, once
-from dds.records.table import FEWER_ROWS, Table, check_size, open_table
+from dds.records.table import Table, open_table
 from dds.records.times import Anchor, check_same_anchor, read_times
 from dds.records.zones import Zones, read_zones
 from dds.space.travel import distance_km
@@ -165,7 +166,7 @@ def _read_end(
 
 
 def _grain_s(times: dict[str, Floats], kept: Bools) -> float:
-    """What times were rounded to. It takes many rows and ties to tell, so a timetable or a typed file is not."""
+    """What times were rounded to. It takes many rows and some ties, so a typed file is left alone."""
     ordered = times["time"][kept]
     every = np.concatenate([column[kept][: len(ordered) // 20 + 10_000] for column in times.values()])
     every = every[~np.isnan(every)]

@@ -7,7 +7,8 @@ import unicodedata
 _WORDS = {
     # events and ends of a trip
     "request": "request requested req book booked booking create created creation call called placed "
-    "submit submitted hail ordered 下单 发单 创建 呼叫 叫车 请求 发起 bestellung bestell anfrage demande solicitud",
+    "submit submitted hail ordered 下单 发单 创建 呼叫 叫车 请求 发起 "
+    "bestellung bestell anfrage demande solicitud",
     "match": "match matched matching accept accepted acceptance assign assigned assignment dispatch "
     "dispatched 接单 派单 应答 抢单 匹配 annahme",
     "cancel": "cancel cancelled canceled cancellation cancelation abandoned 取消 storno storniert",
@@ -32,7 +33,8 @@ _WORDS = {
     "zone": "zone area tract district region taz station 区域 小区 网格 站点 zona",
     "id": "id uuid key no number num nr code 编号 号 编码 工号 nummer",
     "fare": "fare price 车费 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
-    "amount": "amount amt cost revenue income gmv charge paid 金额 费用 实付 应付 收入 betrag montant importe",
+    "amount": "amount amt cost revenue income gmv charge paid 金额 费用 实付 应付 收入 "
+    "betrag montant importe",
     "fee": "fee 费",
     "total": "total final gross 总 合计 gesamt",
     "duration": "duration dur elapsed 时长 用时 耗时 dauer fahrzeit fahrtdauer duree duracion",
@@ -67,7 +69,8 @@ _WORDS = {
     "更新 原因 地址 评分 trinkgeld",
     # and these say nothing
     "": "at on of the in is up off de du local gps wgs deg degrees centroid center centre actual base shift "
-    "work home initial init current tpep lpep usd eur cny rmb gbp 元 是否 实际 点 地 班次 初始 计费 服务 schicht",
+    "work home initial init current tpep lpep usd eur cny rmb gbp "
+    "元 是否 实际 点 地 班次 初始 计费 服务 schicht",
 }
 _MEANING = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")

@@ -28,7 +28,7 @@ _FEWEST_INSIDE = 0.02  # a study of one district leaves most trips outside on pu
 
 
 class Replay:
-    """The orders of `orders.file`, or with `evaluated`, those of `history`. It keeps only the nights it needs."""
+    """The orders of `orders.file`, or with `evaluated`, of `history`. It keeps only the nights it needs."""
 
     def __init__(self, settings: Settings, evaluated: Demand | None = None) -> None:
         self.settings = settings
@@ -111,8 +111,8 @@ class Replay:
             mirrored = len(swapped) > 0 and self.city.contains(swapped).sum() > inside.sum()
             if mirrored or inside.mean() < _FEWEST_INSIDE:
                 raise InputError(
-                    f"{self._key}.file: {(~inside).sum():,} of {len(inside):,} orders start outside the city: "
-                    + outside_cause(origin, self.city, mirrored)
+                    f"{self._key}.file: {(~inside).sum():,} of {len(inside):,} orders start outside the "
+                    f"city: {outside_cause(origin, self.city, mirrored)}"
                 )
         self.dirt += files.blame(files.trips.take(~inside), "starts outside the city")
         return inside
@@ -181,9 +181,10 @@ class Replay:
             )
         unpriced = sum(int(np.isnan(self.recorded(start).fare).sum()) for start in self.starts)
         if unpriced and self.tariff:
-            line = f"{self.tariff.base - self.tariff.per_km * self.tariff.included_km:.2f} + {self.tariff.per_km:.2f} a km"
+            base = self.tariff.base - self.tariff.per_km * self.tariff.included_km
+            line = f"{base:.2f} + {self.tariff.per_km:.2f} a km"
             self.notes.append(
-                f"A line fitted to the recorded fares ({line}) gives the {unpriced:,} that are missing."
+                f"A line fitted to the recorded fares ({line}) gives those that are missing: {unpriced:,}."
             )
         elif unpriced and not self.settings.fare:
             self.notes.append(ASSUMED_TARIFF_NOTE)

@@ -1,4 +1,4 @@
-"""The draws that turn recorded trips into one night's orders: what a file leaves open, and more or less demand."""
+"""The draws that turn recorded trips into orders: what a file leaves open, and more or less demand."""
 
 from dataclasses import replace
 from typing import Any
@@ -34,7 +34,7 @@ def unrounded(trips: Trips, grain_s: float, duration_s: float, chance: Chance) -
 
 
 def within_zones(trips: Trips, zones: Zones | None, city: City | None, chance: Chance) -> Trips:
-    """Draw a point in each zone. An origin that misses the city stays at its zone's middle, which does not."""
+    """Draw a point in each zone. An origin that misses the city stays at its zone's middle."""
     if zones is None:
         return trips
     origin, destination = trips.origin.copy(), trips.destination.copy()
@@ -74,7 +74,7 @@ def sampled(trips: Trips, count: int | None, chance: Chance, part: str = "sample
 
 
 def scaled(trips: Trips, scale: float, duration_s: float, city: City, chance: Chance) -> Trips:
-    """`scale` times as many trips. The recorded ones stay, and each copy is moved a little in time and place."""
+    """`scale` times as many trips. The recorded ones stay; each copy moves a little in time and place."""
     count, recorded = round(len(trips) * scale), len(trips)
     limits.check(count, limits.ORDERS, "orders in one run", "lower orders.scale or shorten the duration")
     if count <= recorded:

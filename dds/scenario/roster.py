@@ -12,7 +12,7 @@ from dds.arrays import Floats, Ints
 from dds.errors import InputError
 from dds.records import clocks
 from dds.records.dirt import dirt_of
-from dds.records.shifts import DriverFiles, read_shifts
+from dds.records.shifts import DriverFiles, label_key, read_shifts
 from dds.records.spelling import DAY_S
 from dds.scenario.demand import Demand
 from dds.scenario.fleet import deal, traits
@@ -48,7 +48,7 @@ class Roster:
         self._check_days(demand.starts)
 
     def shifts(self, start: datetime, evaluated: datetime) -> tuple[NDArray[Any], Shifts]:
-        """The ids and shifts of those who work in a night. A past night that the file lacks gets `evaluated`'s."""
+        """Who works in a night, and their shifts. A past night that the file lacks gets `evaluated`'s."""
         shifts = self._during(start)
         if start != evaluated and self._anchor == "date":
             usual = self._during(evaluated)
@@ -84,13 +84,14 @@ class Roster:
         return shifts.take(wanted | (np.isnan(from_s) & np.isnan(to_s)))
 
     def _groups(self, files: DriverFiles, settings: Settings, driver: Ints) -> Ints:
-        """A group of `drivers.groups` by its name or its number from 0; other labels are numbered after those."""
-        listed, labels = settings.drivers.groups or [], [label.casefold() for label in files.rows.group]
+        """A group of `drivers.groups` by its name or its number from 0; other labels come after those."""
+        listed, labels = settings.drivers.groups or [], files.rows.group.tolist()
         if listed and not any(labels):
             return deal(len(self._ids), [group.share for group in listed])[driver]
-        known = {str(at): at for at in range(len(listed) or 100) if listed or str(at) in labels}
-        known |= {group.name.casefold(): at for at, group in enumerate(listed) if group.name}
-        others = sorted(set(labels) - known.keys())
+        distinct = set(labels)
+        known = {str(at): at for at in range(len(listed) or 100) if listed or str(at) in distinct}
+        known |= {label_key(group.name): at for at, group in enumerate(listed) if group.name}
+        others = sorted(distinct - known.keys())
         if listed:
             unknown = np.array([bool(label) and label not in known for label in labels])
             reason = "a group that drivers.groups does not name, so the fleet's values hold"

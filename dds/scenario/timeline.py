@@ -51,18 +51,18 @@ class Timeline:
     def days(self, start: datetime, duration_s: float, before_s: float = math.inf) -> list[datetime]:
         """The starts of the same hours on each day that the file covers and that is over by `before_s`.
 
-        A day with a few stray rows, or one that the file's edge cuts short, would pass for a quiet one, and is
-        left out.
+        A day with a few stray rows, or one that the file's edge cuts short, would pass for a quiet one,
+        and is left out.
         """
         if not self.dated:
-            return [start] if before_s == math.inf and self._count(start, duration_s) else []
+            return [start] if before_s == math.inf and self.count(start, duration_s) else []
         first, last = (clocks.local(s, self.timezone) for s in (self.first_s - duration_s, self.last_s))
         offsets = range((first - start).days, (last - start).days + 1)
         days = (start + timedelta(days=offset) for offset in offsets)
         counts = {
             day: count
             for day in days
-            if self.begin_s(day) + duration_s <= before_s and (count := self._count(day, duration_s))
+            if self.begin_s(day) + duration_s <= before_s and (count := self.count(day, duration_s))
         }
         if not counts:
             return []
@@ -76,7 +76,7 @@ class Timeline:
         first, last = (clocks.local(s, self.timezone) for s in (self.first_s, self.last_s))
         return f"from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}"
 
-    def _count(self, start: datetime, duration_s: float) -> int:
+    def count(self, start: datetime, duration_s: float) -> int:
         return len(self.time_s[self.night(start, duration_s)])
 
     def _covered_s(self, start: datetime, duration_s: float) -> float:
@@ -96,9 +96,10 @@ def _after_longest_pause_s(time_s: Floats) -> float:
 
 
 def _without_strays(time_s: Floats) -> slice:
-    """Cut off what lies beyond a gap: of days if it is a handful of rows, of months if it is the lesser part."""
+    """Cut off what lies beyond a gap: of days for a handful of rows, of months for the lesser part."""
     count, gaps_s = len(time_s), np.diff(time_s)
-    cuts = np.flatnonzero(gaps_s > _STRAY_GAP_S) + 1
+    middle_s = time_s[count * 3 // 4] - time_s[count // 4]  # in a thin sample of years, a week is no gap
+    cuts = np.flatnonzero(gaps_s > np.clip(middle_s / 10, _STRAY_GAP_S, _LONG_GAP_S)) + 1
     beyond = np.minimum(cuts, count - cuts)
     cuts = cuts[(beyond < count / 100) | (gaps_s[cuts - 1] > _LONG_GAP_S)]
     edges = np.concatenate([[0], cuts, [count]])

@@ -1,0 +1,80 @@
+"""`dds check` on a scenario: what it holds, the dirt in its files, and whether it matches the record."""
+
+import click
+import numpy as np
+
+from dds.cli.realism import show_realism
+from dds.scenario.load import load
+from dds.scenario.night import Night
+from dds.scenario.replay import Replay
+from dds.scenario.scenario import Scenario
+
+
+def check_scenario(name_or_path: str) -> None:
+    """Print what a scenario holds. A fault in it or in its files is an InputError."""
+    scenario = load(name_or_path)
+    night = scenario.night()
+    click.echo(": ".join(filter(None, [scenario.name, scenario.settings.description])))
+    for label, text in _contents(scenario, night).items():
+        click.echo(f"  {label:<8} {text}")
+    show_files(scenario)
+    if isinstance(scenario.demand, Replay):
+        show_realism(scenario, scenario.demand)
+
+
+def show_files(scenario: Scenario) -> None:
+    """Print which columns were read, the dirt in them, and what had to be assumed."""
+    sections = {}
+    if isinstance(replay := scenario.demand, Replay):
+        sections[f"Order columns ({replay.rows:,} rows {replay.span})"] = _pairs(replay.columns)
+    if scenario.roster:
+        sections["Driver columns"] = _pairs(scenario.roster.columns)
+    if sections or scenario.dirt:
+        sections["Dirt"] = [str(dirt) for dirt in scenario.dirt] or ["none"]
+    if scenario.notes:
+        sections["Notes"] = scenario.notes
+    for title, lines in sections.items():
+        click.echo("\n  ".join([f"\n{title}", *lines]))
+
+
+def _pairs(columns: dict[str, str]) -> list[str]:
+    return [f"{ours:<17} {theirs}" for ours, theirs in columns.items()]
+
+
+def _contents(scenario: Scenario, night: Night) -> dict[str, str]:
+    rules, city, starts = night.rules, scenario.city, scenario.starts
+    listed = ", ".join(f"{start:%Y-%m-%d %H:%M}" for start in starts[:8]) + ", ..." * (len(starts) > 8)
+    zone = f" ({scenario.settings.timezone})" if scenario.settings.timezone else ""
+    reach = "one cell" if rules.same_cell else f"{rules.radius_km:g} km"
+    patience = f"{rules.patience_s / 60:.3g} min on average" if np.isfinite(rules.patience_s) else "unlimited"
+    past = len(scenario.history().starts)
+    return {
+        "runs": f"{rules.duration_s / 3600:.4g} h from {listed}{zone}; a decision every {rules.step_s:g} s",
+        "city": f"{len(city.cells):,} cells at resolution {city.resolution}, "
+        f"around {city.center[0]:.3f}, {city.center[1]:.3f}",
+        "orders": _orders(night) + (" (first start, seed 0)" if len(starts) > 1 else ""),
+        "drivers": _drivers(night),
+        "rules": f"matches within {reach}; patience {patience}; no wait over {rules.max_wait_s / 60:g} min",
+        "history": f"{past:,} past night{'s' * (past != 1)}"
+        if past
+        else "none: forecasts use the run's own past",
+    }
+
+
+def _orders(night: Night) -> str:
+    orders = night.orders
+    if not len(orders):
+        return "0"
+    busiest = np.bincount((orders.arrived_s // 3600).astype(int)).max()
+    minutes, fare = np.median(orders.trip_s) / 60, np.median(orders.fare)
+    usual = f"the median trip takes {minutes:.0f} min and pays {fare:,.2f}"
+    return f"{len(orders):,}, with {busiest:,} in the busiest hour; {usual}"
+
+
+def _drivers(night: Night) -> str:
+    shifts, duration_s = night.shifts, night.rules.duration_s
+    hours = (np.minimum(shifts.end_s, duration_s) - np.minimum(shifts.start_s, duration_s)).sum() / 3600
+    text = f"{len(night.driver_ids):,}, on shift for {hours:,.0f} h in all"
+    return text + (
+        f"; carrying every order would take {night.orders.trip_s.sum() / 3600:,.0f} h" if hours else ""
+    )

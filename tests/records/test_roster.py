@@ -1,0 +1,102 @@
+"""Driver files: a row is a shift."""
+
+import numpy as np
+import pytest
+from trip_files import at, dirt, replay
+
+import dds
+from dds.errors import InputError
+
+NIGHT = "start: 2024-06-17 20:00\nduration: 8 h"
+ORDERS = at("2024-06-17 20:30")
+
+
+def roster(*rows, header="id,start,end"):
+    return "\n".join([f"lat,lng,{header}", *(f"30.25,120.17,{row}" for row in rows)])
+
+
+def hours(night):
+    shifts = night.shifts
+    return list(zip(night.driver_ids[shifts.driver], shifts.start_s / 3600, shifts.end_s / 3600, strict=True))
+
+
+def test_rows_of_one_id_are_one_driver_and_overlaps_merge(tmp_path):
+    rows = ["b,2024-06-17 23:00,2024-06-18 01:00", "a,,", "b,2024-06-17 18:00,2024-06-17 21:00"]
+    rows += ["b,2024-06-17 23:30,2024-06-17 23:45", "b,2024-06-18 01:00,2024-06-18 02:00"]
+    rows += ["gone,2024-06-17 10:00,2024-06-17 20:00"]
+    night = replay(tmp_path, ORDERS, NIGHT, drivers=roster(*rows)).night()
+    assert hours(night) == [("b", 3, 6), ("a", 0, np.inf), ("b", 0, 1)]
+    assert night.driver_ids.tolist() == ["b", "a"]
+
+
+def test_times_of_day_cross_midnight(tmp_path):
+    night = replay(
+        tmp_path, ORDERS, NIGHT, drivers=roster("1,19:00,02:00", "2,01:00,", "3,,22:30", "4,9:00 AM,")
+    ).night()
+    assert hours(night) == [(1, 0, 6), (2, 5, np.inf), (3, 0, 2.5), (4, 0, np.inf)]
+
+
+@pytest.mark.parametrize("shift", ["2024-11-02 20:00,2024-11-03 04:00", "20:00,04:00"])
+@pytest.mark.parametrize("zones", [("-04:00", "-05:00"), (" EDT", " EST")])
+def test_the_night_that_the_clocks_go_back_has_nine_hours(tmp_path, shift, zones):
+    orders = at(*(f"2024-11-03 01:30{zone}" for zone in zones))
+    top = "start: 2024-11-02 20:00\nduration: 12 h\ntimezone: America/New_York"
+    result = dds.simulate(replay(tmp_path, orders, top, drivers=roster(f"a,{shift}")))
+    assert result.orders["arrived_s"].tolist() == [5.5 * 3600, 6.5 * 3600]
+    assert result.drivers["on_shift_s"].tolist() == [9 * 3600]
+
+
+def test_numbers_are_seconds_unless_they_could_be_hours(tmp_path):
+    assert hours(replay(tmp_path, ORDERS, NIGHT, drivers=roster("a,0,7200")).night()) == [("a", 0, 2)]
+    with pytest.raises(InputError, match="could mean several things"):
+        replay(tmp_path, ORDERS, NIGHT, drivers=roster("a,20,23"))
+
+
+def test_a_rows_values_win_over_its_groups_and_those_over_the_fleets(tmp_path):
+    text = roster("10,,Fast", ",25,fast", ",,walker", header="speed (mph),mileage limit,group")
+    top = f"  speed: 12 km/h\n  groups: [{{name: slow}}, {{name: fast, speed: 30 km/h}}]\n{NIGHT}"
+    scenario = replay(tmp_path, ORDERS, top, drivers=text)
+    shifts = scenario.night().shifts
+    assert shifts.speed_kmh.tolist() == [16.09344, 30, 12]
+    assert (shifts.mileage_limit_km.tolist(), shifts.group.tolist()) == ([np.inf, 25, np.inf], [1, 1, 2])
+    assert list(dirt(scenario).values()) == [(4,)]
+
+
+def test_a_shift_that_cannot_be_read_is_dropped_and_not_made_endless(tmp_path):
+    good = ["a,2024-06-17 20:00,2024-06-17 22:00"] * 2
+    scenario = replay(
+        tmp_path,
+        ORDERS,
+        NIGHT,
+        drivers=roster(*good, "b,2024-06-17 20:00,late", "c,2024-06-17 22:00,2024-06-17 21:00"),
+    )
+    assert (hours(scenario.night()), list(dirt(scenario).values())) == ([("a", 0, 2)], [(4,), (5,)])
+
+
+def test_a_chinese_roster_with_extra_drivers(tmp_path):
+    text = "司机编号,上线时间,下线时间,上线经度,上线纬度\n甲,2024/6/17 21:00,2024/6/18 3:00,120.17,30.25"
+    night = replay(
+        tmp_path, ORDERS, f"  extra: [{{count: 1, shift_start: 22:00}}]\n{NIGHT}", drivers=text
+    ).night()
+    assert hours(night) == [("甲", 1, 7), ("extra-1", 2, np.inf)]
+
+
+def test_a_past_night_has_its_own_shifts_or_else_the_evaluated_nights(tmp_path):
+    orders = at(*(f"2024-06-{day} 20:30" for day in (15, 16, 17)))
+    text = roster("a,2024-06-16 21:00,2024-06-16 22:00", "b,2024-06-17 20:00,2024-06-17 23:00")
+    past = replay(tmp_path, orders, NIGHT, drivers=text).history().nights()
+    assert [hours(night) for night in past] == [[("b", 0, 3)], [("a", 1, 2)]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (roster("a,2023-06-17 20:00,2023-06-17 23:00"), "no shift is near"),
+        ("lat,lng\n120.17,30.25", "swapped"),
+        ("lat,lng\n48.1,11.5", "right city"),
+        ("id,start\n1,20:00", r"drivers\.columns"),
+    ],
+)
+def test_a_file_for_another_night_or_place_is_refused(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        replay(tmp_path, ORDERS, NIGHT, drivers=text)
