@@ -1,0 +1,79 @@
+"""DDS, the dispatch simulator. Each name is imported when first used, so that `dds --help` stays quick."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dds.version import VERSION
+
+if TYPE_CHECKING:
+    from dds import envs as envs
+    from dds.batch.evaluate import evaluate as evaluate
+    from dds.batch.simulate import simulate as simulate
+    from dds.errors import InputError as InputError
+    from dds.errors import RuleError as RuleError
+    from dds.kernel.decisions import Matches as Matches
+    from dds.kernel.decisions import Moves as Moves
+    from dds.kernel.handmade import make_view as make_view
+    from dds.kernel.matching import ab_circle as ab_circle
+    from dds.kernel.matching import assign as assign
+    from dds.kernel.matching import best_pairs as best_pairs
+    from dds.kernel.matching import greedy as greedy
+    from dds.kernel.result import Result as Result
+    from dds.kernel.simulation import Simulation as Simulation
+    from dds.kernel.strategy import Strategy as Strategy
+    from dds.kernel.view import View as View
+    from dds.learning import agents as agents
+    from dds.learning.learner import Learner as Learner
+    from dds.scenario.history import History as History
+    from dds.scenario.load import load as load
+    from dds.scenario.night import Night as Night
+    from dds.scenario.night import Rules as Rules
+    from dds.scenario.scenario import Scenario as Scenario
+    from dds.scenario.units import Distance as Distance
+    from dds.scenario.units import Duration as Duration
+    from dds.space.city import City as City
+
+__version__ = VERSION
+_HOMES = {
+    "City": "space.city",
+    "Distance": "scenario.units",
+    "Duration": "scenario.units",
+    "History": "scenario.history",
+    "InputError": "errors",
+    "Learner": "learning.learner",
+    "Matches": "kernel.decisions",
+    "Moves": "kernel.decisions",
+    "Night": "scenario.night",
+    "Result": "kernel.result",
+    "RuleError": "errors",
+    "Rules": "scenario.night",
+    "Scenario": "scenario.scenario",
+    "Simulation": "kernel.simulation",
+    "Strategy": "kernel.strategy",
+    "View": "kernel.view",
+    "ab_circle": "kernel.matching",
+    "agents": "learning.agents",
+    "assign": "kernel.matching",
+    "best_pairs": "kernel.matching",
+    "envs": "envs",
+    "evaluate": "batch.evaluate",
+    "greedy": "kernel.matching",
+    "load": "scenario.load",
+    "make_view": "kernel.handmade",
+    "simulate": "batch.simulate",
+}
+__all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:  # a type checker must still report a misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'dds' has no attribute {name!r}")
+        home = import_module(f"dds.{_HOMES[name]}")
+        globals()[name] = home if name in ("agents", "envs") else getattr(home, name)
+        return globals()[name]

@@ -1,0 +1,1 @@
+"""Many runs: finding strategies, planning, executing, storing and comparing."""

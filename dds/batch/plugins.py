@@ -1,0 +1,145 @@
+"""Finding strategies: the one place where a name or a path becomes a class."""
+
+import inspect
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from dds.errors import InputError, suggest
+from dds.kernel.strategy import Strategy
+from dds.user_code import UserFile
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A strategy class, by entry-point name or in a file. It pickles with the file's source."""
+
+    name: str
+    file: UserFile | None = None
+    class_name: str | None = None
+
+    @classmethod
+    def find(cls, name: str, folder: Path | None = None) -> "Plugin":
+        """`name` is an installed strategy, `file.py`, or `file.py:Class` where the file has several."""
+        path, found, class_name = name.rpartition(".py")
+        if found and re.fullmatch(r"(:\w+)?", class_name):
+            file = UserFile.read((folder or Path()) / Path(path + found).expanduser())
+            return cls(name, file, class_name[1:] or None)
+        if name not in installed():
+            advice = f"did you mean {name}.py?" if Path(f"{name}.py").is_file() else suggest(name, installed())
+            raise InputError(f"{name!r} is not a strategy; {advice}")
+        return cls(name)
+
+    def load(self) -> type[Strategy]:
+        found = self._from_file(self.file) if self.file else self._from_entry_point()
+        if not _is_strategy(found):
+            raise InputError(f"{self.name} is not a subclass of dds.Strategy")
+        strategy: type[Strategy] = found
+        return strategy
+
+    def _from_entry_point(self) -> Any:
+        try:
+            return installed()[self.name].load()
+        except Exception as error:
+            raise InputError(f"the strategy {self.name} cannot be loaded: {error!r}") from error
+
+    def _from_file(self, file: UserFile) -> Any:
+        module = file.module()
+        classes = {name: value for name, value in vars(module).items() if _is_strategy(value)}
+        if self.class_name:
+            if self.class_name not in classes:
+                raise InputError(f"{file.path} has no strategy {self.class_name}; {suggest(self.class_name, classes)}")
+            return classes[self.class_name]
+        own = {each for each in classes.values() if each.__module__ == module.__name__}
+        leaves = [each for each in own if not any(other is not each and issubclass(other, each) for other in own)]
+        if not leaves:
+            raise InputError(f"{file.path} defines no subclass of dds.Strategy")
+        if len(leaves) > 1:
+            choices = " or ".join(sorted(f"{self.name}:{each.__name__}" for each in leaves))
+            raise InputError(f"{file.path} defines several strategies; write {choices}")
+        return leaves[0]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A plugin with its options as typed: a whole strategy, or one half of `a+b`."""
+
+    plugin: Plugin
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def build(self) -> Strategy:
+        strategy = self.plugin.load()
+        parameters = inspect.signature(strategy).parameters.values()
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            return strategy(**self.options)
+        if required := [parameter.name for parameter in parameters if parameter.default is parameter.empty]:
+            raise InputError(f"{self.plugin.name}: __init__ needs {required[0]}; make it an option with a default")
+        built = strategy()
+        Strategy.__init__(built, **self.options)
+        return built
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One strategy of a batch."""
+
+    label: str
+    parts: tuple[Part, ...]
+
+    def build(self) -> Strategy:
+        first, *rest = (part.build() for part in self.parts)
+        return first + rest[0] if rest else first
+
+
+def parse(text: str, folder: Path | None = None) -> list[Choice]:
+    """Read `mpc:horizon=30min,45min:km_price=0.01` or `kl+mpc`: a choice for each combination of swept values."""
+    texts = re.split(r"(?<!\d[eE])\+", text) if not ((folder or Path()) / text).is_file() else [text]
+    if len(texts) > 2:
+        raise InputError(f"{text}: `a+b` joins two strategies, one to match and one to reposition")
+    combinations = list(product(*(_parts(each.strip(), folder) for each in texts)))
+    choices = []
+    for combination in combinations:
+        labels, parts = zip(*combination, strict=True)
+        choices.append(Choice("+".join(labels) if len(combinations) > 1 else text, parts))
+    return choices
+
+
+def resolve(strategy: str | Strategy | type[Strategy]) -> Strategy:
+    """One strategy, from its name, its class or itself."""
+    if isinstance(strategy, Strategy):
+        return strategy
+    if isinstance(strategy, type) and issubclass(strategy, Strategy):
+        return strategy()
+    choices = parse(str(strategy))
+    if len(choices) > 1:
+        raise InputError(f"{strategy} sweeps an option, but one run takes one value; use dds.evaluate")
+    return choices[0].build()
+
+
+@cache
+def installed() -> dict[str, EntryPoint]:
+    """Every strategy in the entry-point group `dds.strategies`."""
+    return {point.name: point for point in entry_points(group="dds.strategies")}
+
+
+def _parts(text: str, folder: Path | None) -> list[tuple[str, Part]]:
+    name, *settings = re.split(r":(?=\s*[\w-]+\s*=)", text)
+    if ":" in name and ".py" not in name:
+        raise InputError(f"{text}: write each option as name=value, like mpc:horizon=45min")
+    plugin = Plugin.find(name, folder)
+    options: dict[str, list[str]] = {}
+    for setting in settings:
+        key, _, values = (piece.strip() for piece in setting.partition("="))
+        if key in options:
+            raise InputError(f"{text}: {key} is given twice; to sweep it, write {key}=a,b")
+        options[key] = [value.strip() for value in values.split(",")]
+    each = (dict(zip(options, values, strict=True)) for values in product(*options.values()))
+    return [(":".join([name, *(f"{k}={v}" for k, v in chosen.items())]), Part(plugin, chosen)) for chosen in each]
+
+
+def _is_strategy(value: Any) -> bool:
+    return isinstance(value, type) and issubclass(value, Strategy)

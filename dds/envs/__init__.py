@@ -1,0 +1,1 @@
+"""The simulator as a reinforcement-learning environment."""

@@ -1,0 +1,1 @@
+"""The simulation of one night, and what a strategy sees of it."""

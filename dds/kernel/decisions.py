@@ -1,0 +1,102 @@
+"""What a strategy returns, and the checks that each answer passes before the kernel acts on it."""
+
+from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dds.arrays import Bools, Ints, Points
+from dds.errors import RuleError
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    """Pair each order with the driver at the same place in the other list. Both hold ids, not rows."""
+
+    order_ids: ArrayLike
+    driver_ids: ArrayLike
+
+
+@dataclass(frozen=True, slots=True)
+class Moves:
+    """Send idle drivers `to` one point, or to a point each. Drivers left out keep their targets."""
+
+    driver_ids: ArrayLike
+    to: ArrayLike
+
+
+def checked_matches(matches: Any, waiting: Container[int], idle: Bools) -> tuple[Ints, Ints]:
+    """The order and driver ids, if each is waiting or idle and none comes twice."""
+    if not isinstance(matches, Matches):
+        raise RuleError(f"match must return dds.Matches, not {type(matches).__name__}")
+    orders, drivers = _ids(matches.order_ids, "order"), _ids(matches.driver_ids, "driver")
+    if len(orders) != len(drivers):
+        raise RuleError(
+            f"Matches needs one driver for each order, but has {len(orders)} orders and {len(drivers)} drivers"
+        )
+    if len(orders):
+        _check_once(orders, "order", "matched")
+        if strays := [order for order in orders.tolist() if order not in waiting]:
+            raise RuleError(f"order {_listed(strays)} is not waiting; only ids in view.orders.id can be matched")
+        _check_idle(drivers, idle, "matched")
+    return orders, drivers
+
+
+def checked_moves(moves: Any, idle: Bools) -> tuple[Ints, Points]:
+    """The driver ids and a target for each, if each is idle, comes once and is sent to a real place."""
+    if not isinstance(moves, Moves):
+        raise RuleError(f"reposition must return dds.Moves or None, not {type(moves).__name__}")
+    drivers = _ids(moves.driver_ids, "driver")
+    targets = np.empty((len(drivers), 2))
+    if not len(drivers):
+        return drivers, targets
+    _check_idle(drivers, idle, "moved")
+    try:
+        given = np.asarray(moves.to, dtype=float)
+        targets[:] = given if given.shape[-1:] == (2,) else ()
+    except (TypeError, ValueError):
+        raise RuleError(
+            f"`to` must be one (latitude, longitude), or one for each of the {len(drivers)} drivers, not {moves.to!r:.80}"
+        ) from None
+    on_earth = np.abs(targets) <= _BOUNDS
+    if not on_earth.all():
+        bad = ~on_earth.all(axis=1)
+        raise RuleError(
+            f"driver {_listed(drivers[bad].tolist())} is sent to {targets[bad][0].tolist()}; "
+            "a target must be a finite (latitude, longitude), never NaN"
+        )
+    return drivers, targets
+
+
+_BOUNDS = np.array([90.0, 360.0])
+
+
+def _ids(values: ArrayLike, kind: str) -> Ints:
+    try:
+        ids = np.asarray(values)
+    except ValueError:
+        ids = np.asarray(None)
+    if ids.size and (ids.dtype.kind not in "iu" or ids.ndim > 1):
+        raise RuleError(f"{kind} ids must be a flat list of integers from view.{kind}s.id, not {values!r:.80}")
+    return ids.astype(np.intp).ravel()
+
+
+def _check_once(ids: Ints, kind: str, verb: str) -> None:
+    if len(set(ids.tolist())) < len(ids):
+        twice = [each for each, count in Counter(ids.tolist()).items() if count > 1]
+        raise RuleError(f"{kind} {_listed(twice)} is {verb} twice; each {kind} may appear once in a decision")
+
+
+def _check_idle(drivers: Ints, idle: Bools, verb: str) -> None:
+    _check_once(drivers, "driver", verb)
+    if drivers.view(np.uintp).max() >= len(idle) or not idle[drivers].all():  # a negative id views as huge
+        strays = [driver for driver in drivers.tolist() if not (0 <= driver < len(idle) and idle[driver])]
+        raise RuleError(f"driver {_listed(strays)} is not idle; only ids in view.drivers.id can be {verb}")
+
+
+def _listed(ids: list[int]) -> str:
+    others = ", ".join(map(str, ids[1:5])) + (", ..." if len(ids) > 5 else "")
+    return f"{ids[0]} (also {others})" if others else str(ids[0])

@@ -1,0 +1,80 @@
+"""The matchers that strategies build on: the AB-circle, the best assignment, and the greedy one."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dds.arrays import Floats, Ints
+from dds.kernel.assignment import cheapest, first_free
+from dds.kernel.decisions import Matches
+from dds.kernel.tables import Pairs
+from dds.kernel.view import View
+
+
+def ab_circle(view: View) -> Matches:
+    """The default matcher.
+
+    A: orders, oldest first, each take the nearest free driver within the inner radius. B: the rest get the
+    assignment within the radius that serves the most orders and, among those, has the least travel distance.
+    """
+    order, driver, _ = stage_b(*view.search(view.rules.inner_radius_km, len(view.orders)))
+    return Matches(view.orders.id[order], view.drivers.id[driver])
+
+
+def stage_b(matched: int, order: Ints, driver: Ints, km: Floats) -> tuple[Ints, Ints, Floats]:
+    """Finish the AB-circle from `reach.search`'s answer, which holds stage A's matches and then the open pairs."""
+    if len(km) <= matched + 1:
+        return order, driver, km
+    chosen = matched + cheapest(order[matched:], driver[matched:], km[matched:], most_pairs=True)
+    chosen = np.concatenate([np.arange(matched), chosen])
+    return order[chosen], driver[chosen], km[chosen]
+
+
+def assign(view: View, value: ArrayLike, pairs: Pairs | None = None, *, most_orders: bool = True) -> Matches:
+    """The assignment that serves the most orders and, among those, has the greatest total value.
+
+    `value` has a number for each of `pairs` (by default `view.pairs()`); minus infinity forbids a pair.
+    With `most_orders=False` only the total counts, so a pair of negative value is never made.
+    """
+    pairs, values, allowed = _valued(view, value, pairs)
+    chosen = cheapest(pairs.order[allowed], pairs.driver[allowed], -values[allowed], most_orders)
+    return _matches(view, pairs, allowed[chosen])
+
+
+def greedy(view: View, value: ArrayLike, pairs: Pairs | None = None) -> Matches:
+    """Take the pair of greatest value, again and again. `value` and `pairs` are as for `assign`.
+
+    Ties go to the shorter pickup, then to the older order, then to the lower driver.
+    """
+    pairs, values, allowed = _valued(view, value, pairs)
+    if not len(allowed):
+        return _matches(view, pairs, allowed)
+    turns = np.lexsort((pairs.order * len(view.drivers) + pairs.driver, pairs.pickup_km, -values))[: len(allowed)]
+    return _matches(view, pairs, first_free(pairs.order, pairs.driver, turns))
+
+
+def best_pairs(left: ArrayLike, right: ArrayLike, value: ArrayLike, *, most_pairs: bool = False) -> Ints:
+    """`assign` for pairs of your own, such as drivers and imagined orders: the indexes of the chosen ones.
+
+    `left` and `right` number the two ends of each pair from 0, and `value` is finite.
+    """
+    lefts, rights, cost = np.array(left, np.intp), np.array(right, np.intp), -np.asarray(value, float)
+    if not lefts.shape == rights.shape == cost.shape == (cost.size,):
+        raise ValueError("left, right and value must be flat and of one length")
+    if not np.isfinite(cost).all() or min(lefts.min(initial=0), rights.min(initial=0)) < 0:
+        raise ValueError("each pair needs a finite value, and ends numbered from 0")
+    return cheapest(lefts, rights, cost, most_pairs)
+
+
+def _valued(view: View, value: ArrayLike, pairs: Pairs | None) -> tuple[Pairs, Floats, Ints]:
+    """The pairs, their values, and the indexes of those that are allowed."""
+    pairs = view.pairs() if pairs is None else pairs
+    values = np.asarray(value, dtype=float)
+    if values.shape != (len(pairs),):
+        raise ValueError(f"value needs a number for each of the {len(pairs)} pairs, but has shape {values.shape}")
+    if not (values < np.inf).all():
+        raise ValueError("a pair's value is NaN or infinite; only minus infinity, which forbids it, is allowed")
+    return pairs, values, (values > -np.inf).nonzero()[0]
+
+
+def _matches(view: View, pairs: Pairs, chosen: Ints) -> Matches:
+    return Matches(view.orders.id[pairs.order[chosen]], view.drivers.id[pairs.driver[chosen]])

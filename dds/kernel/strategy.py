@@ -1,0 +1,82 @@
+"""The class that every strategy extends."""
+
+import copy
+from typing import Any, Self
+
+from dds.kernel.decisions import Matches, Moves
+from dds.kernel.matching import ab_circle
+from dds.kernel.options import checked_option, option_types
+from dds.kernel.view import View
+from dds.scenario.history import History
+
+
+class Strategy:
+    """Override any of `prepare`, `match` and `reposition`.
+
+    A public, annotated class attribute with a default is an option. Each run works on a fresh copy of the
+    strategy, so it may keep any state on `self`.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        for name, value in options.items():
+            setattr(self, name, checked_option(type(self), name, value))
+
+    def prepare(self, history: History) -> None:
+        """Called once before the run."""
+
+    def match(self, view: View) -> Matches | None:
+        """Called at every decision. By default, the AB-circle."""
+        return ab_circle(view)
+
+    def reposition(self, view: View) -> Moves | None:
+        """Called after matching, at every decision within the duration. By default nobody moves."""
+        return None
+
+    def __add__(self, other: "Strategy") -> "Combined":
+        return Combined(self, other) if isinstance(other, Strategy) else NotImplemented
+
+    def __repr__(self) -> str:
+        options = (f"{name}={vars(self)[name]!r}" for name in option_types(type(self)) if name in vars(self))
+        return f"{type(self).__name__}({', '.join(options)})"
+
+    def fresh_copy(self) -> Self:
+        """A copy that shares nothing with this one, not even an option's mutable default."""
+        fresh = copy.deepcopy(self)
+        for name in option_types(type(self)).keys() - vars(fresh).keys():
+            if isinstance(default := getattr(self, name), list | dict | set):
+                setattr(fresh, name, copy.deepcopy(default))
+        return fresh
+
+    def ready_for(self, history: History) -> Self:
+        """A fresh copy, prepared for one run."""
+        ready = self.fresh_copy()
+        ready.prepare(history)
+        return ready
+
+
+class Combined(Strategy):
+    """`a + b`: a's matching with b's repositioning."""
+
+    def __init__(self, matcher: Strategy, mover: Strategy) -> None:
+        self.matcher, self.mover = halves(matcher)[0], halves(mover)[1]
+
+    def __repr__(self) -> str:
+        return f"{self.matcher!r} + {self.mover!r}"
+
+    def prepare(self, history: History) -> None:
+        self.matcher, self.mover = self.matcher.ready_for(history), self.mover.ready_for(history)
+
+    def match(self, view: View) -> Matches | None:
+        return self.matcher.match(view)
+
+    def reposition(self, view: View) -> Moves | None:
+        return self.mover.reposition(view)
+
+
+def halves(strategy: Strategy) -> tuple[Strategy, Strategy]:
+    """Who matches and who repositions."""
+    return (strategy.matcher, strategy.mover) if isinstance(strategy, Combined) else (strategy, strategy)
+
+
+def overrides(strategy: Strategy, method: str) -> bool:
+    return getattr(getattr(strategy, method), "__func__", None) is not getattr(Strategy, method)

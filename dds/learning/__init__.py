@@ -1,0 +1,1 @@
+"""What every learning strategy shares: agents, training and the model file."""

@@ -1,0 +1,21 @@
+"""The largest inputs that DDS accepts. Each is well above what a large city brings."""
+
+from dds.errors import InputError
+
+YAML_BYTES = 500_000
+YAML_VALUES = 100_000  # counted with aliases expanded
+ROWS = 30_000_000  # in all the trip files of a scenario
+ORDERS = 5_000_000  # in one run
+DRIVERS = 500_000
+CELLS = 250_000
+MAP_BYTES = 1_000_000_000  # in one GeoJSON or GraphML file
+DURATION_S = 1000 * 86_400
+DECISIONS = 2_000_000  # in one run
+RUNS = 1_000_000  # in one batch
+MODEL_BYTES = 4_000_000_000
+
+
+def check(count: float, limit: int, what: str, advice: str) -> None:
+    """Refuse `count` of `what` when it is past its limit."""
+    if count > limit:
+        raise InputError(f"{count:,.0f} {what} is past the limit of {limit:,}; {advice}")

@@ -1,0 +1,1 @@
+"""From a YAML file to one night's orders and drivers."""

@@ -1,0 +1,73 @@
+"""Generated drivers: where and when their shifts begin, and which group each is in."""
+
+import math
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from dds.arrays import Floats, Ints
+from dds.scenario.chance import Chance
+from dds.scenario.night import Orders, Shifts
+from dds.scenario.places import Scatter
+from dds.scenario.schema import Group, Normal, Settings, Wave
+from dds.space.city import City
+
+
+class DrawnWave:
+    """`drivers.count` or one of `drivers.extra`. A larger count keeps the smaller one's drivers."""
+
+    def __init__(self, wave: Wave, key: str, settings: Settings, city: City) -> None:
+        self.wave, self.key, self.settings = wave, key, settings
+        self.scatter = Scatter(wave.places, city, f"{key}.places")
+        self.group = deal(wave.count, [group.share for group in settings.drivers.groups or [Group()]])
+
+    def shifts(self, first_driver: int, start: datetime, orders: Orders, chance: Chance) -> Shifts:
+        count = self.wave.count
+        if self.wave.places or not len(orders):
+            position = self.scatter.draw(count, chance)
+        else:
+            position = orders.origin[(chance.rng(self.key).random(count) * len(orders)).astype(np.intp)]
+        start_s = self._draw_s(self.wave.shift_start, "start", chance, 0.0) + self._clock_s(start)
+        start_s = np.maximum(start_s, 0)
+        end_s = start_s + np.maximum(self._draw_s(self.wave.shift_length, "length", chance, math.inf), 0)
+        driver = first_driver + np.arange(count)
+        return Shifts(driver, start_s, end_s, position, self.group, **traits(self.settings, self.group))
+
+    def _draw_s(self, normal: Normal | None, part: str, chance: Chance, missing_s: float) -> Floats:
+        if normal is None:
+            return np.full(self.wave.count, missing_s)
+        return chance.rng(f"{self.key}.{part}").normal(normal.mean_s, normal.sd_s, self.wave.count)
+
+    def _clock_s(self, start: datetime) -> float:
+        """The time from the run's start until the clock next shows the wave's time of day."""
+        if self.wave.shift_start is None or self.wave.shift_start.at is None:
+            return 0.0
+        begins = start.replace(tzinfo=ZoneInfo(self.settings.timezone or "UTC"))
+        at = datetime.combine(begins, self.wave.shift_start.at, begins.tzinfo)
+        return (at + timedelta(days=at < begins)).timestamp() - begins.timestamp()
+
+
+def deal(count: int, shares: list[float]) -> Ints:
+    """Deal drivers to groups in turn (Sainte-Laguë), so that the first n are in proportion for every n."""
+    parts = np.array(shares) / sum(shares)
+    turns = [(np.arange(math.ceil(part * (count + len(parts)))) + 0.5) / part for part in parts]
+    groups = np.repeat(np.arange(len(parts)), [len(each) for each in turns])
+    return groups[np.argsort(np.concatenate(turns), kind="stable")[:count]]
+
+
+def traits(settings: Settings, group: Ints) -> dict[str, Floats]:
+    """The `Shifts` columns that follow from a driver's group. A group that is not listed has the fleet's."""
+    defaults = {
+        "speed_kmh": settings.travel.empty_speed_kmh,
+        "mileage_limit_km": math.inf,
+        "move_cost": 0.0,
+        "compliance": 1.0,
+    }
+    groups = [*(settings.drivers.groups or []), Group()]
+    columns = {}
+    for name, default in defaults.items():
+        choices = [(getattr(each, name), getattr(settings.drivers, name), default) for each in groups]
+        values = np.array([next(value for value in choice if value is not None) for choice in choices], float)
+        columns[name] = values[np.minimum(group, len(groups) - 1)]
+    return columns

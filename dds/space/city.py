@@ -1,0 +1,155 @@
+"""The city: a set of H3 cells, the graph that joins them, and travel across it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import repeat
+from typing import Any
+
+import h3.api.basic_int as h3
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dds.arrays import Bools, Floats, Ints, Points, read_only
+from dds.space import sphere
+from dds.space.cells import cells_at, centers_of
+from dds.space.travel import Travel, distance_km
+from dds.space.zones import Zones, group_cells
+
+OUTSIDE = -1
+
+
+class City:
+    """Points are (latitude, longitude), and a cell is an index into `cells`. All runs share one city."""
+
+    def __init__(self, cells: Iterable[int], travel: Travel) -> None:
+        self._index = {cell: index for index, cell in enumerate(sorted(set(cells)))}
+        self._zones: dict[float, Zones] = {}
+        self.travel = travel
+        self.cells: tuple[str, ...] = tuple(map(h3.int_to_str, self._index))
+        self.centers: Points = read_only(centers_of(self._index))
+        self.center: Points = read_only(sphere.middle(self.centers))
+        self.resolution: int = h3.get_resolution(next(iter(self._index)))
+        self.edge_km: float = h3.average_hexagon_edge_length(self.resolution)
+
+    def __deepcopy__(self, memo: object) -> "City":
+        return self
+
+    def __repr__(self) -> str:
+        return f"<City of {len(self.cells)} cells at resolution {self.resolution}>"
+
+    @cached_property
+    def graph(self) -> Any:
+        """A frozen networkx graph. Nodes are cells; edges join neighbours and carry the travel `km`."""
+        import networkx
+
+        graph = networkx.Graph()
+        graph.add_nodes_from(range(len(self.cells)))
+        a, b = self._neighbours()
+        km = np.minimum(*(self.travel_km(self.centers[x], self.centers[y]) for x, y in ((a, b), (b, a))))
+        joined = np.isfinite(km)
+        graph.add_weighted_edges_from(zip(*(x[joined].tolist() for x in (a, b, km)), strict=True), "km")
+        return networkx.freeze(graph)
+
+    def travel_km(self, a: ArrayLike, b: ArrayLike) -> Floats:
+        """The distance ridden from `a` to `b`; infinite where no path joins them.
+
+        The points broadcast: `travel_km(a[:, None], b)` is the table of every a by every b.
+        """
+        return self.travel.km(a, b)
+
+    def straight_km(self, a: ArrayLike, b: ArrayLike) -> Floats:
+        """The great-circle distance, which is what the matching radius limits. The points broadcast."""
+        return distance_km(a, b)
+
+    def offset(self, points: ArrayLike, east_km: ArrayLike, north_km: ArrayLike) -> Points:
+        """The points that lie so far east and north of `points`."""
+        return sphere.offset(points, east_km, north_km)
+
+    def to_plane(self, points: ArrayLike) -> Floats:
+        """Points as (east, north) km from the city's `center`."""
+        return sphere.to_plane(points, self.center)
+
+    def locate(self, points: ArrayLike) -> Ints:
+        """The cell that holds each point, or -1 outside the city."""
+        table = sphere.as_points(points)
+        found = map(self._index.get, cells_at(table, self.resolution), repeat(OUTSIDE))
+        return np.fromiter(found, np.intp, len(table)).reshape(np.shape(points)[:-1])
+
+    def cell_of(self, points: ArrayLike) -> Ints:
+        """The cell of each point. A point outside the city counts to the nearest cell."""
+        return self.nearest_where_outside(self.locate(points), np.asarray(points))
+
+    def nearest_where_outside(self, cells: Ints, points: Points) -> Ints:
+        """Replace each -1 in `cells` with the cell nearest to its point."""
+        outside = cells == OUTSIDE
+        if outside.any():
+            cells[outside] = self._tree.query(sphere.unit_vectors(points[outside]))[1]
+        return cells
+
+    def contains(self, points: ArrayLike) -> Bools:
+        """Whether each point lies in one of the city's cells."""
+        table = sphere.as_points(points)
+        axis, least_cosine = self._core
+        inside: Bools = sphere.unit_vectors(table) @ axis > least_cosine
+        if not inside.all():
+            inside[~inside] = self.locate(table[~inside]) != OUTSIDE
+        return inside.reshape(np.shape(points)[:-1])
+
+    def cut_at_edge(self, sources: Points, targets: Points) -> Points:
+        """For targets outside, the last point of each straight line that is in the city, else its source."""
+        a, b = sphere.unit_vectors(sources)[:, None], sphere.unit_vectors(targets)[:, None]
+        cosine = (a * b).sum(axis=2, keepdims=True)
+        towards = b - cosine * a
+        sine = np.linalg.norm(towards, axis=2, keepdims=True)
+        towards = towards / np.maximum(sine, 1e-300)
+        furthest_km = distance_km(sources, self.center) + self._radius_km
+        span = np.minimum(np.arctan2(sine, cosine).ravel(), furthest_km / sphere.EARTH_KM)
+        angle, cut, rows = np.zeros(len(sources)), sources.copy(), np.arange(len(sources))
+        # Look along the whole line at the scale of a cell, then ever closer past the last point inside.
+        count = int(np.clip(span.max() * sphere.EARTH_KM / self.edge_km, 4, 256))
+        while span.max() * sphere.EARTH_KM > 0.001:
+            span /= count
+            angles = (angle[:, None] + span[:, None] * np.arange(count))[..., None]
+            points = sphere.from_vectors(np.cos(angles) * a + np.sin(angles) * towards)
+            inside = self.contains(points)
+            last = (inside * np.arange(count)).argmax(axis=1)
+            angle, count = angles[rows, last, 0], 6
+            cut[last > 0] = points[rows, last][last > 0]
+        return cut
+
+    def zones(self, size_km: float) -> Zones:
+        """The cells in groups about `size_km` across. Below a cell's size, each cell is a zone."""
+        if size_km not in self._zones:
+            self._zones[size_km] = group_cells(self.centers, size_km)
+        return self._zones[size_km]
+
+    @cached_property
+    def cell_width_km(self) -> float:
+        """No two points in one cell are further apart than this."""
+        corners = [h3.cell_to_boundary(cell) for cell in self._index]
+        centers = np.repeat(self.centers, [len(each) for each in corners], axis=0)
+        return 2 * float(distance_km(np.concatenate(corners), centers).max())
+
+    def _neighbours(self) -> Ints:
+        """Two rows of cells, with a column for each pair of neighbours."""
+        index = self._index
+        pairs = [(i, index[n]) for cell, i in index.items() for n in h3.grid_disk(cell, 1) if index.get(n, -1) > i]
+        return np.array(pairs, dtype=np.intp).reshape(-1, 2).T
+
+    @cached_property
+    def _radius_km(self) -> float:
+        return float(distance_km(self.centers, self.center).max()) + 2 * self.edge_km
+
+    @cached_property
+    def _core(self) -> tuple[Floats, float]:
+        """A disc that lies wholly in the city, where `contains` need not ask H3: its axis and cosine."""
+        beyond = {other for cell in self._index for other in h3.grid_disk(cell, 1)} - self._index.keys()
+        km = distance_km(centers_of(beyond), self.center).min(initial=sphere.EARTH_KM) - 1.5 * self.edge_km
+        usable = km > 0 and self.locate(self.center) != OUTSIDE
+        return sphere.unit_vectors(self.center), float(np.cos(km / sphere.EARTH_KM)) if usable else 2.0
+
+    @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree
+
+        return KDTree(sphere.unit_vectors(self.centers))

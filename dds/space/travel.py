@@ -1,0 +1,88 @@
+"""How far a driver rides between two points, and along which way. Every distance in DDS comes from here."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dds.arrays import Floats, Ints, Points
+from dds.space.sphere import NODE, SPOT_SIZE, Spots, as_points, between, straight_km, to_spots
+
+
+class Snap(Protocol):
+    def __call__(self, points: Points, /) -> Ints:
+        """The node that each point belongs to."""
+
+
+@dataclass(frozen=True, eq=False)
+class Travel:
+    """Travel distance is the straight line × `factor`, plus what bends add between the two points' nodes.
+
+    An open city has one node and so no bends.
+    """
+
+    factor: float
+    extra_km: Floats = field(default_factory=lambda: np.zeros((1, 1), np.float32))
+    """Node by node: at least 0, and infinite where no path joins them."""
+    next_node: Ints = field(default_factory=lambda: np.zeros((1, 1), np.int16))
+    """Node by node: where the way next turns, or the last node when it runs straight there."""
+    nodes: Spots = field(default_factory=lambda: np.zeros((1, SPOT_SIZE)))
+    snap: Snap | None = None
+
+    def spots(self, points: ArrayLike) -> Spots:
+        """Spots for points, each with its node."""
+        table = as_points(points)
+        spots = to_spots(table)
+        if self.snap is not None:
+            spots[:, NODE] = self.snap(table)
+        return spots
+
+    def km(self, a: ArrayLike, b: ArrayLike) -> Floats:
+        """Travel distances from points `a` to points `b`, which broadcast."""
+        shape_a, shape_b = np.shape(a)[:-1], np.shape(b)[:-1]
+        from_spots, to_spots = self.spots(a), self.spots(b)
+        shape = np.broadcast_shapes(shape_a, shape_b)
+        from_rows, to_rows = np.empty((2, *shape), np.intp).reshape(2, -1)
+        from_rows.reshape(shape)[...] = np.arange(len(from_spots)).reshape(shape_a)
+        to_rows.reshape(shape)[...] = np.arange(len(to_spots)).reshape(shape_b)
+        return _each_km(self.factor, self.extra_km, from_spots, from_rows, to_spots, to_rows).reshape(shape)
+
+
+def distance_km(a: ArrayLike, b: ArrayLike) -> Floats:
+    """Straight-line distances between points `a` and points `b`, which broadcast."""
+    return Travel(1.0).km(a, b)
+
+
+@numba.njit(cache=True)
+def travel_km(factor: float, extra_km: Floats, a: Spots, b: Spots) -> float:
+    """The travel distance from one spot to another."""
+    return factor * straight_km(a, b) + float(extra_km[int(a[NODE]), int(b[NODE])])
+
+
+@numba.njit(cache=True)
+def _each_km(factor: float, extra_km: Floats, a: Spots, a_rows: Ints, b: Spots, b_rows: Ints) -> Floats:
+    km = np.empty(len(a_rows))
+    for i in range(len(km)):
+        km[i] = travel_km(factor, extra_km, a[a_rows[i]], b[b_rows[i]])
+    return km
+
+
+@numba.njit(cache=True)
+def along(nodes: Spots, next_node: Ints, a: Spots, b: Spots, share: float, out: Spots) -> None:
+    """Set `out` to the point `share` of the way from `a` to `b`, round every turn. Its node is not set."""
+    first, last = int(a[NODE]), int(b[NODE])
+    length_km, here, turn = 0.0, a, next_node[first, last]
+    while turn != last:
+        length_km += straight_km(here, nodes[turn])
+        here, turn = nodes[turn], next_node[turn, last]
+    if next_node[first, last] != last:
+        left_km = share * (length_km + straight_km(here, b))
+        turn = next_node[first, last]
+        while turn != last and left_km > straight_km(a, nodes[turn]):
+            left_km -= straight_km(a, nodes[turn])
+            a, turn = nodes[turn], next_node[turn, last]
+        b = b if turn == last else nodes[turn]
+        share = min(left_km / max(straight_km(a, b), 1e-12), 1.0)
+    between(a, b, share, out)

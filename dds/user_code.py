@@ -1,0 +1,48 @@
+"""Python files that users supply: strategy plugins and demand generators."""
+
+import hashlib
+import linecache
+import sys
+import traceback
+from dataclasses import dataclass
+from importlib.util import decode_source
+from pathlib import Path
+from types import ModuleType
+
+from dds.errors import InputError
+
+
+@dataclass(frozen=True)
+class UserFile:
+    """A Python file with its source, so that it can be run where the file cannot be seen."""
+
+    path: Path
+    source: str
+
+    @classmethod
+    def read(cls, path: Path) -> "UserFile":
+        try:
+            return cls(path.resolve(), decode_source(path.read_bytes()))
+        except (OSError, SyntaxError, UnicodeError) as error:
+            raise InputError(f"{path} cannot be read: {error}") from error
+
+    def module(self) -> ModuleType:
+        """Run the source, once in each process."""
+        name = "dds_user_" + hashlib.sha256(f"{self.path}{self.source}".encode()).hexdigest()[:16]
+        if name not in sys.modules:
+            file = str(self.path)
+            linecache.cache[file] = (len(self.source), None, self.source.splitlines(keepends=True), file)
+            module = sys.modules[name] = ModuleType(name)
+            module.__file__ = file
+            try:
+                exec(compile(self.source, file, "exec"), vars(module))
+            except Exception as error:
+                del sys.modules[name]
+                raise InputError(self.explain(error)) from error
+        return sys.modules[name]
+
+    def explain(self, error: Exception) -> str:
+        """One line on an exception, with the last line of this file that it passed through."""
+        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(self.path)]
+        line = lines[-1] if lines else getattr(error, "lineno", 1)
+        return f"{self.path}:{line}: {type(error).__name__}: {error}"

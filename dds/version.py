@@ -1,0 +1,3 @@
+"""The version of DDS."""
+
+VERSION = "0.1.0"

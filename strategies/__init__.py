@@ -1,0 +1,1 @@
+"""The built-in strategies. Each uses only what `import dds` offers."""

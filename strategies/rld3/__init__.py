@@ -1,0 +1,1 @@
+"""RLD3, its baselines and its ablations: settings of one trainer."""
