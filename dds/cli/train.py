@@ -1,0 +1,57 @@
+"""`dds train`."""
+
+from pathlib import Path
+
+import click
+
+from dds.errors import InputError
+
+
+@click.command()
+@click.argument("scenario")
+@click.option("-s", "--strategy", required=True, help="A learning strategy, with any options: rld3:groups=1.")
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default="model.npz", show_default=True)
+@click.option("--episodes", type=click.IntRange(min=1), help="Nights to train on. [default: the strategy's own]")
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="The training seed.")
+@click.option("--device", default="auto", show_default=True, help="cpu, cuda, or auto: a GPU when there is one.")
+@click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", help="Change a key of the scenario.")
+def train(
+    scenario: str, strategy: str, out: Path, episodes: int | None, seed: int, device: str, changes: tuple[str, ...]
+) -> None:
+    """Train a learning strategy on a scenario's history. The same command resumes."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from dds.batch.plugins import resolve
+    from dds.kernel.strategy import halves
+    from dds.learning import training
+    from dds.learning.learner import Learner
+    from dds.learning.model import read_model
+    from dds.report.curve import write_curve
+    from dds.scenario.document import read_value
+    from dds.scenario.load import load
+
+    learner, other_half = halves(resolve(strategy))
+    if learner is not other_half:
+        raise InputError(f"train each half of {strategy} by itself, then give it its model=FILE")
+    if not isinstance(learner, Learner):
+        raise InputError(f"{strategy} does not learn, so it needs no training; `dds list` marks those that do")
+    if bare := [change for change in changes if "=" not in change]:
+        raise InputError(f"--set {bare[0]}: write it as KEY=VALUE, like drivers.count=60")
+    loaded = load(scenario, {key: read_value(value) for key, _, value in (each.partition("=") for each in changes)})
+
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
+        task = bar.add_task("Training", total=episodes or learner.default_episodes)
+
+        def show(row: training.Row) -> None:
+            bar.update(task, completed=row["episode"])
+            console.print("  ".join(f"{name} {value:.5g}" for name, value in row.items()))
+
+        training.train(learner, loaded, out, episodes, seed, device, show, console.print)
+
+    plot = out.with_suffix(".curve.html")
+    write_curve(plot, read_model(training.last_path(out)).about["curve"], f"{strategy} on {loaded.name}")
+    click.echo(f"Best model (episode {read_model(out).about['episode']}): {out}")
+    click.echo(f"Last model: {training.last_path(out)}\nLearning curve: {training.curve_path(out)} and {plot}")
+    click.echo(f"Score it with: dds run {scenario} -s stay -s {strategy}:model={out}")

@@ -1,0 +1,182 @@
+"""Training any learner: validation, the best model and the last, the learning curve, and resuming."""
+
+import csv
+import hashlib
+import inspect
+import io
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from dds.errors import InputError
+from dds.files import write_atomically
+from dds.kernel.options import option_types
+from dds.kernel.play import play
+from dds.kernel.simulation import Simulation
+from dds.learning.learner import Learner, Training
+from dds.learning.model import Checkpoint, Model, describe_city, read_model, write_model
+from dds.scenario.scenario import Scenario
+
+Row = dict[str, float]
+_VALIDATED = ("served", "response_rate", "income", "reposition_km")
+_NOT_TRAINED_ON = {"name", "description", "nights", "strategies", "seeds", "sweep"}
+
+
+def last_path(out: Path) -> Path:
+    """Where the last model lies, beside the best one."""
+    return out.with_suffix(".last.npz")
+
+
+def curve_path(out: Path) -> Path:
+    return out.with_suffix(".curve.csv")
+
+
+def train(
+    learner: Learner,
+    scenario: Scenario,
+    out: Path,
+    episodes: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Callable[[Row], None] | None = None,
+    say: Callable[[str], None] | None = None,
+) -> Path:
+    """Train on the scenario's history and write the best model to `out`. `progress` gets each row of the curve.
+
+    The same call resumes, or goes on to more episodes. Another training's files at `out` are renamed, never lost.
+    """
+    learner.check_installed()
+    if learner.model:
+        raise InputError(f"training makes a model, so leave out the option model={learner.model}")
+    episodes = learner.default_episodes if episodes is None else episodes
+    job = _Job(learner, scenario, Path(out), episodes, seed)
+    try:
+        job.out.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(job.out.with_name(f".{job.out.name}.lock"), timeout=0):
+            job.run(device, progress or (lambda row: None), say or (lambda text: None))
+    except Timeout:
+        raise InputError(f"another training is writing to {out}") from None
+    return job.out
+
+
+class _Job:
+    def __init__(self, learner: Learner, scenario: Scenario, out: Path, episodes: int, seed: int) -> None:
+        self.learner, self.out, self.episodes, self.seed = learner, out, episodes, seed
+        self.history = scenario.history()
+        self.about = {
+            "strategy": type(learner).__name__,
+            "options": _plain_options(learner),
+            "scenario": scenario.name,
+            "city": describe_city(scenario.city),
+            "seed": seed,
+            "episodes": episodes,
+            "identity": _identity(learner, scenario, seed),
+        }
+        self.curve: list[Row] = []
+        self.best_score = -math.inf
+
+    def run(self, device: str, progress: Callable[[Row], None], say: Callable[[str], None]) -> None:
+        last = self._resumable(say)
+        done = last.about["episode"] if last else 0
+        if last and (done >= self.episodes or last.about.get("ended") == self.episodes):
+            say(f"{self.out} is already trained")
+            return
+        trainer = self.learner.fresh_copy()
+        trainer.training = Training(self.episodes, self.seed, device, done)
+        trainer.prepare(self.history)
+        if last:
+            say(f"Resuming after episode {done}")
+            trainer.load(last.checkpoint)
+        for checkpoint in trainer.train(self.history):
+            if not isinstance(checkpoint, dict):
+                raise InputError(f"{self.about['strategy']}.train must yield dicts, not {type(checkpoint).__name__}")
+            done = int(checkpoint.get("episode", done + 1))
+            last = self._keep(checkpoint, done)
+            progress(self.curve[-1])
+            if done >= self.episodes:
+                return
+        if last is None:
+            raise InputError(f"{self.about['strategy']}.train yielded no checkpoint")
+        write_model(last_path(self.out), Model(last.checkpoint, last.about | {"ended": self.episodes}))
+
+    def _resumable(self, say: Callable[[str], None]) -> Model | None:
+        """The last model of this same training, if there is one."""
+        best, last = (read_model(path) if path.exists() else None for path in (self.out, last_path(self.out)))
+        if best and last and self._is_ours(best) and self._is_ours(last):
+            self.curve, self.best_score = last.about["curve"], best.about["score"]
+            return last
+        if best or last:
+            names = (self.out.with_stem(f"{self.out.stem}.old{number}") for number in count(1))
+            aside = next(name for name in names if not (name.exists() or last_path(name).exists()))
+            for path_of in (Path, last_path, curve_path):
+                with suppress(FileNotFoundError):
+                    path_of(self.out).rename(path_of(aside))
+            say(f"{self.out} held another training, which is now {aside}")
+        return None
+
+    def _is_ours(self, model: Model) -> bool:
+        return bool(model.about["identity"] == self.about["identity"] and model.about["episodes"] <= self.episodes)
+
+    def _keep(self, checkpoint: Checkpoint, episode: int) -> Model:
+        """Validate a checkpoint, and write it as the last model and, if it is, as the best."""
+        playable = {name: value for name, value in checkpoint.items() if not name.startswith("resume/")}
+        scores = self._validate(Model(playable, self.about))
+        score = float(np.nan_to_num(self.learner.validation_score(scores), nan=-np.finfo(float).max))
+        self.curve.append({"episode": episode} | {name: scores[name] for name in _VALIDATED} | _drawn(checkpoint))
+        about = self.about | {"episode": episode, "score": score, "curve": self.curve}
+        if score > self.best_score:
+            self.best_score = score
+            write_model(self.out, Model(playable, about))
+        last = Model(checkpoint, about)
+        write_model(last_path(self.out), last)
+        write_atomically(curve_path(self.out), _as_csv(self.curve))
+        return last
+
+    def _validate(self, model: Model) -> Row:
+        """Mean scores on nights whose draws neither training nor evaluation uses."""
+        nights = self.history.redrawn("validation").nights(self.learner.validation_nights)
+        runs = [play(Simulation(night), self.learner.with_model(model)).scores for night in nights]
+        return {name: sum(run[name] for run in runs) / len(runs) for name in runs[0]}
+
+
+def _drawn(checkpoint: Checkpoint) -> Row:
+    """The numbers that a learner wants on the curve."""
+    return {
+        name.removeprefix("curve/"): float(value)
+        for name, value in checkpoint.items()
+        if (name.endswith("loss") or name.startswith("curve/")) and isinstance(value, Real)
+    }
+
+
+def _as_csv(curve: list[Row]) -> bytes:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in curve for name in row)))
+    writer.writeheader()
+    writer.writerows(curve)
+    return text.getvalue().encode()
+
+
+def _plain_options(learner: Learner) -> dict[str, Any]:
+    options = {name: getattr(learner, name) for name in option_types(type(learner)) if name != "model"}
+    return {name: value for name, value in options.items() if isinstance(value, int | float | str | list | None)}
+
+
+def _identity(learner: Learner, scenario: Scenario, seed: int) -> str:
+    """Changes when the learner's source or options, the scenario, its history or the seed does."""
+    history = scenario.history()
+    history.night(0)  # says how to give some history, if there is none
+    options = {name: getattr(learner, name) for name in option_types(type(learner))}
+    digest = hashlib.sha256(f"{seed}{options}{scenario.settings.model_dump(exclude=_NOT_TRAINED_ON)}".encode())
+    with suppress(OSError, TypeError):  # a class typed at a prompt has no source
+        digest.update(inspect.getsource(inspect.getmodule(learner) or type(learner)).encode())
+    for night in history.nights(len(set(history.starts))):
+        for array in (night.orders.arrived_s, night.orders.origin, night.orders.fare, night.shifts.position):
+            digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,50 @@
+"""What drivers do unasked."""
+
+import numpy as np
+
+import dds
+
+
+class Hotspot(dds.Strategy):
+    """After some idle minutes, ride back to the nearest busy area."""
+
+    after: dds.Duration = 180.0  # how long a driver stands idle before leaving
+    busy_share: float = 0.6  # the busy areas are the fewest that hold this share of the coming demand
+    horizon: dds.Duration = 3600.0  # how far ahead demand counts
+
+    def prepare(self, history: dds.History) -> None:
+        self.forecast = history.forecast
+        self.zones = history.city.zones(max(history.rules.radius_km, history.city.edge_km) / 2)
+        self.idle_since_s = np.zeros(0)
+        self.next_forecast_s = 0.0
+
+    def reposition(self, view: dds.View) -> dds.Moves | None:
+        drivers = view.drivers
+        idle_since_s = np.full(drivers.id.max(initial=-1) + 1, np.inf)
+        known = drivers.id[drivers.id < len(self.idle_since_s)]
+        idle_since_s[known] = self.idle_since_s[known]
+        idle_since_s[drivers.id] = since_s = np.minimum(idle_since_s[drivers.id], view.now_s)
+        self.idle_since_s = idle_since_s
+        bored = (view.now_s - since_s >= self.after) & np.isnan(drivers.target[:, 0])
+        if not bored.any():
+            return None
+        idle_since_s[drivers.id[bored]] = view.now_s  # one who stays thinks again after as long
+        if view.now_s >= self.next_forecast_s:
+            self.find_busy_areas(view)
+        leaving = bored.nonzero()[0]
+        leaving = leaving[~self.is_busy[self.zones.of_cell[drivers.cell[leaving]]]]
+        if not (len(leaving) and len(self.areas)):
+            return None
+        nearest = view.city.travel_km(drivers.position[leaving, None], self.areas).argmin(axis=1)
+        return dds.Moves(drivers.id[leaving], to=self.areas[nearest])
+
+    def find_busy_areas(self, view: dds.View) -> None:
+        per_cell = self.forecast.expected(view, self.horizon)
+        demand = self.zones.total(per_cell)
+        ranked = np.argsort(-demand, kind="stable")
+        busier = np.cumsum(demand[ranked]) - demand[ranked]
+        self.is_busy = np.zeros(len(demand), bool)
+        self.is_busy[ranked] = busier < self.busy_share * demand.sum()
+        cells = np.arange(len(per_cell))
+        self.areas = self.zones.mean_points(view.city.centers, cells, per_cell)[self.is_busy]
+        self.next_forecast_s = view.now_s + self.horizon / 6
