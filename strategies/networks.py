@@ -1,0 +1,170 @@
+"""The torch plumbing that the learners share. Import it inside a method: strategies are listed without torch."""
+
+import copy
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+import dds
+
+_ADAM_DEFAULTS: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0,
+    "amsgrad": False,
+    "maximize": False,
+}
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """`auto` is a GPU when there is one, else the CPU."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.empty(0, device=name).device
+    except (AssertionError, ImportError, RuntimeError):
+        raise dds.InputError(f"torch cannot use the device {name!r} here; try auto, cpu or cuda") from None
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Small networks gain nothing from threads, and sums must not depend on how many there are."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def seeded(*seeds: int, device: torch.device | str = "cpu") -> torch.Generator:
+    """A random stream of its own, so that torch's global one is neither used nor changed."""
+    return torch.Generator(device).manual_seed(int(np.random.SeedSequence(seeds).generate_state(1)[0]))
+
+
+class MLP(nn.Module):
+    """Fully connected layers of the given `sizes`, input first, with GELU between them.
+
+    With `stack`, it is that many separate networks that run as one: (stack, rows, inputs) to (stack, rows, outputs).
+    """
+
+    def __init__(self, sizes: Sequence[int], generator: torch.Generator, stack: int | None = None) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(_Layer(*pair, generator, stack) for pair in pairwise(sizes))
+        self._steps = [layer.forward for layer in self.layers]  # Module.__call__ costs as much as a small layer
+
+    def forward(self, x: Tensor) -> Tensor:
+        for step in self._steps[:-1]:
+            x = nn.functional.gelu(step(x))
+        out: Tensor = self._steps[-1](x)
+        return out
+
+
+class _Layer(nn.Module):
+    def __init__(self, inputs: int, outputs: int, generator: torch.Generator, stack: int | None) -> None:
+        super().__init__()
+        self.stacked, bound = stack is not None, 1 / math.sqrt(inputs)
+        shapes = [(inputs, outputs), (outputs,)] if stack is None else [(stack, inputs, outputs), (stack, 1, outputs)]
+        self.weight, self.bias = (
+            nn.Parameter(torch.empty(shape, device=generator.device).uniform_(-bound, bound, generator=generator))
+            for shape in shapes
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias, x, self.weight) if self.stacked else x @ self.weight + self.bias
+
+
+def target_of(network: MLP) -> MLP:
+    """A copy that no gradient reaches, for `soft_update`."""
+    return copy.deepcopy(network).requires_grad_(False)
+
+
+@torch.no_grad()
+def soft_update(target: nn.Module, network: nn.Module, rate: float) -> None:
+    """θ′ = τθ + (1 − τ)θ′."""
+    for old, new in zip(target.parameters(), network.parameters(), strict=True):
+        old.lerp_(new, rate)
+
+
+class Adam:
+    """Adam on one network, with its state in plain tensors that a checkpoint can hold."""
+
+    def __init__(self, network: nn.Module, rate: float) -> None:
+        self.rate, self._weights = rate, list(network.parameters())
+        self._means, self._squares = ([torch.zeros_like(w) for w in self._weights] for _ in range(2))
+        self._counts = [torch.zeros((), device=w.device) for w in self._weights]
+
+    def minimise(self, loss: Tensor) -> None:
+        """One step down the gradient of `loss`. Other networks that it passes through are left alone."""
+        gradients = [each.contiguous() for each in torch.autograd.grad(loss, self._weights)]
+        state = self._weights, gradients, self._means, self._squares, [], self._counts
+        with torch.no_grad():
+            adam(*state, fused=True, lr=self.rate, **_ADAM_DEFAULTS)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {str(i): each for i, each in enumerate(self._means + self._squares + self._counts)}
+
+
+def to_arrays(parts: Mapping[str, nn.Module | Adam]) -> dict[str, Any]:
+    """Checkpoint entries for networks and optimisers: `to_arrays({"q": q, "resume/adam": adam})`."""
+    return {
+        f"{prefix}/{name}": tensor.detach().cpu().numpy().copy()
+        for prefix, part in parts.items()
+        for name, tensor in part.state_dict().items()
+    }
+
+
+def from_arrays(parts: Mapping[str, nn.Module | Adam], checkpoint: Mapping[str, Any]) -> None:
+    """The inverse of `to_arrays`, in place, on whatever device the parts are."""
+    for prefix, part in parts.items():
+        for name, tensor in part.state_dict().items():
+            array = checkpoint.get(f"{prefix}/{name}")
+            if not isinstance(array, np.ndarray) or array.shape != tensor.shape:
+                raise dds.InputError(
+                    f"the model does not fit these options: it has no {prefix}/{name} of shape "
+                    f"{tuple(tensor.shape)}; leave out the options that shape its networks, or train it again"
+                )
+            tensor.copy_(torch.tensor(array))
+
+
+class Replay:
+    """The latest `capacity` rows of some named columns, on one device. Memory is taken as rows come."""
+
+    def __init__(self, capacity: int, device: torch.device) -> None:
+        self.capacity, self.device = capacity, device
+        self.added = 0
+        """Rows ever added. The n-th of them lies at `n % capacity` until it is overwritten."""
+        self.columns: dict[str, Tensor] = {}
+
+    def __len__(self) -> int:
+        return min(self.added, self.capacity)
+
+    def add(self, **columns: Any) -> None:
+        """Append arrays of one length, in one transfer each."""
+        count = len(next(iter(columns.values())))
+        kept = min(count, self.capacity)
+        self.added += count
+        slots = torch.arange(self.added - kept, self.added, device=self.device) % self.capacity
+        for name, array in columns.items():
+            values = torch.tensor(array[count - kept :], device=self.device)
+            if name not in self.columns:
+                self.columns[name] = values.new_empty((self.capacity, *values.shape[1:]))
+            self.columns[name].index_copy_(0, slots, values)
+
+    def take(self, name: str, numbers: Tensor) -> Tensor:
+        """One column at some row numbers, which may have any shape."""
+        column = self.columns[name]
+        return column.index_select(0, numbers.ravel() % self.capacity).view(*numbers.shape, *column.shape[1:])
+
+    def sample(self, count: int, generator: torch.Generator) -> dict[str, Tensor]:
+        """Rows drawn evenly, with replacement."""
+        numbers = torch.randint(len(self), (count,), generator=generator, device=self.device)
+        return {name: self.take(name, numbers) for name in self.columns}
