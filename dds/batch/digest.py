@@ -1,0 +1,143 @@
+"""What a batch keeps for the report, beside the scores: a digest of each run and the facts of each setting."""
+
+import math
+from datetime import UTC
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dds.arrays import Floats
+from dds.batch.chart import chart_of
+from dds.batch.replay import Replay
+from dds.kernel.result import Result
+from dds.scenario.scenario import Scenario
+
+__all__ = ["Replay", "digest", "facts"]
+
+WAIT_BIN_S, WAIT_BINS = 30, 181  # the last bin holds every wait of 90 minutes or more
+PERIODS_S = (300, 900, 3600, 6 * 3600, 86_400, 7 * 86_400)
+
+
+def digest(result: Result) -> dict[str, NDArray[Any]]:
+    """Small arrays that add up over the runs of one setting.
+
+    Per period: `orders` and `lost` by arrival, and the mean number of drivers `on_shift` and `on_job`.
+    Per hexagon of the map: `hex_orders` and `hex_lost` by origin. Per half minute: the served orders' `waits`.
+    """
+    night, served = result.night, result.served
+    edges_s, chart = period_edges_s(night.rules.duration_s), chart_of(night.city)
+    periods, hexes = len(edges_s) - 1, len(chart.hexes)
+    period = edges_s[1:-1].searchsorted(night.orders.arrived_s, "right")
+    hexagon = chart.of_cell[night.city.cell_of(night.orders.origin)]
+    waits_s = np.maximum(result.picked_up_s - night.orders.arrived_s, 0)[served]
+    return {
+        "orders": _count(period, periods),
+        "lost": _count(period[~served], periods),
+        "on_shift": _mean_open(night.shifts.start_s, night.shifts.end_s, edges_s),
+        "on_job": _mean_open(result.matched_s[served], result.dropped_off_s[served], edges_s),
+        "hex_orders": _count(hexagon, hexes),
+        "hex_lost": _count(hexagon[~served], hexes),
+        "waits": _count(np.minimum(waits_s / WAIT_BIN_S, WAIT_BINS - 1).astype(np.intp), WAIT_BINS),
+    }
+
+
+def facts(scenario: Scenario) -> dict[str, Any]:
+    """What the report says about a setting, and what it needs to draw the digests, as JSON values."""
+    settings = scenario.settings
+    zone = ZoneInfo(settings.timezone) if settings.timezone else UTC
+    return {
+        "description": settings.description,
+        "assumptions": _assumptions(scenario),
+        "notes": list(scenario.notes),
+        "dirt": [vars(dirt) | {"rows": list(dirt.rows)} for dirt in scenario.dirt],
+        "recorded": bool(settings.orders.file),
+        "timezone": settings.timezone or "UTC",
+        "unix_starts_s": [start.replace(tzinfo=zone).timestamp() for start in scenario.starts],
+        "edges_s": period_edges_s(scenario.duration_s).tolist(),
+        "wait_bin_s": WAIT_BIN_S,
+        "map": chart_of(scenario.city).drawing(),
+    }
+
+
+def period_edges_s(duration_s: float) -> Floats:
+    """A run cut into hours, or into shorter or longer periods where hours would be too few or too many."""
+    most = (12, 16, 400, 400, 400, math.inf)
+    period_s = next(each for each, count in zip(PERIODS_S, most, strict=True) if duration_s <= each * count)
+    return np.append(np.arange(0, duration_s, period_s, dtype=float), duration_s)
+
+
+def _count(bins: NDArray[Any], size: int) -> NDArray[np.int32]:
+    return np.bincount(bins, minlength=size).astype(np.int32)
+
+
+def _mean_open(starts_s: Floats, ends_s: Floats, edges_s: Floats) -> Floats:
+    """The mean number of spans that are open in each period."""
+    times_s = np.minimum(np.concatenate([starts_s, ends_s]), edges_s[-1])
+    sign = np.repeat([1.0, -1.0], len(starts_s))
+    period, size = edges_s[1:-1].searchsorted(times_s, "right"), len(edges_s) - 1
+    change = np.bincount(period, sign, size)
+    within_s = np.bincount(period, sign * (edges_s[period + 1] - times_s), size)
+    return np.asarray(change.cumsum() - change + within_s / np.diff(edges_s), np.float32)
+
+
+def _assumptions(scenario: Scenario) -> dict[str, str]:
+    settings, rules, city = scenario.settings, scenario.rules(scenario.starts[0]), scenario.city
+    starts = [f"{start:%Y-%m-%d %H:%M}" for start in scenario.starts]
+    when = starts[0] if len(starts) == 1 else f"each of {len(starts)} starts, {min(starts)} to {max(starts)}"
+    reach = "in the same cell" if rules.same_cell else f"within {rules.radius_km:g} km"
+    patience = f"after {rules.patience_s / 60:.3g} min on average" if rules.patience_s < math.inf else "never"
+    recorded = ", unless the file says otherwise" * bool(settings.orders.file)
+    return {
+        "Hours": f"{rules.duration_s / 3600:.4g} h from {when}" + f" ({settings.timezone})" * bool(settings.timezone),
+        "City": f"{len(city.cells):,} hexagons about {city.edge_km * math.sqrt(3):.2g} km across, "
+        f"around {city.center[0]:.3f}, {city.center[1]:.3f}",
+        "Orders": _orders(scenario),
+        "Drivers": _drivers(scenario),
+        "Matching": f"Every {rules.step_s:g} s, with a driver {reach}",
+        "Customers": f"Unmatched, they cancel {patience}{recorded}. "
+        f"An order is lost after {rules.max_wait_s / 60:.3g} min at the latest",
+        "Travel": _travel(scenario),
+        "Fares": _fares(scenario),
+    }
+
+
+def _orders(scenario: Scenario) -> str:
+    orders = scenario.settings.orders
+    if orders.file:
+        source = "Recorded in " + ", ".join(path.name for path in orders.file)
+    else:
+        source = "Drawn by your generator" if orders.generator else f"{orders.count:,} drawn at random"
+    sample = "" if orders.sample is None else f", a sample of {orders.sample:,}"
+    return source + sample + f", scaled by {orders.scale:g}" * (orders.scale != 1)
+
+
+def _drivers(scenario: Scenario) -> str:
+    drivers = scenario.settings.drivers
+    files = ", ".join(path.name for path in drivers.file or [])
+    extra = sum(wave.count for wave in drivers.extra)
+    shares = {each.compliance for each in [drivers, *(drivers.groups or [])]} - {None, 1.0}
+    listed = " or ".join(sorted(f"{share:.0%}" for share in shares))
+    heed = f"some follow advice to move in only {listed} of idle spells" if shares else "all follow advice to move"
+    source = f"Recorded in {files}" if files else f"{drivers.count:,}"
+    return source + f", and {extra:,} extra" * bool(extra) + f"; {heed}"
+
+
+def _travel(scenario: Scenario) -> str:
+    settings = scenario.settings
+    travel, drivers = settings.travel, settings.drivers
+    fleet_kmh = drivers.speed_kmh or travel.empty_speed_kmh
+    speeds = [group.speed_kmh or fleet_kmh for group in drivers.groups or []] or [fleet_kmh]
+    empty = " to ".join(f"{speed:.3g}" for speed in sorted({min(speeds), max(speeds)}))
+    way = "along the roads" if settings.city.roads else f"over {travel.detour:g} × the straight line"
+    recorded = ", where the files give no speed or duration" * bool(settings.orders.file or drivers.file)
+    return f"{empty} km/h empty and {travel.loaded_speed_kmh:.3g} km/h with a customer, {way}{recorded}"
+
+
+def _fares(scenario: Scenario) -> str:
+    fare, recorded = scenario.settings.fare, bool(scenario.settings.orders.file)
+    if fare is None:
+        return "As recorded, or as the notes say" if recorded else "As the notes say"
+    past = f" past {fare.included_km:g} km" * bool(fare.included_km)
+    return "As recorded, or else " * recorded + f"{fare.base:g} plus {fare.per_km:g} a km{past}"
