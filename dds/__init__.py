@@ -7,6 +7,7 @@ from dds.version import VERSION
 
 if TYPE_CHECKING:
     from dds import envs as envs
+    from dds.batch.conformance import check_strategy as check_strategy
     from dds.batch.evaluate import evaluate as evaluate
     from dds.batch.simulate import simulate as simulate
     from dds.errors import InputError as InputError
@@ -55,6 +56,7 @@ _HOMES = {
     "agents": "learning.agents",
     "assign": "kernel.matching",
     "best_pairs": "kernel.matching",
+    "check_strategy": "batch.conformance",
     "envs": "envs",
     "evaluate": "batch.evaluate",
     "greedy": "kernel.matching",

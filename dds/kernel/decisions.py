@@ -59,7 +59,7 @@ def checked_moves(moves: Any, idle: Bools) -> tuple[Ints, Points]:
         targets[:] = given if given.shape[-1:] == (2,) else ()
     except (TypeError, ValueError):
         raise RuleError(
-            f"`to` must be one (latitude, longitude), or one for each of the {len(drivers)} drivers, not {moves.to!r:.80}"
+            f"`to` must be one (latitude, longitude), or one for each of {len(drivers)} drivers, not {moves.to!r:.80}"
         ) from None
     on_earth = np.abs(targets) <= _BOUNDS
     if not on_earth.all():

@@ -78,7 +78,7 @@ class Simulation:
         return view
 
     def match(self, matches: Matches | None = None) -> None:
-        """Carry out `matches`, or by default the AB-circle's. Raises `RuleError`, and does nothing, if one is not allowed."""
+        """Carry out `matches`, by default the AB-circle's. One that is not allowed raises `RuleError`; none is made."""
         if self._views:
             self._freeze_views()
         if matches is not None:

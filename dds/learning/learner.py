@@ -79,10 +79,11 @@ class Learner(Strategy):
         ready.load(copy.deepcopy(model.checkpoint))
         return ready
 
-    def check_installed(self) -> None:
+    @classmethod
+    def check_installed(cls) -> None:
         from importlib.util import find_spec
 
-        if missing := [module for module in self.needs if find_spec(module) is None]:
+        if missing := [module for module in cls.needs if find_spec(module) is None]:
             raise InputError(
-                f"{type(self).__name__} needs {' and '.join(missing)}: in the DDS checkout, run pip install '.[rl]'"
+                f"{cls.__name__} needs {' and '.join(missing)}: in the DDS checkout, run pip install '.[rl]'"
             )

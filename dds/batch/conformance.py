@@ -1,0 +1,118 @@
+"""Putting a strategy through the nights that most often break one."""
+
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from dds.batch.plugins import resolve
+from dds.errors import InputError, RuleError
+from dds.kernel.play import play
+from dds.kernel.result import Result
+from dds.kernel.simulation import Simulation
+from dds.kernel.strategy import Strategy, halves
+from dds.learning.learner import Learner
+from dds.learning.model import read_model
+from dds.learning.training import train
+from dds.scenario.load import load
+from dds.scenario.night import Night
+from dds.scenario.scenario import Scenario
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Finding:
+    case: str
+    fault: str | None
+
+
+def check_strategy(strategy: str | Strategy | type[Strategy], scenario: Scenario | None = None) -> None:
+    """What `dds check` does, for a plugin's own tests: raise `RuleError` if any case fails."""
+    if faults := [f"{each.case}: {each.fault}" for each in findings(strategy, scenario) if each.fault]:
+        raise RuleError("\n".join(faults))
+
+
+def findings(strategy: str | Strategy | type[Strategy], scenario: Scenario | None = None) -> Iterator[Finding]:
+    """Try each case, on variations of a night of `scenario` (by default night-city)."""
+    scenario = scenario or load("night-city")
+    player, name = _trained(resolve(strategy), scenario), strategy if isinstance(strategy, str) else None
+    night = scenario.night()
+
+    def run(night: Night) -> Result:
+        return play(Simulation(night), player, name)
+
+    first: Result | None = None
+    for case, make in _CASES.items():
+        try:
+            result = run(make(night))
+            if case == _REPEATED and first and not _same(first, result):
+                raise RuleError(
+                    "the same night gave another result; draw random numbers from view.rng only, "
+                    "and keep state on self, not in the class or the module"
+                )
+            first = first or (result if case == _ORDINARY else None)
+            yield Finding(case, None)
+        except InputError:
+            raise
+        except Exception as error:
+            yield Finding(case, _explained(error))
+
+
+def _crowded(night: Night) -> Night:
+    """Every order comes at once, at the one point where every driver stands."""
+    orders, shifts, point = night.orders.take(slice(300)), night.shifts, night.city.centers[0]
+    here = np.tile(point, (len(orders), 1))
+    orders = replace(orders, arrived_s=np.zeros(len(orders)), origin=here, destination=here)
+    first = shifts.take(np.unique(shifts.driver, return_index=True)[1])
+    shifts = replace(first, start_s=np.zeros(len(first)), position=np.tile(point, (len(first), 1)))
+    return replace(night, orders=orders, shifts=shifts)
+
+
+def _outside(night: Night) -> Night:
+    """Every trip ends beyond the city's edge."""
+    away_km = night.city.straight_km(night.city.centers, night.city.center).max() + 3 * night.city.edge_km
+    beyond = np.tile(night.city.offset(night.city.center, away_km, 0), (len(night.orders), 1))
+    return replace(night, orders=replace(night.orders, destination=beyond))
+
+
+_ORDINARY, _REPEATED = "an ordinary night", "the first night again"
+_CASES: dict[str, Callable[[Night], Night]] = {
+    _ORDINARY: lambda night: night,
+    "no orders": lambda night: replace(night, orders=night.orders.take(slice(0))),
+    "no drivers": lambda night: replace(night, shifts=night.shifts.take(slice(0)), driver_ids=night.driver_ids[:0]),
+    "a crowd at one point": _crowded,
+    "trips that end outside the city": _outside,
+    "no history": lambda night: replace(night, history=replace(night.history.redrawn("none"), starts=[])),
+    _REPEATED: lambda night: night,
+}
+
+
+def _trained(strategy: Strategy, scenario: Scenario) -> Strategy:
+    """Give each learner that lacks a model one of a single episode."""
+    matcher, mover = halves(strategy)
+    if matcher is not mover:
+        return _trained(matcher, scenario) + _trained(mover, scenario)
+    if not isinstance(strategy, Learner) or strategy.trained_model():
+        return strategy
+    with tempfile.TemporaryDirectory() as folder:
+        return strategy.with_model(read_model(train(strategy, scenario, Path(folder, "model.npz"), episodes=1)))
+
+
+def _same(one: Result, other: Result) -> bool:
+    return bool(one.orders.equals(other.orders) and one.drivers.equals(other.drivers))
+
+
+def _explained(error: Exception) -> str:
+    """A broken rule speaks for itself. For anything else, point at the deepest line of the strategy's own."""
+    if isinstance(error, RuleError):
+        return str(error)
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if _PACKAGE not in Path(frame.filename).parents
+    ]
+    own = [frame for frame in frames if frames[0].filename == frame.filename]
+    where = f"{own[-1].filename}:{own[-1].lineno} in {own[-1].name}: " if own else ""
+    return f"{where}{type(error).__name__}: {error}"

@@ -1,0 +1,82 @@
+"""`dds list`."""
+
+import inspect
+import re
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from dds.errors import InputError
+
+
+@click.command("list")
+@click.argument("strategies", nargs=-1, metavar="[STRATEGY]...")
+def listing(strategies: tuple[str, ...]) -> None:
+    """List the strategies with their options, and the bundled scenarios."""
+    from dds.batch.plugins import Plugin, installed
+    from dds.learning.model import bundled_models
+    from dds.scenario.document import read_document
+    from dds.scenario.load import bundled
+
+    if strategies:
+        for name in strategies:
+            _show_strategy(name, Plugin.find(name).load(), {})
+        return
+    click.secho("Strategies", bold=True)
+    shown: dict[tuple[str, ...], tuple[str, type]] = {}
+    for name in sorted(installed()):
+        try:
+            _show_strategy(name, Plugin(name).load(), shown)
+        except InputError as error:  # one broken package must not hide the rest
+            click.echo(f"  {name:<22}{error}")
+    click.secho("\nScenarios", bold=True)
+    for name, path in bundled().items():
+        click.echo(f"  {name:<21} {read_document(path).values.get('description', '')}")
+    click.secho("\nModels", bold=True)
+    for name in bundled_models():
+        click.echo(f"  {name}")
+
+
+def _show_strategy(name: str, strategy: type[Any], shown: dict[tuple[str, ...], tuple[str, type]]) -> None:
+    """Options that an earlier strategy has too are given only where their defaults differ."""
+    from dds.kernel.options import option_types
+    from dds.learning.learner import Learner
+
+    summary = (inspect.getdoc(strategy) or "").split("\n\n")[0].replace("\n", " ")
+    click.echo(f"  {name:<21} {summary}")
+    if issubclass(strategy, Learner):
+        try:
+            strategy.check_installed()
+            click.echo(f"      It learns: dds train SCENARIO -s {name}")
+        except InputError as error:
+            click.echo(f"      {error}")
+    options = option_types(strategy)
+    twin_name, twin = shown.setdefault(tuple(options), (name, strategy))
+    if twin is not strategy and len(options) > 3:
+        options = {key: kind for key, kind in options.items() if getattr(strategy, key) != getattr(twin, key)}
+        click.echo(f"      The options of {twin_name}{', with' if options else '.'}")
+    for option, kind in options.items():
+        setting = f"{option}={_as_typed(getattr(strategy, option), kind)}"
+        click.echo(f"      {setting:<27} {_comment(strategy, option)}".rstrip())
+
+
+def _as_typed(default: Any, kind: Any) -> str:
+    from dds.scenario.units import Distance, Duration
+
+    if default is None:
+        return ""
+    if kind in (Duration, Duration | None):
+        return f"{default / 60:g}min" if default % 60 == 0 else f"{default:g}s"
+    return f"{default:g}km" if kind in (Distance, Distance | None) else str(default)
+
+
+def _comment(strategy: type, option: str) -> str:
+    """The comment at the end of the line that declares an option."""
+    for owner in strategy.__mro__:
+        if option in inspect.get_annotations(owner):
+            with suppress(OSError, TypeError):
+                source = inspect.getsource(inspect.getmodule(owner) or owner).partition(f"class {owner.__name__}")[2]
+                if found := re.search(rf"^\s+{option}:.*?  # (.*)$", source, re.MULTILINE):
+                    return found[1]
+    return ""
