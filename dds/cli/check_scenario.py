@@ -55,9 +55,7 @@ def _contents(scenario: Scenario, night: Night) -> dict[str, str]:
         "orders": _orders(night) + (" (first start, seed 0)" if len(starts) > 1 else ""),
         "drivers": _drivers(night),
         "rules": f"matches within {reach}; patience {patience}; no wait over {rules.max_wait_s / 60:g} min",
-        "history": f"{past:,} past night{'s' * (past != 1)}"
-        if past
-        else "none: forecasts use the run's own past",
+        "history": f"{past:,} past night{'s' * (past != 1)}" if past else "none: forecasts use the run's own past",
     }
 
 
@@ -75,6 +73,4 @@ def _drivers(night: Night) -> str:
     shifts, duration_s = night.shifts, night.rules.duration_s
     hours = (np.minimum(shifts.end_s, duration_s) - np.minimum(shifts.start_s, duration_s)).sum() / 3600
     text = f"{len(night.driver_ids):,}, on shift for {hours:,.0f} h in all"
-    return text + (
-        f"; carrying every order would take {night.orders.trip_s.sum() / 3600:,.0f} h" if hours else ""
-    )
+    return text + (f"; carrying every order would take {night.orders.trip_s.sum() / 3600:,.0f} h" if hours else "")

@@ -58,13 +58,9 @@ def _service_hours(timeline: Timeline) -> tuple[int, int]:
     """The hour at which a day of service begins, and its length: nights must not be cut at midnight."""
     times_s = timeline.time_s[timeline.bulk]
     times_s = times_s[:: len(times_s) // 20_000 + 1]
-    share = np.bincount([clocks.local(s, timeline.timezone).hour for s in times_s], minlength=24) / len(
-        times_s
-    )
+    share = np.bincount([clocks.local(s, timeline.timezone).hour for s in times_s], minlength=24) / len(times_s)
     for idle_h in range(23, 3, -1) if len(times_s) >= 200 else ():
-        idle = sum(
-            np.roll(share, hours + 1) for hours in range(idle_h)
-        )  # the share of so many hours before each
+        idle = sum(np.roll(share, hours + 1) for hours in range(idle_h))  # the share of so many hours before each
         if np.min(idle) <= 0.002:
             return int(np.argmin(idle)), 24 - idle_h
     nightly = share[[22, 23, 0, 1]].sum() > 0.3
@@ -168,9 +164,7 @@ def jobs_at_peak(nights: list[Trips], detour: float, speed_kmh: float, reach_km:
     for trips in nights:
         ridden_s = detour * distance_km(trips.origin, trips.destination) / speed_kmh * 3600
         trip_s = np.where(np.isnan(trips.trip_s), ridden_s, trips.trip_s)
-        pickup_s = (
-            _median(trips.pickup_wait_s - trips.match_wait_s) or detour * reach_km / 2 / speed_kmh * 3600
-        )
+        pickup_s = _median(trips.pickup_wait_s - trips.match_wait_s) or detour * reach_km / 2 / speed_kmh * 3600
         ends_s = np.sort(trips.time_s + max(pickup_s, 1) + np.nan_to_num(trip_s, nan=_median(trip_s) or 900))
         under_way = np.arange(1, len(trips) + 1) - np.searchsorted(ends_s, np.sort(trips.time_s), "right")
         peaks.append(under_way.max())

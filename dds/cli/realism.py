@@ -46,9 +46,7 @@ def show_realism(scenario: Scenario, replay: Replay) -> None:
     if not len(recorded):
         return
     seeds = min(_MOST_SEEDS, _ENOUGH_ORDERS // len(recorded) + 1)
-    simulated = Outcomes.join(
-        [_simulated(scenario, start, seed) for start in scenario.starts for seed in range(seeds)]
-    )
+    simulated = Outcomes.join([_simulated(scenario, start, seed) for start in scenario.starts for seed in range(seeds)])
     click.echo(f"\nRecorded and simulated ({_STRATEGY}, {seeds} seed{'s' * (seeds > 1)}; waits are means)")
     for line in [
         *_table(recorded, simulated, scenario.starts[0].hour),
@@ -60,9 +58,7 @@ def show_realism(scenario: Scenario, replay: Replay) -> None:
 def _recorded(scenario: Scenario, replay: Replay, start: datetime) -> Outcomes:
     trips = replay.recorded(start)
     hour = _hours(scenario, start, trips.time_s)
-    return Outcomes(
-        hour, trips.answered, trips.cancelled & ~trips.answered, trips.match_wait_s, trips.pickup_wait_s
-    )
+    return Outcomes(hour, trips.answered, trips.cancelled & ~trips.answered, trips.match_wait_s, trips.pickup_wait_s)
 
 
 def _simulated(scenario: Scenario, start: datetime, seed: int) -> Outcomes:
@@ -102,9 +98,7 @@ def _table(recorded: Outcomes, simulated: Outcomes, first_hour: int) -> list[str
 def _cautions(scenario: Scenario, replay: Replay, recorded: Outcomes) -> list[str]:
     """Why the two sides might differ although the simulator is right."""
     settings = scenario.settings
-    late = sum(
-        int((trips.cancelled & trips.answered).sum()) for trips in map(replay.recorded, scenario.starts)
-    )
+    late = sum(int((trips.cancelled & trips.answered).sum()) for trips in map(replay.recorded, scenario.starts))
     cautions = []
     if late:
         cautions += [f"Cancelled after a match, so counted as answered and simulated as served: {late:,}."]

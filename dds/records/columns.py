@@ -42,9 +42,7 @@ class Columns:
         table = self._table
         if role not in self._roles:
             where = f"{table.reading.section}.columns"
-            raise table.error(
-                f"{role} in {where} is not one of our column names; {suggest(role, self._roles)}"
-            )
+            raise table.error(f"{role} in {where} is not one of our column names; {suggest(role, self._roles)}")
         for spelling in (str.strip, lambda text: re.sub(r"[\W_]", "", text).lower()):
             if fits := [at for at, own in enumerate(table.names) if spelling(own) == spelling(name)]:
                 if len(fits) > 1:
@@ -73,9 +71,7 @@ class Columns:
         if (at := self.find(role)) is None:
             names = ", ".join(name for name in self._table.names[:40] if name)
             advice = self._table.reading.column_advice(role, "NAME")
-            raise self._table.error(
-                f"no column seems to hold {role}; {advice}. The columns are: {names[:900]}"
-            )
+            raise self._table.error(f"no column seems to hold {role}; {advice}. The columns are: {names[:900]}")
         return at
 
     def find_date(self, role: str) -> int | None:
@@ -94,6 +90,11 @@ class Columns:
 
     def means(self, role: str, meaning: str) -> bool:
         return meaning in self._meanings[self.found[role]]
+
+    def same_event(self, role: str, other: str) -> bool:
+        """Whether `other` was found only for naming what `role` names, in another zone or spelling."""
+        one, two = (self._meanings[self.found[each]] & _EVENTS for each in (role, other))
+        return one == two and not self.stated(other)
 
     def names(self) -> dict[str, str]:
         return {role: self._table.names[self.found[role]] for role in self._roles if role in self.found}

@@ -30,7 +30,4 @@ class Dirt:
 def dirt_of(names: Sequence[str], file: Ints, row: Ints, reason: str, dropped: bool) -> list[Dirt]:
     """A record for each file that has some of these rows. `file` indexes `names`."""
     by_file = {names[at]: np.sort(row[file == at]) for at in np.unique(file)}
-    return [
-        Dirt(name, reason, len(rows), tuple(rows[:FIRST_ROWS].tolist()), dropped)
-        for name, rows in by_file.items()
-    ]
+    return [Dirt(name, reason, len(rows), tuple(rows[:FIRST_ROWS].tolist()), dropped) for name, rows in by_file.items()]

@@ -71,9 +71,7 @@ def _source(db: duckdb.DuckDBPyConnection, path: Path, reading: Reading, scratch
     lenient = f"{_literal(copy)}, {_DIALECT}, all_varchar=true, strict_mode=false, sample_size=2048"
     separator, width = db.sql(f"SELECT Delimiter, len(Columns) FROM sniff_csv({lenient})").fetchall()[0]
     if width == 1:
-        raise InputError(
-            f"{path}: no columns are to be seen; the separator is unusual, or a quote is left open"
-        )
+        raise InputError(f"{path}: no columns are to be seen; the separator is unusual, or a quote is left open")
     with copy.open("a") as out:
         out.write('\n"null"\n')  # one empty row, at which a quote left open is found out
     columns = dict.fromkeys((f"field{at}" for at in range(width + _SPARE_COLUMNS)), "VARCHAR")

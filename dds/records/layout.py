@@ -9,7 +9,7 @@ from dds.records.table import Table
 ENDS = ("origin", "destination")
 ROLES = {
     "id": "order id, id, trip id, request id",
-    "time": f"request time, order time, time, {either('start origin pickup', 'time')}",
+    "time": f"request time, order time, time, {either('start origin pickup arrival', 'time')}",
     "date": f"request date, order date, date, {either('start origin pickup', 'date')}",
     "match_time": "match time, driver match time",
     "pickup_time": either("pickup start origin", "time"),
@@ -17,10 +17,10 @@ ROLES = {
     "cancel_time": "cancel time",
     "trip_s": "trip duration, duration",
     "patience_s": "patience",
-    **place_roles("origin", "origin pickup start request order"),
+    **place_roles("origin", "origin pickup start request order", bare=True),
     **place_roles("destination", "destination dropoff end arrival"),
     "route": "route points",
-    "fare": "fare, total fare, amount, total amount, fee, total fee, total",
+    "fare": "fare, total fare, base fare, amount, total amount, paid amount, paid, fee, total fee, total",
     "status": "status, request status, cancel",
     "distance": "distance, mileage, total distance, total mileage",
     "driver": "driver id, driver, driver name",
@@ -46,6 +46,9 @@ def find_layout(table: Table, with_zones: bool) -> Layout:
     columns = Columns(table, ROLES)
     columns.require("time")
     times = ["time", *(role for role in _LATER_TIMES if columns.find(role) is not None)]
+    if "pickup_time" in times and columns.same_event("time", "pickup_time"):  # one moment, given twice
+        times.remove("pickup_time")
+        del columns.found["pickup_time"]
     dates = {role: columns.find_date(role) for role in times}
     places = {end: _find_place(columns, end) for end in ENDS}
     zones = {

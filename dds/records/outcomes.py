@@ -27,9 +27,7 @@ Times = dict[str, Floats]
 
 def cancelled(table: Table, columns: Columns, times: Times) -> Bools:
     """Orders with a time of cancelling, or with a status that says they were not served."""
-    flags = (
-        table.filled(columns.found["cancel_time"]) if "cancel_time" in times else ~np.ones_like(table.kept)
-    )
+    flags = table.filled(columns.found["cancel_time"]) if "cancel_time" in times else ~np.ones_like(table.kept)
     if "cancel_time" in times:
         # Databases write 0000-00-00 or 0 for "never".
         never = table.floats(rf"regexp_matches(c{columns.found['cancel_time']}, '^(0000|1970|1900|0+$)')") > 0
@@ -42,9 +40,7 @@ def cancelled(table: Table, columns: Columns, times: Times) -> Bools:
     return flags
 
 
-def trip_s(
-    table: Table, columns: Columns, times: Times, cancelled: Bools, line_km: Floats, rounded: bool
-) -> Floats:
+def trip_s(table: Table, columns: Columns, times: Times, cancelled: Bools, line_km: Floats, rounded: bool) -> Floats:
     """The stated duration, else from the pickup (else the order) to the drop-off."""
     seconds = np.full(len(cancelled), np.nan)
     if "dropoff_time" in times:
@@ -81,15 +77,11 @@ def waits(table: Table, columns: Columns, times: Times, cancelled: Bools) -> dic
         _after_order(table, columns, times, role) for role in ("match_time", "pickup_time", "cancel_time")
     )
     late = cancel_s >= match_s
-    table.report(
-        cancelled & late, "cancelled after a match, which only shows that the customer waited for it"
-    )
+    table.report(cancelled & late, "cancelled after a match, which only shows that the customer waited for it")
     match_s[cancel_s < match_s] = np.nan
     patience_s = np.where(late, np.nan, cancel_s)
     if "patience_s" in columns.found:
-        stated_s = measures(
-            table, columns.found["patience_s"], SECONDS, columns.unit("patience_s", SECONDS) or 1
-        )
+        stated_s = measures(table, columns.found["patience_s"], SECONDS, columns.unit("patience_s", SECONDS) or 1)
         table.report(stated_s < 0, "a negative patience, which counts as not recorded")
         patience_s = np.where(stated_s >= 0, stated_s, patience_s)
     served = ~cancelled
@@ -110,9 +102,7 @@ def _after_order(table: Table, columns: Columns, times: Times, role: str) -> Flo
         return np.full(len(table.rows), np.nan)
     _report_unreadable(table, columns, times, role, table.kept)
     seconds = times[role] - times["time"]
-    table.report(
-        seconds < 0, f"{table.names[columns.found[role]]} is before the order, and counts as not recorded"
-    )
+    table.report(seconds < 0, f"{table.names[columns.found[role]]} is before the order, and counts as not recorded")
     return np.where(seconds < 0, np.nan, seconds)
 
 
@@ -122,9 +112,7 @@ def _report_unreadable(table: Table, columns: Columns, times: Times, role: str, 
     table.report(unreadable, f"{table.names[column]} is not a time, so it counts as not recorded")
 
 
-def _measured(
-    table: Table, columns: Columns, role: str, units: Mapping[str, float], likely: Floats
-) -> Floats:
+def _measured(table: Table, columns: Columns, role: str, units: Mapping[str, float], likely: Floats) -> Floats:
     """A column in its stated unit. With none, in the one that brings it nearest to what is `likely`."""
     column = columns.found[role]
     if unit := columns.unit(role, units):

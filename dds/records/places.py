@@ -13,11 +13,11 @@ _NUMBER = r"([-−]?\d+(?:\.\d+)?)"
 _PAIR = rf"{_NUMBER}[\s,;]+{_NUMBER}"
 
 
-def place_roles(end: str, subjects: str) -> dict[str, str]:
-    """The roles that can say where `end` is, when a name holds one of `subjects`."""
+def place_roles(end: str, subjects: str, bare: bool = False) -> dict[str, str]:
+    """The roles that can say where `end` is, when a name holds one of `subjects` or, if `bare`, none."""
     return {
-        f"{end}_lat": either(subjects, "lat"),
-        f"{end}_lng": either(subjects, "lng"),
+        f"{end}_lat": either(subjects, "lat") + ", lat" * bare,
+        f"{end}_lng": either(subjects, "lng") + ", lng" * bare,
         end: either(subjects, "point"),
         f"{end}_zone": f"{either(subjects, 'zone')}, {either(subjects, 'id')}, {either(subjects, '')}",
     }

@@ -22,8 +22,8 @@ from dds.records.times import Anchor, check_same_anchor, read_times
 
 ROLES = {
     "id": "driver id, id, driver, driver name, name",
-    "lat": f"lat, {either('start origin driver', 'lat')}, driver start lat",
-    "lng": f"lng, {either('start origin driver', 'lng')}, driver start lng",
+    "lat": f"lat, {either('start origin driver base', 'lat')}, driver start lat",
+    "lng": f"lng, {either('start origin driver base', 'lng')}, driver start lng",
     "position": f"point, {either('start origin driver', 'point')}",
     "start": "start time, driver start time, origin time, start, origin",
     "end": "end time, driver end time, destination time, end, destination",
@@ -79,9 +79,7 @@ def _read_all(paths: tuple[Path, ...], reading: Reading) -> DriverFiles:
 
 def _read(table: Table, file: int, first_id: int) -> DriverFiles:
     columns = Columns(table, ROLES)
-    place = Place.find(columns, "lat", "lng", "position") or Place(
-        columns.require("lat"), columns.require("lng")
-    )
+    place = Place.find(columns, "lat", "lng", "position") or Place(columns.require("lat"), columns.require("lng"))
     dates = {role: columns.find_date(role) for role in ("start", "end") if columns.find(role) is not None}
     found = {role: columns.find(role) for role in ("id", "speed_kmh", "mileage_limit_km", "group")}
     table.load([*columns.found.values(), *(at for at in dates.values() if at is not None)])
@@ -120,24 +118,18 @@ def _ids(table: Table, column: int | None, first: int) -> NDArray[Any]:
     texts = [unicodedata.normalize("NFKC", text) for text in ids]
     spellings: dict[str, str] = {}
     alike = np.array([spellings.setdefault(label_key(text), text) != text for text in texts])
-    table.report(
-        alike, "an id that differs from another only in case or a full stop, and counts as another driver"
-    )
+    table.report(alike, "an id that differs from another only in case or a full stop, and counts as another driver")
     return np.array(texts, object)
 
 
-def _read_hours(
-    table: Table, columns: Columns, dates: dict[str, int | None]
-) -> tuple[Floats, Floats, Anchor]:
+def _read_hours(table: Table, columns: Columns, dates: dict[str, int | None]) -> tuple[Floats, Floats, Anchor]:
     """An empty start or end has a meaning, so one that cannot be read costs its row."""
     times, anchor = read_times(table, columns, dates) if dates else ({}, "start")
     for role, seconds in times.items():
         column = columns.found[role]
         table.drop(np.isnan(seconds) & table.filled(column), f"no usable {role}", [column])
     start_s, end_s = (times.get(role, np.full(len(table.rows), np.nan)) for role in ("start", "end"))
-    table.drop(
-        end_s <= start_s, "a shift that does not end after it starts", [columns.found[role] for role in times]
-    )
+    table.drop(end_s <= start_s, "a shift that does not end after it starts", [columns.found[role] for role in times])
     return start_s, end_s, anchor
 
 

@@ -11,7 +11,7 @@ ORDERS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = re.compile(
     r"(上午|下午)?\s*(\d{1,2})[:时](\d\d?)(?:[:分](\d\d?(?:[.,]\d+)?)?秒?)?\s*(?:([AP])\.?M\.?)?\s*"
-    r"(?:(Z|UTC|GMT)?\s*(?:([-+])(\d{1,2}):?(\d\d)?)?|([A-Z]{3,5}))"
+    r"(?:(Z|UTC|GMT)?\s*(?:([-+])(\d{1,2}):?(\d\d)?(?: [A-Z]{3,5})?)?|([A-Z]{3,5}))"
 )
 
 

@@ -18,6 +18,7 @@ Anchor = Literal["date", "midnight", "start"]
 
 _ISO = r"'(19[89]|2[01]\d)\d-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?'"
 _CLOCK = r"'[T_\s,]*((上午|下午)?\s*\d{1,2}[:：时]\d.*)$'"
+_FRACTION = r"'(:\d\d:\d\d)[.,](\d+)'"
 _COMPACT = r"'^((?:19|20)\d\d[01]\d[0-3]\d)[T _]?([0-2]\d)([0-5]\d)([0-5]\d)?(Z?)$', '\1 \2:\3:\4\5'"
 _SERIAL_1970 = 25_569  # a spreadsheet counts days from 30 December 1899
 _NUMBER_FORMATS = ("seconds", "spreadsheet")
@@ -30,7 +31,8 @@ class _Text:
     column: int
     iso_s: Floats  # the usual spelling, which needs no more work
     numbers: Floats
-    clocks: tuple[Ints, list[str]]
+    clocks: tuple[Ints, list[str]]  # to the second, so that there are few spellings to read
+    fraction_s: Floats | float
     days: tuple[Ints, list[str]]
     day_column: int
 
@@ -45,9 +47,7 @@ class _Shown:
     abbreviations: tuple[Ints, list[str]] | None = None
 
 
-def read_times(
-    table: Table, columns: Columns, dates: dict[str, int | None]
-) -> tuple[dict[str, Floats], Anchor]:
+def read_times(table: Table, columns: Columns, dates: dict[str, int | None]) -> tuple[dict[str, Floats], Anchor]:
     """Read the roles in `dates`, each with the column that holds its day where that stands apart.
 
     The first role is a row's earliest event, and the others follow it past midnight or a change of clocks.
@@ -76,19 +76,18 @@ def check_same_anchor(table: Table, anchor: Anchor, first: Anchor) -> None:
 
 def _take_apart(table: Table, column: int, date: int | None) -> _Text:
     cell = f"c{column}"
-    iso_s = table.floats(
-        f"CASE WHEN regexp_full_match({cell}, {_ISO}) THEN epoch(try_cast({cell} AS TIMESTAMP)) END"
-    )
+    iso_s = table.floats(f"CASE WHEN regexp_full_match({cell}, {_ISO}) THEN epoch(try_cast({cell} AS TIMESTAMP)) END")
     if not (np.isnan(iso_s) & table.filled(column)).any():
         nothing: tuple[Ints, list[str]] = np.full(len(iso_s), -1, np.int32), []
-        return _Text(column, iso_s, np.full(len(iso_s), np.nan), nothing, nothing, column)
+        return _Text(column, iso_s, np.full(len(iso_s), np.nan), nothing, 0.0, nothing, column)
     text = f"regexp_replace({_formatted(table, cell)}, {_COMPACT})"
     numbers = table.floats(f"try_cast(replace({text}, ',', '.') AS DOUBLE)")
     words = f"CASE WHEN try_cast(replace({text}, ',', '.') AS DOUBLE) IS NULL THEN {text} END"
-    times_of_day = table.labels(f"nullif(regexp_extract({words}, {_CLOCK}, 1), '')")
+    times_of_day = table.labels(rf"nullif(regexp_extract(regexp_replace({words}, {_FRACTION}, '\1'), {_CLOCK}, 1), '')")
+    fraction_s = table.floats(f"'0.' || regexp_extract({text}, {_FRACTION}, 2) || '0'")
     day = words if date is None else f"CASE WHEN {cell} IS NOT NULL THEN c{date} END"
     days = table.labels(f"nullif(regexp_replace({day}, {_CLOCK}, ''), '')")
-    return _Text(column, iso_s, numbers, times_of_day, days, column if date is None else date)
+    return _Text(column, iso_s, numbers, times_of_day, fraction_s, days, column if date is None else date)
 
 
 def _formatted(table: Table, cell: str) -> str:
@@ -137,6 +136,7 @@ def _show(table: Table, columns: Columns, role: str, text: _Text, order: str) ->
         return _show_numbers(table, columns, role, text, order)
     read = [spelling.clock(one) for one in spellings]
     clock_s, offset_s = spread([one[0] for one in read], codes), spread([one[1] for one in read], codes)
+    clock_s += text.fraction_s
     if columns.means(role, "utc"):
         offset_s = np.nan_to_num(offset_s)
     abbreviations = codes, [one[2] for one in read]
@@ -145,14 +145,10 @@ def _show(table: Table, columns: Columns, role: str, text: _Text, order: str) ->
     day_s = _days(text, order)
     bare = ~np.isnan(day_s) & (codes < 0)
     if bare.sum() > (codes >= 0).sum() and table.reading.section == "orders":
-        raise table.error(
-            f"{table.show(text.column, bare)}, which has no time of day, and most rows are alike"
-        )
+        raise table.error(f"{table.show(text.column, bare)}, which has no time of day, and most rows are alike")
     if text.day_column == text.column:
         clock_s[bare] = 0  # spreadsheets leave out 00:00
-    return _Shown(
-        np.where(np.isnan(text.iso_s), day_s + clock_s, text.iso_s), "date", offset_s, abbreviations
-    )
+    return _Shown(np.where(np.isnan(text.iso_s), day_s + clock_s, text.iso_s), "date", offset_s, abbreviations)
 
 
 def _show_numbers(table: Table, columns: Columns, role: str, text: _Text, order: str) -> _Shown:
@@ -164,15 +160,9 @@ def _show_numbers(table: Table, columns: Columns, role: str, text: _Text, order:
     unit, stated = columns.unit(role, SECONDS), table.reading.date_format
     if usual > 3e8:
         seconds = numbers / 1000 ** np.floor(np.log10(usual / 3e8) / 3)
-        return _Shown(
-            np.where((seconds > 3e8) & (seconds < 7e9), seconds, np.nan), "date", np.zeros(len(local))
-        )
-    serial = (
-        36_526 < usual < 54_789 and np.mean(positive % 1 > 0) > 0.5 and not unit
-    )  # the years 2000 to 2049
-    if stated == "spreadsheet" or (
-        serial and stated != "seconds" and np.ptp(np.percentile(positive, [5, 95])) < 2000
-    ):
+        return _Shown(np.where((seconds > 3e8) & (seconds < 7e9), seconds, np.nan), "date", np.zeros(len(local)))
+    serial = 36_526 < usual < 54_789 and np.mean(positive % 1 > 0) > 0.5 and not unit  # the years 2000 to 2049
+    if stated == "spreadsheet" or (serial and stated != "seconds" and np.ptp(np.percentile(positive, [5, 95])) < 2000):
         seconds = np.round((numbers - _SERIAL_1970) * DAY_S)
         return _Shown(np.where((seconds > 3e8) & (seconds < 7e9), seconds, np.nan), "date", local)
     dated = text.day_column != text.column
@@ -210,9 +200,7 @@ def _absolute(table: Table, column: int, shown: _Shown, earlier_s: Floats | None
     first_s, second_s = (clocks.absolute_s(shown.seconds, timezone, fold) for fold in (0, 1))
     seconds = np.where(fixed, shown.seconds - shown.offset_s, first_s)
     for row in np.flatnonzero(named & ~np.isnan(seconds)):
-        fits = (
-            s for s in (first_s[row], second_s[row]) if clocks.abbreviation(s, timezone) == names[codes[row]]
-        )
+        fits = (s for s in (first_s[row], second_s[row]) if clocks.abbreviation(s, timezone) == names[codes[row]])
         seconds[row] = next(fits, np.nan)
     repeated = (second_s > first_s) & ~fixed & ~named
     table.report((second_s < first_s) & ~fixed, f"{table.names[column]} is in the hour that the clocks skip")
@@ -225,7 +213,5 @@ def _absolute(table: Table, column: int, shown: _Shown, earlier_s: Floats | None
         second_pass = rows[steps.argmin() + 1 :]
         seconds[second_pass] = second_s[second_pass]
     else:
-        table.report(
-            repeated, f"{table.names[column]} is in the hour that the clocks repeat; taken as the first"
-        )
+        table.report(repeated, f"{table.names[column]} is in the hour that the clocks repeat; taken as the first")
     return seconds

@@ -143,9 +143,7 @@ def _read_zones(table: Table, layout: Layout, path: Path | None) -> Zones | None
     return read_zones(path, used, table.names[columns[0]], table.reading)
 
 
-def _read_end(
-    table: Table, layout: Layout, end: str, zones: Zones | None, excused: Bools
-) -> tuple[Floats, Ints]:
+def _read_end(table: Table, layout: Layout, end: str, zones: Zones | None, excused: Bools) -> tuple[Floats, Ints]:
     """Points and zones of one end. A row without either is dropped, unless `excused`."""
     place, column = layout.places[end], layout.zones[end]
     points = place.read(table) if place else np.full((len(table.rows), 2), np.nan)

@@ -6,14 +6,14 @@ import unicodedata
 
 _WORDS = {
     # events and ends of a trip
-    "request": "request requested req book booked booking create created creation call called placed "
+    "request": "request requested req rq book booked booking create created creation call called placed "
     "submit submitted hail ordered 下单 发单 创建 呼叫 叫车 请求 发起 "
     "bestellung bestell anfrage demande solicitud",
     "match": "match matched matching accept accepted acceptance assign assigned assignment dispatch "
     "dispatched 接单 派单 应答 抢单 匹配 annahme",
     "cancel": "cancel cancelled canceled cancellation cancelation abandoned 取消 storno storniert",
-    "pickup": "pickup pick pu picked board boarding boarded 上车 上客 接客 abhol abholung recogida",
-    "dropoff": "dropoff drop dropped do alight alighting 下车 下客 送达",
+    "pickup": "pickup pick pu picked board boarding boarded geton 上车 上客 接客 abhol abholung recogida",
+    "dropoff": "dropoff drop dropped do alight alighting getoff delivery delivered 下车 下客 送达",
     "start": "start started starting begin began beginning depart departure departed dep login logon online "
     "开始 出发 出发地 起始 上线 上班 出车 abfahrt abfahrts beginn inicio salida debut",
     "end": "end ended ending finish finished complete completed completion stop until logout logoff offline "
@@ -33,8 +33,9 @@ _WORDS = {
     "zone": "zone area tract district region taz station 区域 小区 网格 站点 zona",
     "id": "id uuid key no number num nr code 编号 号 编码 工号 nummer",
     "fare": "fare price 车费 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
-    "amount": "amount amt cost revenue income gmv charge paid 金额 费用 实付 应付 收入 "
-    "betrag montant importe",
+    "amount": "amount amt cost revenue income gmv charge 金额 费用 应付 收入 betrag montant importe",
+    "paid": "paid 实付 实收",
+    "base": "base 基础 起步",
     "fee": "fee 费",
     "total": "total final gross 总 合计 gesamt",
     "duration": "duration dur elapsed 时长 用时 耗时 dauer fahrzeit fahrtdauer duree duracion",
@@ -48,7 +49,7 @@ _WORDS = {
     "name": "name 姓名 名称",
     # whose it is
     "order": "order 订单 单 auftrag auftrags commande pedido",
-    "trip": "trip ride journey travel tour rental 行程 行驶 fahrt course trajet viaje",
+    "trip": "trip ride journey travel travelled traveled tour rental 行程 行驶 fahrt course trajet viaje",
     "driver": "driver taxi cab vehicle veh car medallion chauffeur courier 司机 车辆 车牌 代驾员 fahrer",
     "customer": "passenger customer rider user client 乘客 客户 用户 kunde",
     # units
@@ -65,21 +66,26 @@ _WORDS = {
     # a name with one of these is about something else
     "other": "tip tips toll tolls tax surcharge extra extras discount coupon commission estimated estimate "
     "est expected eta predicted planned quoted updated update modified payment pay wait waiting day weekday "
-    "week month year count reason address rating rate per flag vendor 小费 优惠 预估 预计 支付 等待 等候 "
+    "week month year count reason address rating rate per flag vendor surge factor multiplier "
+    "currency 小费 优惠 预估 预计 支付 等待 等候 "
     "更新 原因 地址 评分 trinkgeld",
     # and these say nothing
-    "": "at on of the in is up off de du local gps wgs deg degrees centroid center centre actual base shift "
-    "work home initial init current tpep lpep usd eur cny rmb gbp "
-    "元 是否 实际 点 地 班次 初始 计费 服务 schicht",
+    "": "at on of the in is up off de du local gps wgs deg degrees centroid center centre actual shift "
+    "work duty home initial init current tpep lpep usd eur cny rmb gbp "
+    "元 是否 实际 点 地 班次 初始 计费 服务 代驾 schicht",
 }
 _MEANING = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
+# Words so short that they mean something only right before what a column holds: `slat`, `on_time`.
+_PREFIXES = {"s": "start", "on": "start", "e": "end", "off": "end", "p": "pickup"}
+_PREFIXED = re.compile(rf"^({'|'.join(_PREFIXES)})[\W_]?(?=time|date|lat|lon|lng|duty)", re.IGNORECASE)
 UNKNOWN = "?"
 
 
 def meanings(name: str) -> frozenset[str]:
     """What the words of a name mean, in any case or style. A word not in the table gives UNKNOWN."""
     plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    plain = _PREFIXED.sub(lambda prefix: _PREFIXES[prefix[1].lower()] + " ", plain)
     tokens = _TOKEN.findall(re.sub(r"(?i)km/h", "kmh", plain)[:100])
     # Odd capitals, as in LATitude, cut a word in the wrong places: the whole name may still spell out.
     readings = [[word for token in tokens for word in _split(token.lower())], _split("".join(tokens).lower())]

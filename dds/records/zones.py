@@ -85,16 +85,12 @@ def _read_centers(path: Path, reading: Reading) -> tuple[dict[str, list[str]], l
 def _id_field(path: Path, fields: dict[str, list[str]], used: set[str], column: str, reading: Reading) -> str:
     if stated := dict(reading.columns).get("zone_id"):
         if stated not in fields:
-            raise InputError(
-                f"{path}: there is no field {stated}, given for zone_id; {suggest(stated, fields)}"
-            )
+            raise InputError(f"{path}: there is no field {stated}, given for zone_id; {suggest(stated, fields)}")
         return stated
     hits = {name: len(used.intersection(ids)) for name, ids in fields.items()}
     most = max(hits.values(), default=0)
     if not most:
-        raise InputError(
-            f"{path}: no field holds the ids in column {column}, such as {min(used, default='')}"
-        )
+        raise InputError(f"{path}: no field holds the ids in column {column}, such as {min(used, default='')}")
     # A running number such as OBJECTID may cover as many ids by chance, so the name decides among the good.
     fits = {
         name: (len(meanings(name) & (meanings(column) - {"id", "?"} | {"zone"})), hits[name])
@@ -119,9 +115,7 @@ def _with_area(shapes: list[shapely.Geometry]) -> list[shapely.Geometry]:
 
     def disc(center: Floats) -> shapely.Geometry:
         gap = tree.query(center * squeeze, k=2)[0][1]
-        return shapely.Polygon(
-            center + ring * (min(gap / 2, _WIDEST_RADIUS) if gap < np.inf else _LONE_RADIUS)
-        )
+        return shapely.Polygon(center + ring * (min(gap / 2, _WIDEST_RADIUS) if gap < np.inf else _LONE_RADIUS))
 
     return [disc(np.array([shape.x, shape.y])) if shape.geom_type == "Point" else shape for shape in shapes]
 

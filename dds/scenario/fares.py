@@ -24,9 +24,7 @@ def fit_tariff(trips: Trips, city: City) -> Tariff | None:
     if per_km <= 0:
         per_km, base = 0.0, float(np.mean(fare[~_wild(fare)]))
     included_km = -base / per_km if base < 0 else 0.0  # the same line, but never below 0
-    return Tariff.model_construct(
-        base=max(float(base), 0), included_km=float(included_km), per_km=float(per_km)
-    )
+    return Tariff.model_construct(base=max(float(base), 0), included_km=float(included_km), per_km=float(per_km))
 
 
 def _wild(values: Floats) -> Bools:

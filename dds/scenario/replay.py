@@ -33,9 +33,7 @@ class Replay:
     def __init__(self, settings: Settings, evaluated: Demand | None = None) -> None:
         self.settings = settings
         self._key = "history" if evaluated else "orders"
-        files = (
-            open_history(settings) if evaluated else open_trips(settings.orders, "orders", settings.timezone)
-        )
+        files = open_history(settings) if evaluated else open_trips(settings.orders, "orders", settings.timezone)
         starts = evaluated.starts if evaluated else settings.start
         timeline = Timeline(files, settings.timezone, min(starts) if starts else None)
         self.dirt, self.notes = list(files.dirt), list(files.notes)
@@ -66,9 +64,7 @@ class Replay:
     def recorded(self, start: datetime) -> Trips:
         """The trips of a night as the file has them, with `time_s` counted from its start."""
         begin_s = self._begins_s[start]
-        trips = self._trips.take(
-            slice(*np.searchsorted(self._trips.time_s, [begin_s, begin_s + self.duration_s]))
-        )
+        trips = self._trips.take(slice(*np.searchsorted(self._trips.time_s, [begin_s, begin_s + self.duration_s])))
         return replace(trips, time_s=trips.time_s - begin_s)
 
     def orders(self, start: datetime, chance: Chance) -> Orders:
@@ -86,9 +82,7 @@ class Replay:
             trips.fare,
             trips.patience_s,
         )
-        return complete(
-            orders, self.settings, self.city, chance, self.tariff, np.nan_to_num(trips.match_wait_s)
-        )
+        return complete(orders, self.settings, self.city, chance, self.tariff, np.nan_to_num(trips.match_wait_s))
 
     def _duration_s(self, files: TripFiles, timeline: Timeline) -> float:
         """As stated; else from each start to the next, or from the only one to just past the last order."""
@@ -155,30 +149,21 @@ class Replay:
         """An empty night within the file's days is a quiet one. Far from them, it is a mistake."""
         for start in self.starts:
             count, begin_s = len(self.recorded(start)), self._begins_s[start]
-            empty = (
-                f"no order falls in the {self.duration_s / 3600:g} h from {start}; the trips run {self.span}"
-            )
-            if (
-                not count
-                and not timeline.first_s - DAY_S - self.duration_s < begin_s < timeline.last_s + DAY_S
-            ):
+            empty = f"no order falls in the {self.duration_s / 3600:g} h from {start}; the trips run {self.span}"
+            if not count and not timeline.first_s - DAY_S - self.duration_s < begin_s < timeline.last_s + DAY_S:
                 raise InputError(f"start: {empty}")
             sample = self.settings.orders.sample
             if not count:
                 self.notes.append(f"N{empty[1:]}.")
             elif sample is not None and sample > count:
-                self.notes.append(
-                    f"orders.sample is {sample:,}, but {start} has only {count:,}; all are used."
-                )
+                self.notes.append(f"orders.sample is {sample:,}, but {start} has only {count:,}; all are used.")
             count = min(count, count if sample is None else sample) * self.settings.orders.scale
             limits.check(count, limits.ORDERS, "orders in one run", "lower the duration or orders.scale")
 
     def _add_notes(self) -> None:
         if self._grain_s:
             minutes = self._grain_s / 60
-            self.notes.append(
-                f"Times are rounded to {minutes:g} min, so each is spread over its {minutes:g} min."
-            )
+            self.notes.append(f"Times are rounded to {minutes:g} min, so each is spread over its {minutes:g} min.")
         unpriced = sum(int(np.isnan(self.recorded(start).fare).sum()) for start in self.starts)
         if unpriced and self.tariff:
             base = self.tariff.base - self.tariff.per_km * self.tariff.included_km

@@ -43,9 +43,7 @@ def within_zones(trips: Trips, zones: Zones | None, city: City | None, chance: C
         ("to", destination, trips.destination_zone),
     ):
         points[zone >= 0] = zones.draw(zone[zone >= 0], chance.rng(f"zones.{part}"))
-    return replace(
-        trips, origin=_inside(city, origin, trips.origin) if city else origin, destination=destination
-    )
+    return replace(trips, origin=_inside(city, origin, trips.origin) if city else origin, destination=destination)
 
 
 def with_destinations(trips: Trips, reserve: Trips, city: City, chance: Chance) -> Trips:
@@ -79,9 +77,7 @@ def scaled(trips: Trips, scale: float, duration_s: float, city: City, chance: Ch
     limits.check(count, limits.ORDERS, "orders in one run", "lower orders.scale or shorten the duration")
     if count <= recorded:
         return sampled(trips, count, chance, "scale")
-    rows = np.concatenate(
-        [np.arange(recorded), np.resize(chance.rng("scale").permutation(recorded), count - recorded)]
-    )
+    rows = np.concatenate([np.arange(recorded), np.resize(chance.rng("scale").permutation(recorded), count - recorded)])
     more = trips.take(rows)
     jitter = chance.rng("jitter").normal(size=(count - recorded, 5)).T
     copies = slice(recorded, None)

@@ -58,9 +58,7 @@ class Roster:
         return self._ids[working], shifts
 
     def _during(self, start: datetime) -> Shifts:
-        shifts = (
-            self._daily(start) if self._anchor == "midnight" else self._rows.take(np.arange(len(self._rows)))
-        )
+        shifts = self._daily(start) if self._anchor == "midnight" else self._rows.take(np.arange(len(self._rows)))
         begin_s = 0.0 if self._anchor == "start" else clocks.unix_s(start, self._timezone)
         shifts.start_s[:] = np.fmax(shifts.start_s - begin_s, 0)
         shifts.end_s[:] = np.fmin(shifts.end_s - begin_s, math.inf)
@@ -74,13 +72,9 @@ class Roster:
         day_s = days[day] * DAY_S - clock_s(start)
         from_s, to_s = shifts.start_s + day_s, shifts.end_s + day_s
         earliest_s = min(self._horizon_s - DAY_S, 0)
-        wanted = np.where(
-            np.isnan(to_s), from_s >= earliest_s, ~np.isnan(from_s) | ((to_s > 0) & (to_s <= DAY_S))
-        )
+        wanted = np.where(np.isnan(to_s), from_s >= earliest_s, ~np.isnan(from_s) | ((to_s > 0) & (to_s <= DAY_S)))
         local_s = clocks.unix_s(start, None)
-        shifts.start_s[:], shifts.end_s[:] = (
-            clocks.absolute_s(local_s + s, self._timezone) for s in (from_s, to_s)
-        )
+        shifts.start_s[:], shifts.end_s[:] = (clocks.absolute_s(local_s + s, self._timezone) for s in (from_s, to_s))
         return shifts.take(wanted | (np.isnan(from_s) & np.isnan(to_s)))
 
     def _groups(self, files: DriverFiles, settings: Settings, driver: Ints) -> Ints:
@@ -95,9 +89,7 @@ class Roster:
         if listed:
             unknown = np.array([bool(label) and label not in known for label in labels])
             reason = "a group that drivers.groups does not name, so the fleet's values hold"
-            self.dirt += dirt_of(
-                files.names, files.rows.file[unknown], files.rows.row[unknown], reason, False
-            )
+            self.dirt += dirt_of(files.names, files.rows.file[unknown], files.rows.row[unknown], reason, False)
         known |= {label: max(known.values(), default=-1) + 1 + at for at, label in enumerate(others)}
         return np.array([known[label] for label in labels])
 
@@ -111,9 +103,7 @@ class Roster:
         if away.mean() > 0.5:
             mirrored = np.abs(position[:, 1]).max() <= 90 and far(position[:, ::-1]).mean() < 0.5
             cause = outside_cause(position, city, bool(mirrored))
-            raise InputError(
-                f"drivers.file: {away.sum():,} of {len(away):,} shifts start far from the city: {cause}"
-            )
+            raise InputError(f"drivers.file: {away.sum():,} of {len(away):,} shifts start far from the city: {cause}")
         reason = f"starts over {_FAR_KM} km from the city"
         self.dirt += dirt_of(files.names, files.rows.file[away], files.rows.row[away], reason, True)
         self._rows = self._rows.take(~away)
@@ -124,9 +114,7 @@ class Roster:
             if not any(len(self._during(start + timedelta(hours=hours))) for hours in (0, -12, 12, -24, 24)):
                 times_s = np.concatenate([self._rows.start_s, self._rows.end_s])
                 first, last = (clocks.local(edge(times_s), self._timezone) for edge in (np.nanmin, np.nanmax))
-                raise InputError(
-                    f"drivers.file: no shift is near the run of {start}; they go from {first} to {last}"
-                )
+                raise InputError(f"drivers.file: no shift is near the run of {start}; they go from {first} to {last}")
 
 
 def _merged(shifts: Shifts) -> Shifts:

@@ -39,9 +39,7 @@ def open_history(settings: Settings) -> TripFiles:
     assert source is not None
     if source.model_fields_set == {"file"} and settings.orders.file:
         try:
-            return open_trips(
-                settings.orders.model_copy(update={"file": source.file}), "history", settings.timezone
-            )
+            return open_trips(settings.orders.model_copy(update={"file": source.file}), "history", settings.timezone)
         except InputError:
             pass
     return open_trips(source, "history", settings.timezone)

@@ -27,9 +27,7 @@ def cells_covering(points: Points, resolution: int) -> list[int]:
         west, south, east, north = hull.bounds
         across = np.arange(west, east, edge_km / 2)
         for y in np.arange(south, north, edge_km / 2):
-            cells.update(
-                cells_at(offset(center, across[shapely.contains_xy(hull, across, y)], y), resolution)
-            )
+            cells.update(cells_at(offset(center, across[shapely.contains_xy(hull, across, y)], y), resolution))
     return sorted(cells)
 
 

@@ -26,9 +26,7 @@ def run(*arguments):
 def export(tmp_path_factory):
     """Nine nights from 19:00 to 03:00, at 28 km/h with a detour of 1.4 and a mean patience of 6 minutes."""
     rng = np.random.default_rng(1)
-    lines = [
-        "订单号,下单时间,接单时间,上车时间,下车时间,取消时间,起点纬度,起点经度,终点纬度,终点经度,里程,金额"
-    ]
+    lines = ["订单号,下单时间,接单时间,上车时间,下车时间,取消时间,起点纬度,起点经度,终点纬度,终点经度,里程,金额"]
     for number in range(2700):
         start = datetime(2024, 6, 10 + number % 9, 19)
         origin, destination = np.array([30.25, 120.17]) + rng.normal(0, 0.03, (2, 2))

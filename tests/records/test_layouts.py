@@ -26,17 +26,14 @@ LAYOUTS = {
     f"D1,2024/6/17 23:50,2024/6/18 0:10,{PLACES},西湖区,5",
     "chinese, spelt out": "上车时间,下车时间,上车点纬度,上车点经度,下车位置纬度,下车位置经度\n"
     f"2024年6月17日 下午11:50,2024年6月18日 上午12:10,{PLACES}",
-    "chinese pairs": "出发时间,行程时长(分钟),出发地经纬度,目的地经纬度\n"
-    f'{BEGIN},20,"120.17,30.25","120.2,30.3"',
+    "chinese pairs": f'出发时间,行程时长(分钟),出发地经纬度,目的地经纬度\n{BEGIN},20,"120.17,30.25","120.2,30.3"',
     "european": "Datum;Startzeit;Endzeit;Start Breitengrad;Start Längengrad;"
     "Ziel Breitengrad;Ziel Längengrad\n"
     "17.06.2024;23:50;00:10;30,25;120,17;30,3;120,2",
-    "wkt": "created_at,completed_at,pickup_geom,dropoff_geom\n"
-    f"{BEGIN},{END},POINT (120.17 30.25),POINT(120.2 30.3)",
+    "wkt": f"created_at,completed_at,pickup_geom,dropoff_geom\n{BEGIN},{END},POINT (120.17 30.25),POINT(120.2 30.3)",
     "pairs": f'Requested,Duration,From,To\n{BEGIN},00:20:00,"(30.25, 120.17)","(30.3, 120.2)"',
     "route": f'TIMESTAMP,trip_time,POLYLINE\n{BEGIN},1200,"[[120.17,30.25],[120.18,30.26],[120.2,30.3]]"',
-    "camel case": "requestTime,dropOffTime,pickUpLat,pickUpLon,dropOffLat,dropOffLon\n"
-    f"{BEGIN},{END},{PLACES}",
+    "camel case": f"requestTime,dropOffTime,pickUpLat,pickUpLon,dropOffLat,dropOffLon\n{BEGIN},{END},{PLACES}",
     "run together": f"PICKUPDATETIME,DROPOFFDATETIME,PULAT,PULON,DOLAT,DOLON\n{BEGIN},{END},{PLACES}",
     "x and y": f"departure,arrival,from_y,from_x,to_y,to_x\n{BEGIN},{END},{PLACES}",
     "last word first": f"time_start,time_end,lat_o,lon_o,lat_d,lon_d\n{BEGIN},{END},{PLACES}",
@@ -45,10 +42,8 @@ LAYOUTS = {
     f'"Jun 17, 2024",11:50 PM,"Jun 18, 2024",12:10 AM,{PLACES}',
     "a spreadsheet's dates apart": "date,time,duration_min,olat,olng,dlat,dlng\n"
     f"2024-06-17 00:00:00,23:50:00,20,{PLACES}",
-    "dates that hold times": "start_date,end_date,start_lat,start_lon,end_lat,end_lon\n"
-    f"{BEGIN},{END},{PLACES}",
-    "compact": "order_time,finish_time,src_lat,src_lng,dst_lat,dst_lng\n"
-    f"20240617235000,20240618001000,{PLACES}",
+    "dates that hold times": f"start_date,end_date,start_lat,start_lon,end_lat,end_lon\n{BEGIN},{END},{PLACES}",
+    "compact": f"order_time,finish_time,src_lat,src_lng,dst_lat,dst_lng\n20240617235000,20240618001000,{PLACES}",
     "minutes with no unit": f"booked,duration,o_lat,o_lng,d_lat,d_lng\n{BEGIN},20,{PLACES}",
     "with distractions": "pickup_hour,estimated_dropoff_time,payment_time,driver_arrival_time,request_time,"
     "dropoff_time,driver_lat,driver_lng,pickup_lat,pickup_lng,dropoff_lat,dropoff_lng,wait_time\n"
@@ -57,6 +52,8 @@ LAYOUTS = {
     f"dest_lat_gcj,dest_lng_gcj\n{BEGIN},{END},{PLACES}",
     "a title and hemispheres": "Trips in June\n\ntime\tduration (s)\tfrom lat\tfrom lng\tto lat\tto lng\n"
     f"{BEGIN}\t1200\t30.25 N\t120.17° E\t30.3N\tE120.2",
+    "initials": f"Stime,Etime,SLat,SLng,ELat,ELng\n{BEGIN},{END},{PLACES}",
+    "a bare origin": f"arrival_time,end_time,lat,lng,dest_lat,dest_lng\n{BEGIN},{END},{PLACES}",
     "spreadsheet days": f"time,dropoff_time,olat,olng,dlat,dlng\n45460.99305556,45461.00694444,{PLACES}",
 }
 
@@ -72,9 +69,7 @@ def test_a_layout_is_read_from_the_meaning_of_its_names(tmp_path, layout):
 
 
 def test_a_word_is_not_found_inside_another():
-    assert not {"end", "dropoff", "destination"} & (
-        meanings("vendorname") | meanings("friendly") | meanings("tolls")
-    )
+    assert not {"end", "dropoff", "destination"} & (meanings("vendorname") | meanings("friendly") | meanings("tolls"))
 
 
 def test_the_wait_for_the_pickup_is_not_part_of_the_trip(tmp_path):
@@ -87,6 +82,7 @@ def test_the_wait_for_the_pickup_is_not_part_of_the_trip(tmp_path):
     "header",
     [
         "tip_amount,total_amount,fare_amount",
+        "base_fare,surge_price,total_fare",
         "tolls,driver_pay,base_passenger_fare",
         "预估价格,优惠金额,订单金额(元)",
     ],
@@ -97,9 +93,7 @@ def test_the_fare_is_told_from_other_money(tmp_path, header):
 
 def test_two_columns_that_could_be_meant_are_both_named_with_the_way_to_choose(tmp_path):
     text = f"booked_at,created_at,olat,olng,dlat,dlng\n{END},{BEGIN},{PLACES}"
-    with pytest.raises(
-        InputError, match=r"booked_at or created_at.*orders\.columns.*--column time=booked_at"
-    ):
+    with pytest.raises(InputError, match=r"booked_at or created_at.*orders\.columns.*--column time=booked_at"):
         read(tmp_path, text)
     assert read(tmp_path, text, columns={"time": "Created At"}).trips.time_s[0] == ORDERED_S
 

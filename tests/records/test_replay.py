@@ -24,9 +24,7 @@ def scattered(count, hours=4, center=(30.25, 120.17), seed=0):
     places = np.tile(center, 2) + rng.normal(0, 0.03, (count, 4))
     places[:, 1::2] = (places[:, 1::2] + 180) % 360 - 180
     times = minutes(*np.round(rng.uniform(0, hours * 60, count), 1))
-    return "\n".join(
-        [HEADER, *(",".join([time, *map(str, row)]) for time, row in zip(times, places, strict=True))]
-    )
+    return "\n".join([HEADER, *(",".join([time, *map(str, row)]) for time, row in zip(times, places, strict=True))])
 
 
 def test_the_shortest_replay_holds_every_order_in_order_of_time_then_row(tmp_path):
@@ -62,18 +60,13 @@ def test_files_without_dates(tmp_path):
         3600,
         9000,
     ]
-    assert (
-        replay(tmp_path, at("00:30", "22:00"), "start: 2024-06-17 21:00").night().orders.arrived_s[1]
-        == 12_600
-    )
+    assert replay(tmp_path, at("00:30", "22:00"), "start: 2024-06-17 21:00").night().orders.arrived_s[1] == 12_600
 
 
 def test_several_files_are_one(tmp_path):
     for name, offset in (("b", 5), ("a", 9)):
         (tmp_path / f"day-{name}.csv").write_text(at(*minutes(offset)))
-    orders = (
-        dds.load(write(tmp_path, "orders: {file: day-*.csv}\ndrivers: {count: 1}", ".yaml")).night().orders
-    )
+    orders = dds.load(write(tmp_path, "orders: {file: day-*.csv}\ndrivers: {count: 1}", ".yaml")).night().orders
     assert orders.id.tolist() == [1, 0]
     with pytest.raises(InputError, match=r"yaml:1: orders\.file: there is no file.*day-[ab]"):
         dds.load(write(tmp_path, "orders: {file: day-c.csv}\ndrivers: {count: 1}", ".yaml"))
@@ -88,9 +81,7 @@ def test_history_is_the_same_hours_before_the_first_evaluated_day(tmp_path):
 
 def test_history_from_another_file_is_read_like_the_orders(tmp_path):
     past = write(tmp_path, at("2023-01-05 20:30", "2023-01-06 20:40").replace("time", "zzz"))
-    scenario = replay(
-        tmp_path, at(*minutes(0, 60)).replace("time", "zzz"), f"history: {past}", "columns: {time: zzz}"
-    )
+    scenario = replay(tmp_path, at(*minutes(0, 60)).replace("time", "zzz"), f"history: {past}", "columns: {time: zzz}")
     assert [night.orders.arrived_s.tolist() for night in scenario.history().nights()] == [[1800], [2400]]
 
 
@@ -144,10 +135,7 @@ def test_a_status_marks_a_cancelled_row(tmp_path, column, no, yes):
 
 
 def test_missing_fares_follow_the_line_of_the_others_unless_a_tariff_is_stated(tmp_path):
-    rows = [
-        f"0,30.25,120.17,{30.25 + step / 100},120.17,{fare}"
-        for step, fare in enumerate([900, 1000, "", 1200], 1)
-    ]
+    rows = [f"0,30.25,120.17,{30.25 + step / 100},120.17,{fare}" for step, fare in enumerate([900, 1000, "", 1200], 1)]
     text = "\n".join([f"{HEADER},fare", *rows])
     assert replay(tmp_path, text).night().orders.fare[2] == pytest.approx(1100)
     assert replay(tmp_path, text, "fare: {base: 7}").night().orders.fare.tolist() == [900, 1000, 7, 1200]
@@ -198,9 +186,7 @@ def test_scale_multiplies_demand_and_history(tmp_path, scale):
             == len(np.unique(orders.origin, axis=0))
             == round(scale * len(before.orders))
         )
-        assert (
-            (orders.arrived_s >= 0) & (orders.arrived_s < 86_400) & scenario.city.contains(orders.origin)
-        ).all()
+        assert ((orders.arrived_s >= 0) & (orders.arrived_s < 86_400) & scenario.city.contains(orders.origin)).all()
         assert scale < 1 or set(before.orders.arrived_s) <= set(orders.arrived_s)
 
 

@@ -75,9 +75,7 @@ def test_a_shift_that_cannot_be_read_is_dropped_and_not_made_endless(tmp_path):
 
 def test_a_chinese_roster_with_extra_drivers(tmp_path):
     text = "司机编号,上线时间,下线时间,上线经度,上线纬度\n甲,2024/6/17 21:00,2024/6/18 3:00,120.17,30.25"
-    night = replay(
-        tmp_path, ORDERS, f"  extra: [{{count: 1, shift_start: 22:00}}]\n{NIGHT}", drivers=text
-    ).night()
+    night = replay(tmp_path, ORDERS, f"  extra: [{{count: 1, shift_start: 22:00}}]\n{NIGHT}", drivers=text).night()
     assert hours(night) == [("甲", 1, 7), ("extra-1", 2, np.inf)]
 
 

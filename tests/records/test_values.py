@@ -29,9 +29,7 @@ def unix(*parts, zone=UTC):
 
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(
-    st.datetimes(datetime(2001, 1, 1), datetime(2060, 1, 1)).map(
-        lambda moment: moment.replace(microsecond=0)
-    ),
+    st.datetimes(datetime(2001, 1, 1), datetime(2060, 1, 1)).map(lambda moment: moment.replace(microsecond=0)),
     st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%Y", "%A, %B %d, %Y", "%Y%m%d"]),
     st.sampled_from(["%H:%M:%S", "%I:%M:%S %p", "%H:%M:%S.000"]),
 )
@@ -44,16 +42,12 @@ def test_what_strftime_writes_is_read_back(moment, day_format, clock_format):
 def test_a_year_of_local_times_agrees_with_zoneinfo(zone):
     shown = [datetime(2024, 1, 1) + timedelta(minutes=47 * step) for step in range(11_200)]
     local_s = np.array([moment.replace(tzinfo=UTC).timestamp() for moment in shown])
-    assert clocks.absolute_s(local_s, zone).tolist() == [
-        m.replace(tzinfo=ZoneInfo(zone)).timestamp() for m in shown
-    ]
+    assert clocks.absolute_s(local_s, zone).tolist() == [m.replace(tzinfo=ZoneInfo(zone)).timestamp() for m in shown]
 
 
 def test_day_and_month_are_never_guessed(tmp_path):
     text = at("01/02/2024 10:00", "03/02/2024 10:00")
-    with pytest.raises(
-        InputError, match=r"row 2, column time.*ambiguous.*orders\.date_format.*--date-format"
-    ):
+    with pytest.raises(InputError, match=r"row 2, column time.*ambiguous.*orders\.date_format.*--date-format"):
         read(tmp_path, text)
     for stated in ("%d/%m/%Y", "%d/%m/%Y %H:%M", "DD/MM/YYYY hh:mm"):
         assert read(tmp_path, text, date_format=stated).trips.time_s[0] == unix(2024, 2, 1, 10)
@@ -91,6 +85,11 @@ def test_absolute_times_need_the_citys_zone(tmp_path, written):
     with pytest.raises(InputError, match=r"time zone.*--timezone"):
         read(tmp_path, at(written))
     assert read(tmp_path, at(written), timezone=NEW_YORK).trips.time_s[0] == 1718640000
+
+
+def test_parts_of_a_second_are_kept(tmp_path):
+    text = at("2024-06-17T16:00:00.25Z", "2024-06-17 12:00:00.5", "6/17/2024 12:00:00.75 PM")
+    assert (read(tmp_path, text, timezone=NEW_YORK).trips.time_s - 1718640000).tolist() == [0.25, 0.5, 0.75]
 
 
 def test_a_trip_across_the_change_of_clocks_keeps_its_length(tmp_path):
@@ -132,9 +131,7 @@ def test_dates_with_no_time_of_day_are_refused(tmp_path):
     ],
 )
 def test_fares(tmp_path, written, fares):
-    np.testing.assert_equal(
-        read(tmp_path, at(*(f"{NOON}|{one}" for one in written), more="fare")).trips.fare, fares
-    )
+    np.testing.assert_equal(read(tmp_path, at(*(f"{NOON}|{one}" for one in written), more="fare")).trips.fare, fares)
 
 
 def test_durations_may_bring_their_own_units(tmp_path):
@@ -224,9 +221,7 @@ def test_a_stray_quote_swallows_no_rows_in_silence(tmp_path, before, note):
 def test_parquet_types_and_odd_folder_names(tmp_path):
     folder = tmp_path / "it's [time=1] *"
     folder.mkdir()
-    values = (
-        "'2024-06-17 16:00:00+00'::TIMESTAMPTZ AS time, INTERVAL 20 MINUTE AS duration, 8.5::DECIMAL AS fare"
-    )
+    values = "'2024-06-17 16:00:00+00'::TIMESTAMPTZ AS time, INTERVAL 20 MINUTE AS duration, 8.5::DECIMAL AS fare"
     places = '30.25::FLOAT AS olat, 120.5 AS olng, 30.5 AS dlat, 120.5 AS dlng, [1] AS "a""b"'
     duckdb.sql(f"SELECT {values}, {places}").write_parquet(str(tmp_path / "t.parquet"))
     trips = read_trips([(tmp_path / "t.parquet").rename(folder / "t.PARQ")], Reading(timezone=NEW_YORK)).trips

@@ -1,0 +1,60 @@
+"""Reading a large trip file and simulating it: `DDS_DATA=FOLDER python tests/benchmarks/files.py`.
+
+The target is the 370,999 trips of one New York day with 6,000 drivers, under `stay`, in 15 s and 1.5 GB.
+"""
+
+import gzip
+import os
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+DAY = "nyc_yellow_2015-12-01.csv.gz"
+
+
+def measure(path, simulate):
+    """One case, in a process of its own so that its memory is its own."""
+    import dds
+
+    scenario = dds.load(path)
+    loaded_s, served = time.process_time(), "-"
+    if simulate:
+        served = f"{dds.simulate(scenario, 'stay').scores['response_rate']:.1%}"
+    total_s, peak_gb = time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"{Path(path).stem:<26}{scenario.demand.rows:>11,}{loaded_s:>9.1f}{total_s:>9.1f}{peak_gb:>7.2f}{served:>8}")
+
+
+def cases(day, folder):
+    """Each case's name, its file, and whether to simulate."""
+    yield "one day, simulated", day, True
+    header, rows = gzip.decompress(day.read_bytes()).decode().split("\n", 1)
+    european = re.sub(r"2015-12-(\d\d)", r"\1.12.2015", f"{header}\n{rows}".replace(",", ";").replace(".", ","))
+    (folder / "european.csv").write_text(european.replace("01.12.", "13.12.").replace("02.12.", "14.12."))
+    yield "one day, European spelling", folder / "european.csv", False
+    with (folder / "days.csv").open("w") as file:
+        file.write(header + "\n")
+        for later in range(1, 9):
+            file.write(
+                rows.replace("2015-12-02", f"2015-12-{later + 11}").replace("2015-12-01", f"2015-12-{later + 10}")
+            )
+    yield "eight days", folder / "days.csv", False
+
+
+def main():
+    print(f"{'CPU, from the start':<26}{'rows':>11}{'load s':>9}{'total s':>9}{'GB':>7}{'served':>8}", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, trips, simulate in cases(Path(os.environ["DDS_DATA"]).resolve() / DAY, Path(scratch)):
+            path = Path(scratch) / f"{name}.yaml"
+            path.write_text(f"orders: {{file: {trips}}}\ndrivers: {{count: 6000}}\n")
+            subprocess.run([sys.executable, __file__, path, *["simulate"] * simulate], check=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        measure(sys.argv[1], simulate=len(sys.argv) > 2)
+    else:
+        main()
