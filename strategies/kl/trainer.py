@@ -1,0 +1,125 @@
+"""Learning Q from replayed nights: loss = TD error + λ × KL(orders ‖ drivers)."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+import dds
+from dds.strategies import networks
+from dds.strategies.kl.policy import Policy, outlook
+from dds.strategies.kl.replay import Replay, chances
+from dds.strategies.spacetime import Floats, Ints
+
+KEPT_NIGHTS = 20
+CHECKPOINTS = 3
+BATCH_PERIODS = 12
+SMOOTHING = 0.5  # drivers added to every zone, so that an empty one with orders has a finite divergence
+
+
+def divergence(orders: Tensor, drivers: Tensor, smoothing: float = SMOOTHING) -> Tensor:
+    """KL(orders ‖ drivers) for each row of two tables of counts by zone. A row with no orders gives 0."""
+    p = orders / orders.sum(dim=1, keepdim=True).clamp(min=1)
+    n = drivers + smoothing
+    return (torch.xlogy(p, p) - p * torch.log(n / n.sum(dim=1, keepdim=True))).sum(dim=1)
+
+
+class Trainer:
+    """It changes `policy` in place."""
+
+    def __init__(self, policy: Policy, kl_weight: float, learning_rate: float, replays: int, device: str) -> None:
+        self.policy, self.kl_weight, self.learning_rate, self.replays = policy, kl_weight, learning_rate, replays
+        self.device = networks.choose_device(device)
+        self.network = torch.nn.ParameterDict({name: self._tensor(w) for name, w in policy.weights.items()})
+        self.adam = networks.Adam(self.network, learning_rate)
+
+    def train(
+        self, history: dds.History, episodes: int, seed: int, resumed: dict[str, Any] | None
+    ) -> Iterator[dict[str, Any]]:
+        """Play a night, then learn from some of the latest. Resuming plays those again, as no checkpoint holds them."""
+        done, optimiser = resumed["episode"] if resumed else 0, {"resume/adam": self.adam}
+        if resumed:
+            networks.from_arrays(optimiser, resumed)
+        earlier = history.nights(done)[-KEPT_NIGHTS:]
+        nights = deque((Replay.record(night, self.policy) for night in earlier), KEPT_NIGHTS)
+        reports = []
+        for episode in range(done, episodes):
+            rng = np.random.default_rng([seed, episode])
+            nights.append(Replay.record(history.night(episode), self.policy))
+            self.adam.rate = self.learning_rate * (1 - episode / episodes)
+            with networks.one_thread():
+                errors = [self.learn(nights[i], rng) for i in rng.integers(len(nights), size=self.replays)]
+                reports.append((np.mean(errors), self._measured_divergence(nights[-1])))
+            if (episodes - 1 - episode) % max(episodes // CHECKPOINTS, 1) == 0:
+                td_loss, measured = np.mean(reports, axis=0).tolist()
+                report = {"episode": episode + 1, "td_loss": td_loss, "curve/divergence": measured}
+                yield self.policy.checkpoint() | networks.to_arrays(optimiser) | report
+                reports = []
+
+    def learn(self, night: Replay, rng: np.random.Generator) -> float:
+        """One pass over a night, a few periods at a time, towards targets fixed at its start. Gives the TD error."""
+        with torch.no_grad():
+            q = self._q(night, np.arange(len(night.state))).double().cpu().numpy()
+        targets = night.targets(q, self.policy.temperature)
+        grid = self.policy.grid
+        batch_count = max(grid.periods // BATCH_PERIODS, 1)
+        batch = (rng.permutation(grid.periods) % batch_count)[night.state // grid.zones]
+        batch[night.drivers[night.state] == 0] = -1
+        errors = []
+        for rows in (np.flatnonzero(batch == number) for number in range(batch_count)):
+            if len(rows):
+                td_error, loss = self.loss(night, rows, targets)
+                self.adam.minimise(loss)
+                errors.append(td_error.detach())
+        self.policy.weights = {name: w.detach().cpu().numpy().copy() for name, w in self.network.items()}
+        return float(torch.stack(errors).mean()) if errors else 0.0
+
+    def loss(self, night: Replay, rows: Ints, targets: Floats) -> tuple[Tensor, Tensor]:
+        """The TD error and the whole loss, over the rows of some whole states."""
+        q = self._q(night, rows)
+        td_error = torch.nn.functional.mse_loss(q, self._tensor(targets[rows]))
+        orders = rows[rows < night.order_rows]
+        if not (self.kl_weight and len(orders)):
+            return td_error, td_error
+        drawn = self.drawn(q[: len(orders)] / self.policy.temperature, night.state[orders], night.drivers)
+        periods = len(np.unique(night.state[rows] // self.policy.grid.zones))
+        return td_error, td_error + self.kl_weight * self.divergence_after(night, orders, drawn) / periods
+
+    def drawn(self, logits: Tensor, state: Ints, drivers: Ints) -> Tensor:
+        """`chances` with its gradient, which is a softmax's among the orders that are not certain."""
+        chance = chances(logits.detach().double().cpu().numpy(), state, drivers)
+        certain = chance == 1
+        uncertain, group = self._tensor(chance * ~certain), self._tensor(np.unique(state, return_inverse=True)[1])
+
+        def per_state(values: Tensor) -> Tensor:
+            return torch.zeros_like(values).index_add(0, group, values).index_select(0, group)
+
+        weight = uncertain * torch.exp(logits - logits.detach())
+        return self._tensor(certain) + weight * per_state(uncertain) / per_state(weight).clamp(min=1e-6)
+
+    def divergence_after(self, night: Replay, rows: Ints, drawn: Tensor) -> Tensor:
+        """The total divergence of the periods that some orders end in, were they `drawn` and all else as played."""
+        zones = self.policy.grid.zones
+        period, zone = np.divmod(night.next_state[rows], zones)
+        periods, slot = np.unique(period, return_inverse=True)
+        orders, drivers = (counts.reshape(-1, zones)[periods] for counts in (night.orders, night.drivers))
+        np.subtract.at(drivers, (slot, zone), night.taken[rows])
+        others = self._tensor(np.maximum(drivers, 0.0).ravel())  # a driver may go off shift instead of coming free
+        expected = others.index_add(0, self._tensor(slot * zones + zone), drawn)
+        return divergence(self._tensor(orders), expected.view(-1, zones)).sum()
+
+    def _measured_divergence(self, night: Replay) -> float:
+        counts = (self._tensor(each.reshape(-1, self.policy.grid.zones)) for each in (night.orders, night.drivers))
+        return float(divergence(*counts).mean())
+
+    def _q(self, night: Replay, rows: Ints) -> Tensor:
+        numbers, indexes = (self._tensor(part[rows]) for part in night.inputs)
+        ahead: Tensor = outlook(dict(self.network), numbers, indexes, lambda table, at: table.index_select(0, at))
+        return self._tensor(night.reward[rows]) + self._tensor(night.discount[rows]) * ahead
+
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
+        return torch.tensor(array, dtype=torch.float32 if array.dtype.kind == "f" else None, device=self.device)
