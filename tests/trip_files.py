@@ -17,17 +17,12 @@ def write(folder, text, suffix=".csv"):
 
 
 def read(folder, text, columns=None, zones=None, **settings):
-    return read_trips(
-        [write(folder, text)], Reading(columns=tuple((columns or {}).items()), **settings), zones
-    )
+    return read_trips([write(folder, text)], Reading(columns=tuple((columns or {}).items()), **settings), zones)
 
 
 def at(*times, more=""):
     """A file with the same trip at each time. A time may bring the values of `more` columns after a bar."""
-    rows = [
-        f"{time},{PLACES}{',' * bool(more)}{values}"
-        for time, _, values in (str(t).partition("|") for t in times)
-    ]
+    rows = [f"{time},{PLACES}{',' * bool(more)}{values}" for time, _, values in (str(t).partition("|") for t in times)]
     return "\n".join([HEADER + "," * bool(more) + more, *rows])
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from dds.cli import infer
 from dds.errors import InputError
 from dds.records.reading import Reading
+from dds.records.shifts import read_shifts
 from dds.records.trips import TripFiles, Trips, read_trips
 from dds.scenario.timeline import Timeline
 
@@ -36,7 +37,8 @@ class Request:
 def draft(request: Request) -> str:
     files = read_trips(request.trips, request.orders, request.zones)
     timeline = Timeline(files, request.orders.timezone, None)
-    hours, trips = infer.hours(files, timeline), infer.sample(files)
+    shifts = read_shifts([request.drivers], request.driver_reading) if isinstance(request.drivers, Path) else None
+    hours, trips = infer.hours(files, timeline, shifts), infer.sample(files)
     if not len(trips):
         raise InputError(f"{request.trips[0]}: no row has a destination")
     reach_km = infer.reach_km(hours.nights)

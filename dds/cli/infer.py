@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from dds.arrays import Floats, Points
 from dds.records import clocks
+from dds.records.shifts import DriverFiles
 from dds.records.spelling import DAY_S
 from dds.records.trips import TripFiles, Trips
 from dds.scenario import resample
@@ -35,7 +36,7 @@ class Hours:
     """The trips of each start, with times counted from it."""
 
 
-def hours(files: TripFiles, timeline: Timeline) -> Hours:
+def hours(files: TripFiles, timeline: Timeline, shifts: DriverFiles | None) -> Hours:
     """A file of one day is one run. A longer one has its last days evaluated, and the rest as history."""
     start, past = timeline.first_start(), 0
     start = start.replace(minute=start.minute // 15 * 15, second=0)
@@ -45,6 +46,7 @@ def hours(files: TripFiles, timeline: Timeline) -> Hours:
         hour, length_h = _service_hours(timeline)
         duration_s = length_h * 3600
         days = timeline.days(start.replace(hour=hour, minute=0), duration_s)
+        days = [day for day in days if _staffed(shifts, timeline.begin_s(day), duration_s)] or days
         counts = np.array([timeline.count(day, duration_s) for day in days])
         usual = np.median(counts)
         wanted = max(min(_MOST_DAYS, len(days) // 3, int(_ENOUGH_ORDERS / usual)), 1)
@@ -52,6 +54,14 @@ def hours(files: TripFiles, timeline: Timeline) -> Hours:
         starts = [day for day, count in zip(days, counts, strict=True) if count >= least][-wanted:]
         past = len(timeline.days(starts[0], duration_s, timeline.begin_s(starts[0])))
     return Hours(starts, duration_s, past, [_night(files, timeline, start, duration_s) for start in starts])
+
+
+def _staffed(shifts: DriverFiles | None, begin_s: float, duration_s: float) -> bool:
+    """Whether some recorded shift has its middle in these hours, as far as a driver file tells."""
+    if shifts is None or shifts.anchor != "date":
+        return True
+    middle_s = (np.fmin(shifts.rows.start_s, shifts.rows.end_s) + np.fmax(shifts.rows.start_s, shifts.rows.end_s)) / 2
+    return bool(((middle_s >= begin_s) & (middle_s < begin_s + duration_s)).any())
 
 
 def _service_hours(timeline: Timeline) -> tuple[int, int]:

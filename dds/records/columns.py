@@ -2,28 +2,26 @@
 
 import re
 from collections.abc import Mapping
+from itertools import product
 
 from dds.errors import suggest
 from dds.records.table import Table
 from dds.records.words import UNKNOWN, meanings
 
-Roles = Mapping[str, str]  # our name → the meanings that fit it, best first: "pickup time, start time"
+# Our name → the meanings that fit it, best first, with a bar between equals: "pickup time, start|origin time".
+Roles = Mapping[str, str]
 
 _EVENTS = {"request", "match", "cancel", "pickup", "dropoff", "start", "end", "arrival"}
 _ENDS = {"origin", "destination"}
 _KINDS = {"time", "date", "lat", "lng", "place", "route", "zone", "id", "fare", "amount", "fee", "duration"}
-_KINDS |= {"distance", "mileage", "patience", "status", "speed", "limit", "group", "name", "other"}
+_KINDS |= {"distance", "mileage", "patience", "status", "speed", "limit", "group", "name", "day", "other"}
 _UNITS = {"s", "ms", "min", "h", "km", "m", "mi", "kmh", "mph", "utc"}
 _OWNERS = {"order", "trip", "customer"}
 _CLOCK = re.compile(r"\d[:时]\d|^\d{9,14}(\.\d*)?$|\dT\d{4}")
-_DAY = re.compile(r"\d[-/.年 ]\w+[-/.月 ]+\d|^[A-Za-z]+ \d|^(19|20)\d{6}$")
+_DAY = re.compile(r"\d[-/.年 ]\w+[-/.月 ]+\d|[A-Za-z]{3}\.? \d\d?[a-z]*,? \d\d|^(19|20)\d{6}$")
 _POINT = re.compile(r"\d\.\d+[^\d.]+\d+\.\d")
 _SKIP = "none"
-
-
-def either(subjects: str, kind: str) -> str:
-    """Spell out `either("pickup start", "time")` as "pickup time, start time"."""
-    return ", ".join(f"{subject} {kind}" for subject in subjects.split())
+ZONE_ID = "zone_id"  # stated among the columns, but a field of the zone file
 
 
 class Columns:
@@ -32,7 +30,7 @@ class Columns:
     def __init__(self, table: Table, roles: Roles) -> None:
         self._table, self._roles = table, roles
         self._meanings = [_describe(name, table.samples(at)) for at, name in enumerate(table.names)]
-        self._stated = {role: self._locate(role, name) for role, name in table.reading.columns}
+        self._stated = {role: self._locate(role, name) for role, name in table.reading.columns if role != ZONE_ID}
         self.found = {role: at for role, at in self._stated.items() if at is not None}
 
     def stated(self, role: str) -> bool:
@@ -56,12 +54,17 @@ class Columns:
         """The column for `role`, if any. When two fit equally it is an error, or if not `needed`, neither."""
         if role in self._stated or role in self.found:
             return self.found.get(role)
-        patterns = [set(pattern.split()) for pattern in self._roles[role].split(",")]
+        patterns = [
+            (tier, set(words))
+            for tier, pattern in enumerate(self._roles[role].split(","))
+            for words in product(*(word.split("|") for word in pattern.split()))
+        ]
         ranks = {at: rank for at in self._free() if (rank := _rank(self._meanings[at], patterns))}
-        best = [at for at, rank in ranks.items() if rank == min(ranks.values())]
+        ours = [at for at in ranks if self._table.names[at].lower() == role and not self._is_length(at)]
+        best = ours or [at for at, rank in ranks.items() if rank == min(ranks.values())]
         names = [self._table.names[at] for at in best]
-        if len(best) == 1 or names.count(role) == 1:
-            self.found[role] = best[names.index(role) if role in names else 0]
+        if len(best) == 1:
+            self.found[role] = best[0]
         elif best and needed:
             advice = self._table.reading.column_advice(role, names[0])
             raise self._table.error(f"{role} could be {' or '.join(names)}; to choose, {advice}")
@@ -83,6 +86,17 @@ class Columns:
         own = [at for at in dates if event and self._meanings[at] & _EVENTS == event]
         return own[0] if len(own) == 1 else self.find("date")
 
+    def check_undated(self) -> None:
+        """Times of day are one night only if no column is left that may tell days apart."""
+        table = self._table
+        for at in self._free() if "date" not in self._stated else ():
+            samples = table.samples(at)
+            if len(set(samples)) > 1 and ("day" in self._meanings[at] or all(map(_DAY.search, samples))):
+                raise table.error(
+                    f"the times have no date, and column {table.names[at]} may hold it; if it is a whole date, "
+                    f"{table.reading.column_advice('date', table.names[at])}, or use {_SKIP} for one night"
+                )
+
     def unit(self, role: str, units: Mapping[str, float]) -> float | None:
         """The size of the unit that a column's name states."""
         stated = self._meanings[self.found[role]] & units.keys()
@@ -93,19 +107,23 @@ class Columns:
 
     def same_event(self, role: str, other: str) -> bool:
         """Whether `other` was found only for naming what `role` names, in another zone or spelling."""
-        one, two = (self._meanings[self.found[each]] & _EVENTS for each in (role, other))
+        one, two = (self._meanings[self.found[each]] & (_EVENTS | _ENDS) for each in (role, other))
         return one == two and not self.stated(other)
 
     def names(self) -> dict[str, str]:
         return {role: self._table.names[self.found[role]] for role in self._roles if role in self.found}
 
+    def _is_length(self, at: int) -> bool:
+        """Whether a column called `time` might hold how long a trip took."""
+        return "time" in self._meanings[at] and _short(self._table.samples(at))
+
     def _free(self) -> list[int]:
         return [at for at in range(len(self._meanings)) if at not in self.found.values()]
 
 
-def _rank(meaning: frozenset[str], patterns: list[set[str]]) -> tuple[bool, int, int] | None:
+def _rank(meaning: frozenset[str], patterns: list[tuple[int, set[str]]]) -> tuple[bool, int, bool] | None:
     """How well a name fits, lowest best. A word that we do not know may qualify only a specific pattern."""
-    for order, pattern in enumerate(patterns):
+    for tier, pattern in patterns:
         spare = meaning - pattern
         harmless = _OWNERS | _UNITS if "h" not in meaning or not meaning & _EVENTS else _OWNERS
         if len(pattern) > 1 or pattern <= {"fare", "lat", "lng"}:
@@ -113,7 +131,7 @@ def _rank(meaning: frozenset[str], patterns: list[set[str]]) -> tuple[bool, int,
         if pattern == {"id"}:
             harmless = set()
         if pattern <= meaning and spare <= harmless:
-            return UNKNOWN in spare, order, len(spare)
+            return UNKNOWN in spare, tier, "utc" in spare
     return None
 
 
@@ -123,6 +141,8 @@ def _describe(name: str, samples: list[str]) -> frozenset[str]:
     clock, day, point = (
         2 * sum(bool(look.search(text)) for text in samples) > len(samples) for look in (_CLOCK, _DAY, _POINT)
     )
+    if "day" in said and day:
+        said = said - {"day"} | {"date"}
     if len(said & (_EVENTS | _ENDS)) > 1:
         said = _one_subject(said)
     if {"lat", "lng"} <= said or (point and not clock and not said & (_KINDS - {"place"})):

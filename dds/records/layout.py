@@ -2,29 +2,28 @@
 
 from dataclasses import dataclass
 
-from dds.records.columns import Columns, either
+from dds.records.columns import Columns
 from dds.records.places import Place, place_roles
 from dds.records.table import Table
 
 ENDS = ("origin", "destination")
 ROLES = {
     "id": "order id, id, trip id, request id",
-    "time": f"request time, order time, time, {either('start origin pickup arrival', 'time')}",
-    "date": f"request date, order date, date, {either('start origin pickup', 'date')}",
+    "time": "request|order time, time, pickup|start|origin time, arrival time",
+    "date": "request|order date, date, pickup|start|origin date",
     "match_time": "match time, driver match time",
-    "pickup_time": either("pickup start origin", "time"),
-    "dropoff_time": either("dropoff end destination arrival", "time"),
+    "pickup_time": "pickup time, start|origin time",
+    "dropoff_time": "dropoff time, end|destination time, arrival time",
     "cancel_time": "cancel time",
     "trip_s": "trip duration, duration",
     "patience_s": "patience",
-    **place_roles("origin", "origin pickup start request order", bare=True),
-    **place_roles("destination", "destination dropoff end arrival"),
+    **place_roles("origin", "origin|pickup|start", "request|order", ""),
+    **place_roles("destination", "destination|dropoff|end", "arrival"),
     "route": "route points",
     "fare": "fare, total fare, base fare, amount, total amount, paid amount, paid, fee, total fee, total",
     "status": "status, request status, cancel",
     "distance": "distance, mileage, total distance, total mileage",
     "driver": "driver id, driver, driver name",
-    "zone_id": "",  # a field of the zone file
 }
 _LATER_TIMES = ("match_time", "pickup_time", "dropoff_time", "cancel_time")
 _ONLY_REPORTED = ("id", "distance", "driver")  # no outcome rests on these, so a doubt does not stop a run

@@ -13,8 +13,9 @@ from dds.records.table import Table
 
 LONGEST_TRIP_S = 3 * 3600
 _UNSERVED = re.compile(
-    r"cancel|abandon|expire|time.?out|timed.?out|unfulfil|unserved|unmatched|reject|fail|no.?(car|cab|driver)"
-    r"|not.?found|storn|annul|取消|超时|无人|未接|未应答|关闭"
+    r"(?<!not[ _])(?<!no[ _])cancel|abandon|expire|time.?out|timed.?out|unfulfil|unserved|unmatched"
+    r"|reject|fail|no.?(car|cab|driver)"
+    r"|not.?found|storn|annul|(?<!未)取消|超时|无人|未接|未应答|关闭"
 )
 _YES = re.compile(r"1(\.0)?|true|t|yes|y|是|ja")
 _UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "min": "minutes", "h": "hours"}
@@ -30,7 +31,7 @@ def cancelled(table: Table, columns: Columns, times: Times) -> Bools:
     flags = table.filled(columns.found["cancel_time"]) if "cancel_time" in times else ~np.ones_like(table.kept)
     if "cancel_time" in times:
         # Databases write 0000-00-00 or 0 for "never".
-        never = table.floats(rf"regexp_matches(c{columns.found['cancel_time']}, '^(0000|1970|1900|0+$)')") > 0
+        never = table.floats(rf"regexp_matches(c{columns.found['cancel_time']}, '^((0000|1970|1900)[-/]|0+$)')") > 0
         flags &= ~never
     if (status := columns.found.get("status")) is not None:
         codes, texts = table.labels(f"lower(c{status})")
@@ -42,7 +43,7 @@ def cancelled(table: Table, columns: Columns, times: Times) -> Bools:
 
 def trip_s(table: Table, columns: Columns, times: Times, cancelled: Bools, line_km: Floats, rounded: bool) -> Floats:
     """The stated duration, else from the pickup (else the order) to the drop-off."""
-    seconds = np.full(len(cancelled), np.nan)
+    seconds = spare_s = np.full(len(cancelled), np.nan)
     if "dropoff_time" in times:
         pickup_s = times.get("pickup_time", seconds)
         seconds = times["dropoff_time"] - np.where(np.isnan(pickup_s), times["time"], pickup_s)
@@ -50,10 +51,15 @@ def trip_s(table: Table, columns: Columns, times: Times, cancelled: Bools, line_
     if "trip_s" in columns.found:
         likely_s = seconds if (seconds > 0).any() and not rounded else line_km / _USUAL_KMH * 3600
         stated_s = _measured(table, columns, "trip_s", SECONDS, likely_s)
-        seconds = np.where(np.isnan(stated_s), seconds, stated_s)
-    seconds[cancelled] = np.nan
+        seconds, elapsed_s = np.where(np.isnan(stated_s), seconds, stated_s), seconds
+        spare_s = spare_s if rounded else _possible(elapsed_s)
+    seconds, spare_s = np.where(cancelled, np.nan, [seconds, spare_s])
     table.report(seconds <= 0, "a duration that is not positive, which counts as not recorded")
     table.report(seconds > LONGEST_TRIP_S, "a duration over 3 hours, which counts as not recorded")
+    return np.where(np.isnan(_possible(seconds)), spare_s, seconds)
+
+
+def _possible(seconds: Floats) -> Floats:
     return np.where((seconds > 0) & (seconds <= LONGEST_TRIP_S), seconds, np.nan)
 
 
@@ -102,7 +108,9 @@ def _after_order(table: Table, columns: Columns, times: Times, role: str) -> Flo
         return np.full(len(table.rows), np.nan)
     _report_unreadable(table, columns, times, role, table.kept)
     seconds = times[role] - times["time"]
-    table.report(seconds < 0, f"{table.names[columns.found[role]]} is before the order, and counts as not recorded")
+    table.report(
+        seconds < 0, f"{table.names[columns.found[role]]} is before the order, so the wait counts as not recorded"
+    )
     return np.where(seconds < 0, np.nan, seconds)
 
 

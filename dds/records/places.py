@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dds.arrays import Bools, Floats
-from dds.records.columns import Columns, either
+from dds.records.columns import Columns
 from dds.records.numbers import degrees
 from dds.records.table import Table
 
@@ -13,14 +13,11 @@ _NUMBER = r"([-−]?\d+(?:\.\d+)?)"
 _PAIR = rf"{_NUMBER}[\s,;]+{_NUMBER}"
 
 
-def place_roles(end: str, subjects: str, bare: bool = False) -> dict[str, str]:
-    """The roles that can say where `end` is, when a name holds one of `subjects` or, if `bare`, none."""
-    return {
-        f"{end}_lat": either(subjects, "lat") + ", lat" * bare,
-        f"{end}_lng": either(subjects, "lng") + ", lng" * bare,
-        end: either(subjects, "point"),
-        f"{end}_zone": f"{either(subjects, 'zone')}, {either(subjects, 'id')}, {either(subjects, '')}",
-    }
+def place_roles(end: str, *subjects: str) -> dict[str, str]:
+    """The roles that can say where `end` is, when a name holds one of `subjects`, best first."""
+    roles = {f"{end}_lat": "lat", f"{end}_lng": "lng", end: "point"}
+    patterns = {role: ", ".join(f"{subject} {kind}" for subject in subjects) for role, kind in roles.items()}
+    return patterns | {f"{end}_zone": f"{subjects[0]} zone, {subjects[0]} id, {subjects[0]}"}
 
 
 @dataclass(frozen=True)

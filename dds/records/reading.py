@@ -43,12 +43,12 @@ def once(read: Callable[..., T], paths: Sequence[Path], *settings: Hashable) -> 
     return result
 
 
-def _version(path: Path) -> tuple[Path, int, int]:
+def _version(path: Path) -> tuple[Path, int, int, int]:
     try:
         status = path.stat()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    return path.resolve(), status.st_size, status.st_mtime_ns
+    return path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @functools.lru_cache(maxsize=8)

@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 
 from dds import arrays
 from dds.arrays import Floats, Ints
-from dds.records.columns import Columns, either
+from dds.records.columns import Columns
 from dds.records.dirt import Dirt
 from dds.records.formats import check_size
 from dds.records.numbers import KILOMETRES, KMH, measures
 from dds.records.places import Place
 from dds.records.reading import Reading, once
 from dds.records.table import Table, open_table
-from dds.records.times import Anchor, check_same_anchor, read_times
+from dds.records.times import Anchor, check_same_anchor, check_seconds, read_times
 
 ROLES = {
     "id": "driver id, id, driver, driver name, name",
-    "lat": f"lat, {either('start origin driver base', 'lat')}, driver start lat",
-    "lng": f"lng, {either('start origin driver base', 'lng')}, driver start lng",
-    "position": f"point, {either('start origin driver', 'point')}",
+    "lat": "lat, start|origin|driver|base lat, driver start lat",
+    "lng": "lng, start|origin|driver|base lng, driver start lng",
+    "position": "point, start|origin|driver|base point",
     "start": "start time, driver start time, origin time, start, origin",
     "end": "end time, driver end time, destination time, end, destination",
     "date": "date, start date",
@@ -128,6 +128,9 @@ def _read_hours(table: Table, columns: Columns, dates: dict[str, int | None]) ->
     for role, seconds in times.items():
         column = columns.found[role]
         table.drop(np.isnan(seconds) & table.filled(column), f"no usable {role}", [column])
+    if anchor == "start" and not any((seconds > 48).any() for seconds in times.values()):  # hours of the day?
+        for role, seconds in times.items():
+            check_seconds(table, columns, role, seconds > 0)
     start_s, end_s = (times.get(role, np.full(len(table.rows), np.nan)) for role in ("start", "end"))
     table.drop(end_s <= start_s, "a shift that does not end after it starts", [columns.found[role] for role in times])
     return start_s, end_s, anchor

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from dds.arrays import Floats, Ints
+from dds.arrays import Bools, Floats, Ints
 from dds.records import clocks, spelling
 from dds.records.columns import Columns
 from dds.records.formats import quoted
@@ -63,7 +63,10 @@ def read_times(table: Table, columns: Columns, dates: dict[str, int | None]) -> 
     anchors = {role: one.anchor for role, one in shown.items() if not np.isnan(one.seconds).all()}
     if len(set(anchors.values())) > 1:
         values = (table.show(texts[role].column, ~np.isnan(shown[role].seconds)) for role in anchors)
-        raise table.error(f"the time columns do not count from the same moment: {'; '.join(values)}")
+        advice = table.reading.column_advice(later[-1], "none")
+        raise table.error(f"the times are not of one kind: {'; '.join(values)}; to leave one unread, {advice}")
+    if "midnight" in anchors.values():
+        columns.check_undated()
     times = {first: _absolute(table, texts[first].column, shown[first], None)}
     times |= {role: _absolute(table, texts[role].column, shown[role], times[first]) for role in later}
     return times, next(iter(anchors.values()), "date")
@@ -72,6 +75,15 @@ def read_times(table: Table, columns: Columns, dates: dict[str, int | None]) -> 
 def check_same_anchor(table: Table, anchor: Anchor, first: Anchor) -> None:
     if anchor != first:
         raise table.error("its times and the first file's do not count from the same moment; give both dates")
+
+
+def check_seconds(table: Table, columns: Columns, role: str, doubtful: Bools) -> None:
+    """Refuse numbers that may not be seconds, unless the column's name or the user says what they are."""
+    if doubtful.any() and not columns.unit(role, SECONDS) and table.reading.date_format != "seconds":
+        raise table.error(
+            f"{table.show(columns.found[role], doubtful)}, a number that could mean several things; write times "
+            f"as 2024-06-07 22:30, or if these are seconds, {table.reading.advice('date_format', 'seconds')}"
+        )
 
 
 def _take_apart(table: Table, column: int, date: int | None) -> _Text:
@@ -166,12 +178,8 @@ def _show_numbers(table: Table, columns: Columns, role: str, text: _Text, order:
         seconds = np.round((numbers - _SERIAL_1970) * DAY_S)
         return _Shown(np.where((seconds > 3e8) & (seconds < 7e9), seconds, np.nan), "date", local)
     dated = text.day_column != text.column
-    hours = table.reading.section == "drivers" and 0 < np.nanmax(numbers) <= 48
-    if (serial or dated or hours or usual > 1e7) and not unit and stated != "seconds":
-        raise table.error(
-            f"{table.show(text.column, numbers > 0)}, a number that could mean several things; write times "
-            f"as 2024-06-07 22:30, or if these are seconds, {table.reading.advice('date_format', 'seconds')}"
-        )
+    if serial or dated or usual > 1e7:
+        check_seconds(table, columns, role, numbers > 0)
     seconds = np.where(np.abs(numbers) < 1e9, numbers, np.nan) * (unit or 1)
     return _Shown(_days(text, order) + seconds, "date", local) if dated else _Shown(seconds, "start", local)
 

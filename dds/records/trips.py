@@ -102,6 +102,9 @@ def _read(table: Table, zone_path: Path | None, earlier: list[TripFiles]) -> Tri
         "time", "NAME"
     )
     table.drop(np.isnan(times["time"]), "no usable time", [found["time"]], advice)
+    if anchor != "date":
+        meaning = "a count from the start, by default of seconds" if anchor == "start" else "times of day in one night"
+        table.note(f"{table.names[found['time']]} gives no dates, and is read as {meaning}")
     cancelled = outcomes.cancelled(table, layout.columns, times)
     zones = (earlier and earlier[-1].zones) or _read_zones(table, layout, zone_path)
     origin, origin_zone = _read_end(table, layout, "origin", zones, np.zeros_like(cancelled))

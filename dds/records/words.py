@@ -25,6 +25,7 @@ _WORDS = {
     "time": "time datetime timestamp stamp dt ts tm dttm epoch unix unixtime 时间 时刻 时间戳 zeit uhrzeit "
     "zeitpunkt heure hora",
     "date": "date 日期 datum fecha",
+    "day": "day 日 tag",
     "lat": "lat latitude y 纬度 breite breitengrad latitud",
     "lng": "lng lon long longitude x 经度 lange laenge langengrad laengengrad longitud",
     "place": "location loc point position pos coordinates coordinate coords coord geom geometry wkt place "
@@ -65,7 +66,7 @@ _WORDS = {
     "utc": "utc gmt",
     # a name with one of these is about something else
     "other": "tip tips toll tolls tax surcharge extra extras discount coupon commission estimated estimate "
-    "est expected eta predicted planned quoted updated update modified payment pay wait waiting day weekday "
+    "est expected eta predicted planned quoted updated update modified payment pay wait waiting weekday "
     "week month year count reason address rating rate per flag vendor surge factor multiplier "
     "currency 小费 优惠 预估 预计 支付 等待 等候 "
     "更新 原因 地址 评分 trinkgeld",

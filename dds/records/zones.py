@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from dds.arrays import Floats, Ints
 from dds.errors import InputError, suggest
-from dds.records.columns import Columns
+from dds.records.columns import ZONE_ID, Columns
 from dds.records.places import Place
 from dds.records.reading import Reading
 from dds.records.table import open_table
@@ -83,7 +83,7 @@ def _read_centers(path: Path, reading: Reading) -> tuple[dict[str, list[str]], l
 
 
 def _id_field(path: Path, fields: dict[str, list[str]], used: set[str], column: str, reading: Reading) -> str:
-    if stated := dict(reading.columns).get("zone_id"):
+    if stated := dict(reading.columns).get(ZONE_ID):
         if stated not in fields:
             raise InputError(f"{path}: there is no field {stated}, given for zone_id; {suggest(stated, fields)}")
         return stated
@@ -99,7 +99,7 @@ def _id_field(path: Path, fields: dict[str, list[str]], used: set[str], column: 
     }
     best = [name for name, fit in fits.items() if fit == max(fits.values())]
     if any(fields[name] != fields[best[0]] for name in best):
-        advice = reading.column_advice("zone_id", best[0])
+        advice = reading.column_advice(ZONE_ID, best[0])
         raise InputError(f"{path}: the id of a zone could be {' or '.join(best)}; to choose, {advice}")
     return best[0]
 

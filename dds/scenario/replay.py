@@ -140,7 +140,7 @@ class Replay:
 
     def _report_strays(self, files: TripFiles, timeline: Timeline) -> None:
         stray = np.ones(len(timeline.order), bool)
-        for stretch in (timeline.bulk, *(timeline.night(start, self.duration_s) for start in self.starts)):
+        for stretch in (timeline.bulk, *(timeline.night(start, self.duration_s) for start in self._begins_s)):
             stray[stretch] = False
         reason = f"a date far from the rest, which run {timeline.span()}"
         self.dirt += files.blame(files.trips.take(timeline.order[stray]), reason)

@@ -13,6 +13,7 @@ from dds.scenario.generate import DEFAULT_START
 
 _STRAY_GAP_S = 2 * DAY_S
 _LONG_GAP_S = 200 * DAY_S
+_NOT_STRAY = 10  # so many rows in one night far from the rest are a night, such as last New Year's Eve
 
 
 class Timeline:
@@ -57,18 +58,20 @@ class Timeline:
         if not self.dated:
             return [start] if before_s == math.inf and self.count(start, duration_s) else []
         first, last = (clocks.local(s, self.timezone) for s in (self.first_s - duration_s, self.last_s))
-        offsets = range((first - start).days, (last - start).days + 1)
-        days = (start + timedelta(days=offset) for offset in offsets)
-        counts = {
-            day: count
-            for day in days
-            if self.begin_s(day) + duration_s <= before_s and (count := self.count(day, duration_s))
-        }
+        bulk = range((first - start).days, (last - start).days + 1)
+        apart = {*((np.delete(self.time_s, self.bulk) - self.begin_s(start)) // DAY_S).tolist()}
+        counts, cut = {}, set()
+        for offset in sorted({*bulk, *apart}):
+            day = start + timedelta(days=offset)
+            count = self.count(day, duration_s)
+            if count >= (1 if offset in bulk else _NOT_STRAY) and self.begin_s(day) + duration_s <= before_s:
+                counts[day] = count
+                if offset in bulk and self._covered_s(day, duration_s) < 0.8 * duration_s:
+                    cut.add(day)
         if not counts:
             return []
         usual = np.percentile(list(counts.values()), 50, method="higher")
-        cut = {day for day in counts if usual >= 30 and self._covered_s(day, duration_s) < 0.8 * duration_s}
-        return [day for day, count in counts.items() if count >= usual * (0.75 if day in cut else 0.1)]
+        return [day for day, count in counts.items() if count >= usual * (0.75 if day in cut and usual >= 30 else 0.1)]
 
     def span(self) -> str:
         if not self.dated:

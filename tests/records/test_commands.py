@@ -95,6 +95,12 @@ def test_init_writes_its_flags_into_a_scenario_that_moves_with_its_files(tmp_pat
     assert (scenario.starts, scenario.night().shifts.start_s.tolist()) == ([datetime(2024, 2, 1, 20)], [300])
 
 
+def test_init_evaluates_days_that_the_driver_file_covers(export, tmp_path):
+    drivers = write(tmp_path, "lat,lng,start,end\n30.25,120.17,2024-06-14 18:30,2024-06-15 02:00")
+    run("init", export, "--out", tmp_path / "city.yaml", "--encoding", "gbk", "--drivers", drivers)
+    assert dds.load(tmp_path / "city.yaml").starts == [datetime(2024, 6, 14, 19)]
+
+
 REAL = {
     "nyc_green_2013-09.csv.gz": [],
     "layouts/chicago_api.csv": [],

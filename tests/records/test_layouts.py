@@ -98,6 +98,13 @@ def test_two_columns_that_could_be_meant_are_both_named_with_the_way_to_choose(t
     assert read(tmp_path, text, columns={"time": "Created At"}).trips.time_s[0] == ORDERED_S
 
 
+def test_two_origins_are_a_question_unless_one_has_our_own_name(tmp_path):
+    text = f"time,start_lat,start_lng,pickup_lat,pickup_lng,dlat,dlng\n{BEGIN},31,121,{PLACES}"
+    with pytest.raises(InputError, match="origin_lat could be start_lat or pickup_lat"):
+        read(tmp_path, text)
+    assert read(tmp_path, text.replace("pickup", "origin")).trips.origin.tolist() == [[30.25, 120.17]]
+
+
 def test_a_missing_column_lists_those_there_are(tmp_path):
     with pytest.raises(InputError, match=r"destination_lng.*--column destination_lng=NAME.*dlat, zzz"):
         read(tmp_path, f"time,olat,olng,dlat,zzz\n{BEGIN},{PLACES}")

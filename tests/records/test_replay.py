@@ -32,7 +32,7 @@ def test_the_shortest_replay_holds_every_order_in_order_of_time_then_row(tmp_pat
     orders = scenario.night().orders
     assert scenario.starts == [EVENING]
     assert (orders.id.tolist(), orders.arrived_s.tolist()) == ([1, 3, 0, 2], [0, 600, 1800, 1800])
-    assert "assumed tariff" in scenario.notes[0]
+    assert "assumed tariff" in scenario.notes[-1]
 
 
 def test_a_window_includes_its_start_and_not_its_end(tmp_path):
@@ -77,6 +77,12 @@ def test_history_is_the_same_hours_before_the_first_evaluated_day(tmp_path):
     scenario = replay(tmp_path, text, "start: [2024-06-19 20:00, 2024-06-21 20:00]\nduration: 2 h")
     for start in scenario.starts:
         assert [night.orders.id.tolist() for night in scenario.history(start).nights()] == [[0], [2]]
+
+
+def test_last_years_night_is_history_but_a_stray_row_is_not(tmp_path):
+    text = at("2009-01-01 20:10:00", *["2023-06-17 20:10:01"] * 20, *minutes(*range(30)))
+    scenario = replay(tmp_path, text)
+    assert (scenario.history().starts, list(dirt(scenario).values())) == ([datetime(2023, 6, 17, 20)], [(2,)])
 
 
 def test_history_from_another_file_is_read_like_the_orders(tmp_path):
@@ -214,6 +220,14 @@ def test_zone_points_fall_evenly_inside_the_zone_and_a_scenario_needs_no_file_on
     assert shapely.contains_xy(island, lng, lat).mean() == pytest.approx(0.25, abs=0.03)
     assert list(dirt(scenario).values()) == [(2002,)]
     assert (scenario.night(1).orders.origin[:, 0] != lat).all()
+
+
+def test_the_zone_files_id_is_asked_for_when_two_fields_fit(tmp_path):
+    zones, text = write(tmp_path, "a,b,lat,lon\n1,2,30.2,120.1\n2,1,30.3,120.1"), "time,from,to\n7,1,2"
+    with pytest.raises(InputError, match=r"could be a or b.*zone_id"):
+        replay(tmp_path, text, orders=f"zones: {zones}")
+    orders = replay(tmp_path, text, orders=f"zones: {zones}, columns: {{zone_id: b}}").night().orders
+    assert orders.origin[0, 0] == pytest.approx(30.3, abs=0.021)
 
 
 def test_zones_known_by_their_centres_do_not_overlap(tmp_path):

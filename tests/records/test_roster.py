@@ -47,7 +47,7 @@ def test_the_night_that_the_clocks_go_back_has_nine_hours(tmp_path, shift, zones
 
 
 def test_numbers_are_seconds_unless_they_could_be_hours(tmp_path):
-    assert hours(replay(tmp_path, ORDERS, NIGHT, drivers=roster("a,0,7200")).night()) == [("a", 0, 2)]
+    assert hours(replay(tmp_path, ORDERS, NIGHT, drivers=roster("a,36,7200")).night()) == [("a", 0.01, 2)]
     with pytest.raises(InputError, match="could mean several things"):
         replay(tmp_path, ORDERS, NIGHT, drivers=roster("a,20,23"))
 

@@ -113,6 +113,21 @@ def test_the_hosts_zone_changes_nothing(tmp_path, monkeypatch):
     assert times_s == [unix(2024, 6, 17, 12), unix(2024, 6, 17, 16)]
 
 
+def test_days_are_not_piled_into_one_night(tmp_path):
+    text = at("20:00|2024-06-17", "20:00|2024-06-18", more="zzz")
+    with pytest.raises(InputError, match="column zzz may hold it"):
+        read(tmp_path, text)
+    with pytest.raises(InputError, match="column day may hold it"):
+        read(tmp_path, at("20:00|17", "20:00|18", more="day"))
+    for files in (read(tmp_path, text, columns={"date": "zzz"}), read(tmp_path, text.replace("zzz", "Day"))):
+        assert np.diff(files.trips.time_s).tolist() == [86_400]
+
+
+def test_an_impossible_duration_gives_way_to_the_times(tmp_path):
+    text = at(*(f"{NOON}|{stated},2024-06-17 12:10:00" for stated in (500, 0, "")), more="trip_s,dropoff_time")
+    assert read(tmp_path, text).trips.trip_s.tolist() == [500, 600, 600]
+
+
 def test_dates_with_no_time_of_day_are_refused(tmp_path):
     with pytest.raises(InputError, match="no time of day"):
         read(tmp_path, at("2024-06-17", "2024-06-18"), columns={"time": "time"})
