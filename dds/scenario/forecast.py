@@ -1,23 +1,37 @@
-"""The demand to expect, by cell and time: from history, or else from the run's own past."""
+"""The demand to expect: history's, bent towards tonight's own orders as far as they prove it wrong."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from dds.arrays import Floats, Ints
-from dds.scenario.night import Night, Orders, Rules
+from dds.arrays import Floats, Ints, Points, Table
+from dds.scenario.night import Night, Rules
 from dds.space.city import City
 
 _ENOUGH_ORDERS = 100_000  # more past orders than this cost time and add little
-_RECENT_S = 3600.0
+_ENOUGH_ALIKE = 3  # nights of tonight's kind that can stand without the others
+_BORROWED = 1000  # a time of night takes its places from this many past orders on either side
+_LEVEL_S, _PLACES_S = 3600.0, 3 * 3600.0  # how far back tonight's orders count, for how many and for where
+_MOST_SCALE = 2.0  # demand beyond this multiple of history's no longer follows its profile
 
 
 class Arrivals(Protocol):
     @property
     def arrived_s(self) -> Floats: ...
     @property
+    def origin(self) -> Points: ...
+    @property
     def origin_cell(self) -> Ints: ...
+    @property
+    def destination(self) -> Points: ...
+    @property
+    def trip_s(self) -> Floats: ...
+    @property
+    def fare(self) -> Floats: ...
 
 
 class Present(Protocol):
@@ -28,29 +42,147 @@ class Present(Protocol):
     def recent(self, within_s: float) -> Arrivals: ...
 
 
+@dataclass(frozen=True, eq=False)
+class Futures(Table):
+    """Orders that might come: a row each, by `future` and in no order within it."""
+
+    future: Ints
+    arrived_s: Floats
+    origin: Points
+    destination: Points
+    trip_s: Floats
+    fare: Floats
+
+
+@dataclass(frozen=True)
+class _Outlook:
+    """How tonight differs from history."""
+
+    scale: float
+    """Multiplies history's rate."""
+    steady_per_s: float
+    """Orders on top of that."""
+    own_share: float
+    """The share of all orders that start where tonight's did."""
+    recent: Arrivals
+
+
 class Forecast:
     """It keeps nothing about a run: each answer follows from history and the view."""
 
-    def __init__(self, city: City, rules: Rules, nights: Sequence[Night]) -> None:
+    def __init__(self, city: City, rules: Rules, nights: Sequence[Night], starts: Sequence[datetime]) -> None:
         self.city, self.rules = city, rules
-        past: list[Orders] = []
-        for night in reversed(nights):
-            past.append(night.orders)
-            if sum(map(len, past)) >= _ENOUGH_ORDERS:
+        self.nights: list[Night] = []
+        """The past nights that it rests on, latest first."""
+        for index in reversed(_alike(starts, rules)):
+            self.nights.append(nights[index])
+            if sum(len(night.orders) for night in self.nights) >= _ENOUGH_ORDERS:
                 break
-        self.night_count = len(past)
-        if past:
-            orders = Orders.join(past)
-            self.orders = orders.take(np.argsort(orders.arrived_s, kind="stable"))
-            self.origin_cell = city.cell_of(self.orders.origin)
+        nowhere, nothing = np.empty((0, 2)), np.empty(0)
+        parts = [Futures(np.arange(0), nothing, nowhere, nowhere, nothing, nothing)]
+        for index, past in enumerate(night.orders for night in self.nights):
+            columns = past.arrived_s, past.origin, past.destination, past.trip_s, past.fare
+            parts.append(Futures(np.full(len(past), index), *columns))
+        joined = Futures.join(parts)
+        self.orders = joined.take(np.argsort(joined.arrived_s, kind="stable"))
+        """Those nights' orders, by arrival."""
+        self.origin_cell = city.cell_of(self.orders.origin)
+        self._weight = 1 / max(len(self.nights), 1)
 
     def expected(self, view: Present, horizon_s: float, after_s: float = 0.0) -> Floats:
         """The orders expected in each cell during the `horizon_s` that begin `after_s` from now."""
-        begin_s, end_s = np.minimum(view.now_s + after_s + np.array([0, horizon_s]), self.rules.duration_s)
-        if self.night_count:
-            cells = self.origin_cell[slice(*np.searchsorted(self.orders.arrived_s, [begin_s, end_s]))]
-            weight = 1 / self.night_count
-        else:
-            cells = view.recent(_RECENT_S).origin_cell
-            weight = (end_s - begin_s) / min(view.now_s + self.rules.step_s, _RECENT_S)
-        return np.asarray(weight * np.bincount(cells, minlength=len(self.city.cells)))
+        outlook = self._outlook(view)
+        begin_s, end_s = self._window(view.now_s + after_s, horizon_s)
+        first, last = self.orders.arrived_s.searchsorted([begin_s, end_s])
+        count = outlook.scale * self._weight * (last - first) + outlook.steady_per_s * (end_s - begin_s)
+        shares = (1 - outlook.own_share) * self._past_shares(first, last)
+        if outlook.own_share:
+            shares += outlook.own_share * self._shares(outlook.recent.origin_cell)
+        return np.asarray(count * shares)
+
+    def futures(self, view: Present, horizon_s: float, count: int, rng: np.random.Generator) -> Futures:
+        """`count` independent draws of the orders of the next `horizon_s`. Each is a copy of a real trip."""
+        outlook, past = self._outlook(view), self.orders
+        begin_s, end_s = self._window(view.now_s, horizon_s)
+        first, last = past.arrived_s.searchsorted([begin_s, end_s])
+        usual, steady = outlook.scale * self._weight * (last - first), outlook.steady_per_s * (end_s - begin_s)
+        future = np.repeat(np.arange(count), rng.poisson(usual + steady, count))
+        kind, when, source, which = rng.random((4, len(future)))
+        arrived_s = begin_s + when * (end_s - begin_s)
+        timed = kind * (usual + steady) < usual
+        rows = first + (when * (last - first)).astype(np.intp)
+        arrived_s[timed] = past.arrived_s[rows[timed]]
+        low, high = np.maximum(rows - _BORROWED, 0), np.minimum(rows + _BORROWED, len(past))
+        rows = low + (which * (high - low)).astype(np.intp)
+        own = (source < outlook.own_share).nonzero()[0]
+        own_rows = (which[own] * len(outlook.recent.arrived_s)).astype(np.intp)
+
+        def column(name: str) -> Floats:
+            known: Floats = getattr(past, name)
+            drawn = known.take(rows, axis=0) if len(past) else np.empty((len(rows), *known.shape[1:]))
+            if len(own):
+                drawn[own] = getattr(outlook.recent, name)[own_rows]
+            return drawn
+
+        return Futures(future, arrived_s, *map(column, ("origin", "destination", "trip_s", "fare")))
+
+    def _window(self, begin_s: float, length_s: float) -> tuple[float, float]:
+        return min(begin_s, self.rules.duration_s), min(begin_s + length_s, self.rules.duration_s)
+
+    def _outlook(self, view: Present) -> _Outlook:
+        """Believe a difference from history as far as it is greater than chance would make it."""
+        now_s, recent = view.now_s, view.recent(_PLACES_S)
+        count = len(recent.arrived_s)
+        seen = count - int(recent.arrived_s.searchsorted(now_s - _LEVEL_S))
+        span_s = min(max(now_s, self.rules.step_s, 60.0), _LEVEL_S)
+        if not len(self.orders):
+            return _Outlook(0.0, seen / span_s, 1.0, recent)
+        oldest, first = self.orders.arrived_s.searchsorted([now_s - _PLACES_S, now_s - _LEVEL_S])
+        last = self.orders.arrived_s.searchsorted(now_s, "right")
+        usual = self._weight * (last - first)
+        level = usual + (seen - usual) * _belief((seen - usual) ** 2, 4 * (usual + 1) * (1 + self._weight))
+        scale = min((level + 1) / (usual + 1), _MOST_SCALE)
+        own_share = 0.0
+        if count:
+            shares = self._past_shares(oldest, last)
+            errors = np.bincount(recent.origin_cell, minlength=len(shares)) - count * shares
+            noise = count * (1 + count / min(last - oldest + 2 * _BORROWED, len(self.orders)))
+            own_share = _belief(errors @ errors, 1.5 * noise)
+        return _Outlook(scale, max(level - scale * usual, 0) / span_s, own_share, recent)
+
+    def _past_shares(self, first: int, last: int) -> Floats:
+        return self._shares(self.origin_cell[max(first - _BORROWED, 0) : last + _BORROWED])
+
+    def _shares(self, cells: Ints) -> Floats:
+        """Each cell's share of some orders. A cell gives up to one of them to the cells around it.
+
+        One order in a cell says little more than that its area has some, and a thousand say where.
+        """
+        counts = np.bincount(cells, minlength=len(self.city.cells))
+        given = counts / (counts + 1.0)
+        ring = self._ring
+        spread = np.bincount(ring.ravel(), np.repeat(given / ring.shape[1], ring.shape[1]), len(counts))
+        return np.asarray((counts - given + spread) / max(len(cells), 1))
+
+    @cached_property
+    def _ring(self) -> Ints:
+        """For each cell, itself and the six nearest."""
+        from scipy.spatial import KDTree
+
+        plane = self.city.to_plane(self.city.centers)
+        return np.asarray(KDTree(plane).query(plane, range(1, min(len(plane), 7) + 1))[1])
+
+
+def _belief(squared_error: float, by_chance: float) -> float:
+    """The share of a difference to take as real (James and Stein's shrinkage)."""
+    return 1 - by_chance / squared_error if squared_error > by_chance else 0.0
+
+
+def _alike(starts: Sequence[datetime], rules: Rules) -> Sequence[int]:
+    """The past nights that touch the weekend as tonight does, or all of them where those are too few."""
+
+    def kind(start: datetime) -> tuple[bool, bool]:
+        return start.weekday() >= 5, (start + timedelta(seconds=rules.duration_s - 1)).weekday() >= 5
+
+    alike = [index for index, start in enumerate(starts) if kind(start) == kind(rules.start)]
+    return alike if len(alike) >= _ENOUGH_ALIKE else range(len(starts))

@@ -46,7 +46,7 @@ class History:
 
     @cached_property
     def forecast(self) -> Forecast:
-        return Forecast(self.city, self.rules, self.nights())
+        return Forecast(self.city, self.rules, self.nights(), self.starts)
 
     def redrawn(self, stream: str) -> "History":
         """The same past with other random draws, as training and validation each need."""
