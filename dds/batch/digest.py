@@ -25,6 +25,7 @@ def digest(result: Result) -> dict[str, NDArray[Any]]:
 
     Per period: `orders` and `lost` by arrival, and the mean number of drivers `on_shift` and `on_job`.
     Per hexagon of the map: `hex_orders` and `hex_lost` by origin. Per half minute: the served orders' `waits`.
+    Per driver: the `empty_km` of pickups and repositioning together.
     """
     night, served = result.night, result.served
     edges_s, chart = period_edges_s(night.rules.duration_s), chart_of(night.city)
@@ -32,7 +33,9 @@ def digest(result: Result) -> dict[str, NDArray[Any]]:
     period = edges_s[1:-1].searchsorted(night.orders.arrived_s, "right")
     hexagon = chart.of_cell[night.city.cell_of(night.orders.origin)]
     waits_s = np.maximum(result.picked_up_s - night.orders.arrived_s, 0)[served]
+    empty_km = result.pickup_km[served].sum() + result.reposition_km.sum()
     return {
+        "empty_km": np.array([empty_km / max(len(night.driver_ids), 1)]),
         "orders": _count(period, periods),
         "lost": _count(period[~served], periods),
         "on_shift": _mean_open(night.shifts.start_s, night.shifts.end_s, edges_s),
@@ -48,11 +51,9 @@ def facts(scenario: Scenario) -> dict[str, Any]:
     settings = scenario.settings
     zone = ZoneInfo(settings.timezone) if settings.timezone else UTC
     return {
-        "description": settings.description,
         "assumptions": _assumptions(scenario),
         "notes": list(scenario.notes),
         "dirt": [vars(dirt) | {"rows": list(dirt.rows)} for dirt in scenario.dirt],
-        "recorded": bool(settings.orders.file),
         "timezone": settings.timezone or "UTC",
         "unix_starts_s": [start.replace(tzinfo=zone).timestamp() for start in scenario.starts],
         "edges_s": period_edges_s(scenario.duration_s).tolist(),

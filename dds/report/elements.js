@@ -41,3 +41,9 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const largest = (values) => values.reduce((most, value) => (value > most ? value : most), -Infinity);
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+
+/** A button for each choice, by its `name`, with the chosen one pressed. */
+function switches(choices, chosen, choose) {
+  const button = (each) => el("button", { "aria-pressed": `${each === chosen}`, onclick: () => choose(each) }, each.name);
+  return choices.map(button);
+}

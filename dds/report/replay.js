@@ -1,0 +1,149 @@
+// One night under two strategies, side by side. dds/batch/replay.py describes the recording.
+
+const STEPS = 65535;
+const [OFF, IDLE, FETCHING, CARRYING, MOVING] = [0, 1, 2, 3, 4];
+const DRIVERS = [
+  { state: IDLE, name: "Idle", colour: "#93a3ba" },
+  { state: MOVING, name: "Repositioning", colour: "#c49bff" },
+  { state: FETCHING, name: "To a pickup", colour: "#4db8ff" },
+  { state: CARRYING, name: "With a customer", colour: "#3ddc97" },
+];
+const [WAITING, SERVED, LOST] = ["#ffd166", "#3ddc97", "#ff5d5d"];
+const PLAY_S = 75; // a whole night at normal speed
+const FADE_STEPS = 900;
+const TAIL_STEPS = 260;
+
+const unpacked = (text) => new Uint16Array(Uint8Array.from(atob(text), (sign) => sign.charCodeAt(0)).buffer);
+
+/** Where a driver is at a step and in what state, and where it was a moment before; null when off shift. */
+function driverAt(tracks, first, end, step) {
+  let [low, high] = [first, end];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (tracks[4 * middle] <= step) low = middle + 1;
+    else high = middle;
+  }
+  if (low === first || tracks[4 * low - 1] === OFF) return null;
+  const [t0, x0, y0, state] = tracks.subarray(4 * low - 4, 4 * low);
+  const [t1, x1, y1] = low < end ? tracks.subarray(4 * low, 4 * low + 3) : [Infinity, x0, y0];
+  const at = (t) => [x0 + ((x1 - x0) * (t - t0)) / (t1 - t0), y0 + ((y1 - y0) * (t - t0)) / (t1 - t0)];
+  const moving = state === IDLE && (x1 !== x0 || y1 !== y0);
+  return { state: moving ? MOVING : state, place: at(step), before: at(Math.max(t0, step - TAIL_STEPS)) };
+}
+
+function circle(pen, x, y, radius) {
+  pen.moveTo(x + radius, y);
+  pen.arc(x, y, radius, 0, 2 * Math.PI);
+}
+
+class Player {
+  constructor() {
+    this.maps = new MapPair($("replay"), (...args) => this.paint(...args), "#93a3ba");
+    $("play").onclick = () => this.toggle();
+    $("time").oninput = () => this.seek($("time").valueAsNumber);
+    const orders = [named("Waiting", WAITING, "ring"), named("Picked up", SERVED, "ring"), named("Lost", LOST, "cross")];
+    fill(
+      $("replay-key"),
+      el("div", {}, el("b", {}, "Drivers"), DRIVERS.map(({ name, colour }) => named(name, colour))),
+      el("div", {}, el("b", {}, "Orders"), orders),
+    );
+  }
+
+  /** `clock` writes the time of day for seconds into the night. */
+  show(map, weights, replays, clock) {
+    const fresh = this.weights !== weights;
+    Object.assign(this, { clock, weights, spanS: largest(replays.map((each) => each.span_s)) });
+    this.sides = replays.map((each) => ({ ...each, tracks: unpacked(each.tracks), orders: unpacked(each.orders) }));
+    this.maps.open(map, weights);
+    this.seek(fresh ? busiest(replays[0].tally[0]) * STEPS : this.step);
+  }
+
+  toggle(playing = !this.playing) {
+    this.playing = playing;
+    $("play").textContent = playing ? "Pause" : "Play";
+    $("play").classList.toggle("playing", playing);
+    cancelAnimationFrame(this.request);
+    if (playing && this.step >= STEPS) this.seek(0);
+    if (playing) this.request = requestAnimationFrame((now) => this.advance(now, now));
+  }
+
+  advance(before, now) {
+    const elapsedS = Math.min((now - before) / 1000, 0.25);
+    this.seek(Math.min(this.step + (elapsedS * $("speed").value * STEPS) / PLAY_S, STEPS));
+    if (this.step >= STEPS) this.toggle(false);
+    else this.request = requestAnimationFrame((next) => this.advance(now, next));
+  }
+
+  /** The last order is settled at another time under each strategy, so each side has steps of its own. */
+  stepOf(side) {
+    return Math.min((this.step * this.spanS) / side.span_s, STEPS);
+  }
+
+  seek(step) {
+    $("time").value = this.step = step;
+    $("clock").textContent = $("time").ariaValueText = this.clock((step / STEPS) * this.spanS);
+    this.sides.forEach((side, i) => {
+      const frame = Math.floor((this.stepOf(side) / STEPS) * (side.tally[0].length - 1));
+      const [, served, lost] = side.tally.map((counts) => number(counts[frame]));
+      const part = (count, word, color) => el("span", {}, el("b", { style: { color } }, count), ` ${word}`);
+      fill($("replay").querySelectorAll(".tally")[i], part(served, "served", SERVED), " ", part(lost, "lost", LOST));
+    });
+    this.maps.draw();
+  }
+
+  paint(pen, i, pixel) {
+    const side = this.sides[i];
+    pen.fillStyle = "#1a2840";
+    pen.fill(this.maps.city);
+    const size = pixel * (side.track_ends.length > 200 ? 0.7 : 1);
+    this.paintOrders(pen, side.orders, this.stepOf(side), size);
+    this.paintDrivers(pen, side, this.stepOf(side), size);
+  }
+
+  paintOrders(pen, orders, step, size) {
+    pen.lineWidth = 1.5 * size;
+    for (let row = 0; row < orders.length; row += 5) {
+      const [x, y, served] = [orders[row + 2], orders[row + 3], orders[row + 4]];
+      const age = (step - orders[row + 1]) / FADE_STEPS;
+      if (orders[row] > step || (served && age > 0.4)) continue;
+      pen.beginPath();
+      if (age < 0 || served) {
+        circle(pen, x, y, (5 + 16 * Math.max(age, 0)) * size);
+        Object.assign(pen, { strokeStyle: age < 0 ? WAITING : SERVED, globalAlpha: Math.min(1 - age / 0.4, 1) });
+      } else {
+        // A lost order fades to a faint mark and stays, so that the night's losses build up.
+        const arm = (age < 1 ? 5 - 3 * age : 2) * size;
+        for (const sign of [1, -1]) {
+          pen.moveTo(x - arm, y - sign * arm);
+          pen.lineTo(x + arm, y + sign * arm);
+        }
+        Object.assign(pen, { strokeStyle: LOST, globalAlpha: Math.max(1 - age, 0.25) });
+      }
+      pen.stroke();
+    }
+  }
+
+  paintDrivers(pen, { tracks, track_ends: ends }, step, size) {
+    const drivers = ends.map((end, i) => driverAt(tracks, ends[i - 1] ?? 0, end, step));
+    for (const { state, colour } of DRIVERS) {
+      const [tails, dots] = [new Path2D(), new Path2D()];
+      for (const { place, before } of drivers.filter((driver) => driver?.state === state)) {
+        tails.moveTo(...before);
+        tails.lineTo(...place);
+        circle(dots, ...place, 3.4 * size);
+      }
+      Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: 2.4 * size, lineCap: "round" });
+      pen.globalAlpha = 0.35;
+      pen.stroke(tails);
+      pen.globalAlpha = 1;
+      pen.fill(dots);
+    }
+  }
+}
+
+/** The share of the night that has passed when its busiest twentieth ends. */
+function busiest(arrived) {
+  const frames = Math.floor(arrived.length / 20);
+  const rates = arrived.map((count, i) => count - (arrived[i - frames] ?? 0));
+  return rates.indexOf(largest(rates)) / (arrived.length - 1);
+}

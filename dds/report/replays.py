@@ -1,0 +1,54 @@
+"""Fitting the recorded nights into the page."""
+
+import base64
+from typing import Any
+
+import numpy as np
+
+from dds.batch.results import Setting
+from dds.batch.store import Arrays
+
+MOST_BYTES = 2_700_000  # for all replays together, before base64 adds a third
+FEWEST_SHOWN = 20
+
+
+def pack_replays(settings: list[Setting]) -> list[dict[str, Any]]:
+    """For each scenario, its first setting's first night under every strategy that finished it."""
+    firsts = {setting.scenario: index for index, setting in reversed(list(enumerate(settings)))}
+    nights = {index: _recordings(settings[index]) for index in sorted(firsts.values())}
+    size = sum(each["tracks"].nbytes + each["orders"].nbytes for night in nights.values() for each in night.values())
+    share = min(MOST_BYTES / max(size, 1), 1)
+    return [
+        {
+            "setting": index,
+            "start": settings[index].first_night[0],
+            "seed": settings[index].first_night[1],
+            "sides": [{"name": name} | _thinned(each, share) for name, each in night.items()],
+        }
+        for index, night in nights.items()
+    ]
+
+
+def _recordings(setting: Setting) -> dict[str, Arrays]:
+    return {name: each for name in setting.strategies if (each := setting.replay(name)) is not None}
+
+
+def _thinned(recording: Arrays, share: float) -> dict[str, Any]:
+    """A share of a recording's drivers and orders, which come shuffled."""
+    ends, orders = (
+        recording[name][: max(round(share * len(recording[name])), FEWEST_SHOWN)] for name in ("track_ends", "orders")
+    )
+    span_s, driver_count, order_count = recording["about"].tolist()
+    return {
+        "span_s": span_s,
+        "drivers": [len(ends), driver_count],
+        "order_counts": [len(orders), order_count],
+        "tracks": _text(recording["tracks"][: ends.max(initial=0)]),
+        "track_ends": ends.tolist(),
+        "orders": _text(orders),
+        "tally": recording["tally"].tolist(),
+    }
+
+
+def _text(table: np.ndarray[Any, Any]) -> str:
+    return base64.b64encode(table.astype("<u2").tobytes()).decode()

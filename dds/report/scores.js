@@ -1,0 +1,139 @@
+// The verdict, the table of strategies, and orders served against empty kilometres.
+
+// `good` is +1 where more is better, and −1 where less is.
+const SCORES = {
+  served: { name: "Orders served", unit: "a night", digits: 1, good: 1 },
+  response_rate: { name: "Share served", unit: "%", scale: 100, digits: 1, good: 1 },
+  income: { name: "Income", unit: "a night", digits: 0, good: 1 },
+  wait_mean_s: { name: "Mean wait", unit: "min", scale: 1 / 60, digits: 1, good: -1 },
+  wait_p90_s: { name: "9 in 10 wait under", unit: "min", scale: 1 / 60, digits: 1, good: -1 },
+  pickup_km: { name: "Ride to pickup", unit: "km an order", digits: 2, good: -1 },
+  reposition_km: { name: "Repositioning", unit: "km a driver", digits: 1, good: -1 },
+  utilisation: { name: "Time carrying", unit: "% of shift", scale: 100, digits: 1, good: 1 },
+  income_gini: { name: "Pay inequality", unit: "Gini", digits: 2, good: -1 },
+};
+const SCORE_KEYS = Object.keys(SCORES);
+const NAMES = [...new Set(DATA.settings.flatMap((setting) => setting.strategies))];
+
+const colourOf = (name) => COLOURS[NAMES.indexOf(name) % COLOURS.length];
+const swatch = (color, shape = "dot") => el("i", { class: shape, style: { color } });
+const named = (name, colour = colourOf(name), shape) => el("span", { class: "name" }, swatch(colour, shape), name);
+
+/** A score's value, low and high in the unit that the page shows. What is blank is NaN. */
+const scaled = (interval, key) => interval.map((value) => (value ?? NaN) * (SCORES[key]?.scale ?? 1));
+
+function scorePicker(label, chosen, choose) {
+  const names = SCORE_KEYS.map((key) => SCORES[key].name);
+  return picker(label, names, SCORE_KEYS.indexOf(chosen), (i) => choose(SCORE_KEYS[i]));
+}
+
+/** A difference is called better or worse only when its whole interval is on one side of 0. */
+function judged([, low, high], key) {
+  const sign = low > 0 ? 1 : high < 0 ? -1 : 0;
+  return ["worse", "unclear", "better"][1 + sign * SCORES[key].good];
+}
+
+const span = ([, low, high], digits) => (Number.isFinite(low) ? `${signed(low, digits)} to ${signed(high, digits)}` : "");
+
+function showVerdict({ verdict, scope, rows, lead }) {
+  const [, claim, range] = verdict.match(/^(.*) (\((?:95% interval|one run)[^()]*\))\.$/s) ?? [null, verdict];
+  fill($("verdict"), claim, range && [" ", el("span", {}, `${range}.`)]);
+  $("scope").textContent = scope.join(" ");
+  const keys = rows.length ? ["response_rate", "income", "wait_mean_s", "reposition_km"] : [];
+  fill($("tiles"), keys.map((key) => tile(key, rows, lead && scaled(lead[key], key))));
+}
+
+function tile(key, [leader, second], difference) {
+  const { name, unit, digits } = SCORES[key];
+  const against = difference && [
+    el("b", { class: judged(difference, key) }, signed(difference[0], digits), unit === "%" && " points"),
+    ` against ${shortened(second.name, 40)}`,
+  ];
+  return el(
+    "div",
+    { title: difference && span(difference, digits) && `95% interval ${span(difference, digits)}` },
+    el("p", {}, `${name}, ${shortened(leader.name, 40)}`),
+    el("p", { class: "figure" }, number(scaled(leader.means[key], key)[0], digits), el("small", {}, unit)),
+    el("p", {}, against),
+  );
+}
+
+function showTable(setting, key = DATA.score) {
+  const { rows, strategies: [baseline] } = setting;
+  const several = rows.length > 1;
+  const gains = rows.map((row) => scaled(row.gains[key]));
+  const [least, most] = [-largest([0, ...gains.flat().map((gain) => -gain)]), largest([0, ...gains.flat()])];
+  const at = (gain) => 4 + (92 * (gain - least)) / (most - least || 1);
+  const heading = (name, unit, attributes = {}) => el("th", attributes, name, el("small", {}, unit));
+  const headings = [
+    heading("Strategy", "best first"),
+    several && heading(SCORES[key].name, `against ${shortened(baseline, 30)}`, { colspan: 2, class: "gain" }),
+    SCORE_KEYS.map((each) => heading(SCORES[each].name, SCORES[each].unit)),
+  ];
+  const line = (row, i) => [
+    el("th", { scope: "row" }, named(row.name)),
+    several && gainCells(row.name === baseline ? null : gains[i], key, at),
+    SCORE_KEYS.map((each) => meanCell(scaled(row.means[each], each), SCORES[each].digits)),
+  ];
+  fill($("table"), el("thead", {}, el("tr", {}, headings)), el("tbody", {}, rows.map((row, i) => el("tr", {}, line(row, i)))));
+  fill($("table-score"), several && scorePicker("Compare", key, (chosen) => showTable(setting, chosen)));
+  $("table-note").textContent = rows.some((row) => row.means.served[1] !== null)
+    ? "Means, with 95% intervals beneath." + (several ? " Green and red mark a clear difference; grey may be chance." : "")
+    : "There are too few runs for intervals, so any difference may be chance.";
+}
+
+function meanCell([value, , high], digits) {
+  return el("td", {}, number(value, digits), Number.isFinite(high) && el("small", {}, `± ${number(high - value, digits)}`));
+}
+
+/** The difference in words and as a bar. `at` places a percentage across the cell. */
+function gainCells(gain, key, at) {
+  const mark = (kind, from, to = from) =>
+    Number.isFinite(from) && el("i", { class: kind, style: { left: `${at(from)}%`, width: `${at(to) - at(from)}%` } });
+  const verdict = gain ? judged(gain, key) : "unclear";
+  const text = !gain ? "baseline" : Number.isFinite(gain[0]) ? el("b", {}, `${signed(gain[0], 1)}%`) : BLANK;
+  const marks = [mark("zero", 0), gain && [mark("range", gain[1], gain[2]), mark("point", gain[0])]];
+  return [
+    el("td", { class: `gain ${verdict}` }, text, gain && el("small", {}, span(gain, 1))),
+    el("td", { class: `forest ${verdict}` }, marks),
+  ];
+}
+
+const COSTS = [
+  { name: "All empty km", axis: "Empty km a driver: pickups and repositioning", of: (row) => row.digest.empty_km[0] },
+  { name: "Repositioning", axis: "Repositioning km a driver", of: (row) => row.means.reposition_km[0] },
+];
+
+/** A point for each strategy. Those that differ in one option are joined into a curve. */
+function showCost(setting, cost = COSTS[0]) {
+  const families = [...Map.groupBy(setting.rows, (row) => row.family).values()];
+  const kms = setting.rows.map(cost.of);
+  const middle = (largest(kms) + Math.min(...kms)) / 2;
+  const traces = families.map((rows) => {
+    rows.sort((a, b) => cost.of(a) - cost.of(b));
+    const served = rows.map((row) => scaled(row.means.served));
+    return {
+      x: rows.map(cost.of),
+      y: served.map(([value]) => value),
+      error_y: { array: served.map(([value, , high]) => high - value), color: "#9aa6b6", thickness: 1.5, width: 0 },
+      mode: setting.rows.length > 12 ? "lines+markers" : "lines+markers+text",
+      text: rows.map((row) => literal(shortened(rows[1] ? distinctive(row) : row.name, 24))),
+      textposition: rows.map((row) => (cost.of(row) > middle ? "middle left" : "middle right")),
+      textfont: { color: INK },
+      cliponaxis: false,
+      marker: { color: rows.map((row) => colourOf(row.name)), size: 13, line: { color: "white", width: 1.5 } },
+      line: { color: "#b4bdca", width: 1.5 },
+      customdata: rows.map((row) => literal(row.name)),
+      hovertemplate: "<b>%{customdata}</b><br>%{y:,.1f} served<br>%{x:,.1f} km a driver<extra></extra>",
+    };
+  });
+  plot($("cost-plot"), traces, { xaxis: { title: { text: cost.axis } }, yaxis: { title: { text: "Orders served a night" } } });
+  fill($("cost-key"), setting.rows.map((row) => named(row.name)));
+  fill($("cost-switch"), switches(COSTS, cost, (chosen) => showCost(setting, chosen)));
+}
+
+/** The `option=value` that sets a strategy apart in its family. */
+function distinctive({ name, family }) {
+  const parts = family.split(/[:+]/);
+  return name.split(/[:+]/).find((part, i) => part !== parts[i]) ?? name;
+}
