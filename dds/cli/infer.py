@@ -152,7 +152,7 @@ def speed_kmh(trips: Trips, detour: float) -> float | None:
 
 def patience_s(trips: Trips) -> float | None:
     """The exponential mean that fits best: all time spent waiting for a match, per customer who gave up."""
-    gave_up = ~trips.answered & ~np.isnan(trips.patience_s)
+    gave_up = ~trips.answered & np.isfinite(trips.patience_s)
     if gave_up.sum() < _FEW or np.isnan(trips.match_wait_s).all():
         return None
     waits_s = np.concatenate([trips.patience_s[gave_up], trips.match_wait_s[~np.isnan(trips.match_wait_s)]])
@@ -162,7 +162,7 @@ def patience_s(trips: Trips) -> float | None:
 def longest_wait_s(trips: Trips) -> float | None:
     """The wait, to the next five minutes, that all but one customer in 200 stayed within."""
     waits_s = np.fmin(trips.match_wait_s, np.where(trips.answered, np.nan, trips.patience_s))
-    waits_s = waits_s[~np.isnan(waits_s)]
+    waits_s = waits_s[np.isfinite(waits_s)]
     if len(waits_s) < 10 * _FEW or np.isnan(trips.match_wait_s).all():
         return None
     return min(math.floor(np.percentile(waits_s, 99.5) / 300 + 1) * 300, 3600)

@@ -22,7 +22,7 @@ def absolute_s(local_s: Floats, timezone: str | None, fold: int = 0) -> Floats:
     quarters, which = np.unique(np.nan_to_num(local_s) // _QUARTER_S, return_inverse=True)
     shown = (_EPOCH + timedelta(seconds=quarter * _QUARTER_S) for quarter in quarters)
     offsets = [zone.utcoffset(moment.replace(fold=fold)) or timedelta() for moment in shown]
-    return local_s - np.array([offset.total_seconds() for offset in offsets])[which]
+    return np.asarray(local_s - np.array([offset.total_seconds() for offset in offsets])[which])
 
 
 def local(moment_s: float, timezone: str | None) -> datetime:

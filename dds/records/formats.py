@@ -46,7 +46,7 @@ def check_size(paths: Sequence[Path]) -> None:
     for path in paths:
         with suppress(*_UNREADABLE), path.open("rb") as raw:  # reading it will say what is wrong
             if (magic := _magic(path)) == _PARQUET:
-                rows += duckdb.sql(f"SELECT count(*) FROM read_parquet({_literal(path)})").fetchall()[0][0]
+                rows += duckdb.execute(f"SELECT count(*) FROM read_parquet({_literal(path)})").fetchall()[0][0]
             else:
                 head = (gzip.GzipFile(fileobj=raw) if magic.startswith(_GZIP) else raw).read(4_000_000)
                 rows += head.count(b"\n") * path.stat().st_size / max(raw.tell(), 1)

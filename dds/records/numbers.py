@@ -44,12 +44,14 @@ def _degrees(text: str) -> float:
     return -float(match[3]) if negative else float(match[3])
 
 
-def amounts(table: Table, column: int, units: Mapping[str, float] | None = None) -> tuple[Floats, Floats]:
+def amounts(
+    table: Table, column: int, units: Mapping[str, float] | None = None, cell: str = ""
+) -> tuple[Floats, Floats]:
     """A column's numbers, and the size of the unit written beside each: NaN where there is none.
 
-    Cells that hold something else are reported, and give NaN.
+    Cells that hold something else are reported, and give NaN. `cell` is SQL to read in the column's place.
     """
-    cell = f"c{column}"
+    cell = cell or f"c{column}"
     plain = table.floats(f"CASE WHEN {cell} IS NULL THEN 'inf' ELSE try_cast({cell} AS DOUBLE) END")
     if not np.isnan(plain).any() and not _has_decimal_commas(table):
         values, sizes = np.where(np.isfinite(plain), plain, np.nan), np.full(len(plain), np.nan)
@@ -66,9 +68,11 @@ def amounts(table: Table, column: int, units: Mapping[str, float] | None = None)
     return values, sizes
 
 
-def measures(table: Table, column: int, units: Mapping[str, float], unit: float) -> Floats:
-    """A column in the base of `units`, where a cell without a unit of its own is in `unit`."""
-    values, sizes = amounts(table, column, units)
+def measures(table: Table, column: int, units: Mapping[str, float], unit: float, limit: bool = False) -> Floats:
+    """A column in the base of `units`, and by default written in `unit`. A `limit` may be `unlimited`."""
+    endless = f"lower(c{column}) IN ('inf', 'infinity', 'unlimited')" if limit else "false"
+    values, sizes = amounts(table, column, units, f"(CASE WHEN {endless} THEN '0' ELSE c{column} END)")
+    values[table.floats(endless) > 0] = np.inf
     return values * np.where(np.isnan(sizes), unit, sizes)
 
 

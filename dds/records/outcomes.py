@@ -56,7 +56,7 @@ def trip_s(table: Table, columns: Columns, times: Times, cancelled: Bools, line_
     seconds, spare_s = np.where(cancelled, np.nan, [seconds, spare_s])
     table.report(seconds <= 0, "a duration that is not positive, which counts as not recorded")
     table.report(seconds > LONGEST_TRIP_S, "a duration over 3 hours, which counts as not recorded")
-    return np.where(np.isnan(_possible(seconds)), spare_s, seconds)
+    return np.asarray(np.where(np.isnan(_possible(seconds)), spare_s, seconds))
 
 
 def _possible(seconds: Floats) -> Floats:
@@ -87,7 +87,9 @@ def waits(table: Table, columns: Columns, times: Times, cancelled: Bools) -> dic
     match_s[cancel_s < match_s] = np.nan
     patience_s = np.where(late, np.nan, cancel_s)
     if "patience_s" in columns.found:
-        stated_s = measures(table, columns.found["patience_s"], SECONDS, columns.unit("patience_s", SECONDS) or 1)
+        stated_s = measures(
+            table, columns.found["patience_s"], SECONDS, columns.unit("patience_s", SECONDS) or 1, limit=True
+        )
         table.report(stated_s < 0, "a negative patience, which counts as not recorded")
         patience_s = np.where(stated_s >= 0, stated_s, patience_s)
     served = ~cancelled

@@ -40,7 +40,7 @@ class Place:
             points = self._points(table)
         else:
             points = np.column_stack([degrees(table, f"c{self.lat}"), degrees(table, f"c{self.lng}")])
-        given = ~np.isnan(points).any(axis=1) & points.any(axis=1)
+        given = np.asarray(~np.isnan(points).any(axis=1) & points.any(axis=1))
         if given.any():
             usual = np.median(points[given], axis=0)
             self._check_axes(table, usual, given)
@@ -57,7 +57,7 @@ class Place:
         standard = any(sign in sample for sign in ("POINT", "LINESTRING", "[[", "COORDINATES"))
         named = name.rfind("lat") > max(name.find("lon"), name.find("lng")) >= 0
         known = points[:, 0][~np.isnan(points[:, 0])]
-        return points[:, ::-1] if standard or named or (len(known) and _polar(np.median(known))) else points
+        return points[:, ::-1] if standard or named or (len(known) and _polar(float(np.median(known)))) else points
 
     def _check_axes(self, table: Table, usual: Floats, given: Bools) -> None:
         lat, lng = usual

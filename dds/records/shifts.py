@@ -139,6 +139,6 @@ def _read_hours(table: Table, columns: Columns, dates: dict[str, int | None]) ->
 def _optional(table: Table, columns: Columns, role: str, units: Mapping[str, float]) -> Floats:
     if role not in columns.found:
         return np.full(len(table.rows), np.nan)
-    values = measures(table, columns.found[role], units, columns.unit(role, units) or 1)
+    values = measures(table, columns.found[role], units, columns.unit(role, units) or 1, limit=role != "speed_kmh")
     table.report(values < 0, f"a negative {table.names[columns.found[role]]}, which counts as not recorded")
     return np.where(values < 0, np.nan, values)

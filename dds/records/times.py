@@ -165,7 +165,7 @@ def _show(table: Table, columns: Columns, role: str, text: _Text, order: str) ->
 
 def _show_numbers(table: Table, columns: Columns, role: str, text: _Text, order: str) -> _Shown:
     """Unix times in any power of a thousand, a spreadsheet's days, or a count from the start."""
-    numbers = np.where(np.isfinite(text.numbers), text.numbers, np.nan)
+    numbers = np.where(np.abs(text.numbers) < 1e20, text.numbers, np.nan)
     local = np.full(len(numbers), np.nan)
     positive = numbers[numbers > 0]
     usual = float(np.median(positive)) if len(positive) else 0.0

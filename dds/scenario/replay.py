@@ -157,8 +157,8 @@ class Replay:
                 self.notes.append(f"N{empty[1:]}.")
             elif sample is not None and sample > count:
                 self.notes.append(f"orders.sample is {sample:,}, but {start} has only {count:,}; all are used.")
-            count = min(count, count if sample is None else sample) * self.settings.orders.scale
-            limits.check(count, limits.ORDERS, "orders in one run", "lower the duration or orders.scale")
+            scaled = min(count, count if sample is None else sample) * self.settings.orders.scale
+            limits.check(scaled, limits.ORDERS, "orders in one run", "lower the duration or orders.scale")
 
     def _add_notes(self) -> None:
         if self._grain_s:

@@ -40,7 +40,7 @@ def towns(points: Points) -> list[Points]:
         median = from_vectors(np.median(unit_vectors(rest), axis=0))
         center = rest[distance_km(rest, median).argmin()]
         km = distance_km(rest, center)
-        near = km <= max(_ALWAYS_NEAR_KM, 8 * np.percentile(km, 25))
+        near = km <= max(_ALWAYS_NEAR_KM, 8 * float(np.percentile(km, 25)))
         if found and np.median(km[near]) > _ALWAYS_NEAR_KM:
             break
         found.append(_without_fringe(rest[near], center))

@@ -154,6 +154,11 @@ def test_durations_may_bring_their_own_units(tmp_path):
     assert read(tmp_path, text).trips.trip_s.tolist() == [720] * 5
 
 
+def test_patience_may_be_unlimited(tmp_path):
+    text = at(*(f"{NOON}|{one}" for one in ("inf", "Unlimited", "0", "")), more="patience_s")
+    np.testing.assert_equal(read(tmp_path, text).trips.patience_s, [np.inf, np.inf, 0, np.nan])
+
+
 def test_each_fault_is_counted_with_its_rows_as_a_spreadsheet_shows_them(tmp_path):
     good = f"{NOON},{PLACES},600,10"
     bad = [f"soon,{PLACES},600,10", f"{NOON},0,0,30.3,120.2,600,10", f"{NOON},30.25,120.17,30.3,0,600,10"]
