@@ -21,6 +21,7 @@ _PARQUET, _GZIP, _ZIP = b"PAR1", b"\x1f\x8b", b"PK\x03\x04"
 _UNREADABLE = (OSError, EOFError, zlib.error, duckdb.Error)
 _DIALECT = """header=false, null_padding=true, parallel=false, quote='"', escape='"', comment=''"""
 _SPARE_COLUMNS = 8
+_GLANCE_BYTES = 4_000_000
 
 
 @contextmanager
@@ -44,13 +45,23 @@ def check_size(paths: Sequence[Path]) -> None:
     """Refuse files that are clearly past the limit on rows, from a glance at each."""
     rows = 0.0
     for path in paths:
-        with suppress(*_UNREADABLE), path.open("rb") as raw:  # reading it will say what is wrong
-            if (magic := _magic(path)) == _PARQUET:
-                rows += duckdb.execute(f"SELECT count(*) FROM read_parquet({_literal(path)})").fetchall()[0][0]
-            else:
-                head = (gzip.GzipFile(fileobj=raw) if magic.startswith(_GZIP) else raw).read(4_000_000)
-                rows += head.count(b"\n") * path.stat().st_size / max(raw.tell(), 1)
+        with suppress(*_UNREADABLE):  # reading it will say what is wrong
+            rows += _estimate_rows(path)
         limits.check(round(rows, -5), limits.ROWS, f"rows or so, counting to {path.name},", FEWER_ROWS)
+
+
+def _estimate_rows(path: Path) -> float:
+    with path.open("rb") as file:
+        head = file.read(_GLANCE_BYTES)
+    if head.startswith(_PARQUET):
+        with duckdb.connect() as db:
+            return float(db.execute(f"SELECT count(*) FROM read_parquet({_literal(path)})").fetchall()[0][0])
+    seen = len(head)
+    if head.startswith(_GZIP):
+        unpacker = zlib.decompressobj(zlib.MAX_WBITS | 16)
+        head = unpacker.decompress(head, _GLANCE_BYTES)
+        seen -= len(unpacker.unconsumed_tail or unpacker.unused_data)
+    return head.count(b"\n") * path.stat().st_size / max(seen, 1)
 
 
 def quoted(text: str) -> str:
@@ -95,7 +106,7 @@ def _cause(error: Exception) -> str:
     text = getattr(error, "strerror", None) or str(error)
     if line := re.search(r"CSV Error on Line: (\d+)", text):
         quote = "unterminated quote" in text
-        return f"row {line[1]} has " + ("a quote that is not closed" if quote else "too many values")
+        return f"row {line[1]} has " + ("a quote that is not closed" if quote else "too many values, or is too long")
     return text.splitlines()[0]
 
 

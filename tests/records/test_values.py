@@ -274,5 +274,7 @@ def test_the_limit_on_rows_holds_for_all_files_together(tmp_path, monkeypatch):
 def test_a_huge_file_is_refused_from_its_size(tmp_path):
     path = write(tmp_path, at(*[NOON] * 100_000))
     os.truncate(path, 10**10)
-    with pytest.raises(InputError, match="rows or so"):
-        read_trips([path], Reading())
+    packed = write(tmp_path, gzip.compress(at(*[NOON] * 100_000).encode()) * 350)
+    for huge in (path, packed):
+        with pytest.raises(InputError, match="rows or so"):
+            read_trips([huge], Reading())
