@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from dds.errors import InputError
 
@@ -28,18 +29,23 @@ class UserFile:
 
     def module(self) -> ModuleType:
         """Run the source, once in each process."""
-        name = "dds_user_" + hashlib.sha256(f"{self.path}{self.source}".encode()).hexdigest()[:16]
+        return self.run("dds_user_" + hashlib.sha256(f"{self.path}{self.source}".encode()).hexdigest()[:16], {})
+
+    def run(self, name: str, namespace: dict[str, Any]) -> ModuleType:
         if name not in sys.modules:
-            file = str(self.path)
-            linecache.cache[file] = (len(self.source), None, self.source.splitlines(keepends=True), file)
             module = sys.modules[name] = ModuleType(name)
-            module.__file__ = file
+            vars(module).update(namespace)
             try:
-                exec(compile(self.source, file, "exec"), vars(module))
+                self.run_in(module)
             except Exception as error:
                 del sys.modules[name]
                 raise InputError(self.explain(error)) from error
         return sys.modules[name]
+
+    def run_in(self, module: ModuleType) -> None:
+        file = module.__file__ = str(self.path)
+        linecache.cache[file] = (len(self.source), None, self.source.splitlines(keepends=True), file)
+        exec(compile(self.source, file, "exec"), vars(module))
 
     def explain(self, error: Exception) -> str:
         """One line on an exception, with the last line of this file that it passed through."""

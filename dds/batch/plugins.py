@@ -9,9 +9,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from dds.batch.objects import Given
+from dds.batch.sources import PluginFile
 from dds.errors import InputError, suggest
 from dds.kernel.strategy import Strategy
-from dds.user_code import UserFile
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Plugin:
     """A strategy class, by entry-point name or in a file. It pickles with the file's source."""
 
     name: str
-    file: UserFile | None = None
+    file: PluginFile | None = None
     class_name: str | None = None
 
     @classmethod
@@ -27,7 +28,7 @@ class Plugin:
         """`name` is an installed strategy, `file.py`, or `file.py:Class` where the file has several."""
         path, found, class_name = name.rpartition(".py")
         if found and re.fullmatch(r"(:\w+)?", class_name):
-            file = UserFile.read((folder or Path()) / Path(path + found).expanduser())
+            file = PluginFile.read((folder or Path()) / Path(path + found).expanduser())
             return cls(name, file, class_name[1:] or None)
         if name not in installed():
             advice = f"did you mean {name}.py?" if Path(f"{name}.py").is_file() else suggest(name, installed())
@@ -47,7 +48,7 @@ class Plugin:
         except Exception as error:
             raise InputError(f"the strategy {self.name} cannot be loaded: {error!r}") from error
 
-    def _from_file(self, file: UserFile) -> Any:
+    def _from_file(self, file: PluginFile) -> Any:
         module = file.module()
         classes = {name: value for name, value in vars(module).items() if _is_strategy(value)}
         if self.class_name:
@@ -71,6 +72,12 @@ class Part:
     plugin: Plugin
     options: dict[str, Any] = field(default_factory=dict)
 
+    def kind(self) -> type[Strategy]:
+        return self.plugin.load()
+
+    def with_option(self, name: str, value: Any) -> "Part":
+        return Part(self.plugin, self.options | {name: value})
+
     def build(self) -> Strategy:
         strategy = self.plugin.load()
         parameters = inspect.signature(strategy).parameters.values()
@@ -88,11 +95,14 @@ class Choice:
     """One strategy of a batch."""
 
     label: str
-    parts: tuple[Part, ...]
+    parts: tuple[Part | Given, ...]
 
     def build(self) -> Strategy:
-        first, *rest = (part.build() for part in self.parts)
-        return first + rest[0] if rest else first
+        return joined([part.build() for part in self.parts])
+
+
+def joined(halves: list[Strategy]) -> Strategy:
+    return halves[0] + halves[1] if len(halves) > 1 else halves[0]
 
 
 def parse(text: str, folder: Path | None = None) -> list[Choice]:

@@ -1,0 +1,134 @@
+"""The strategies of one scenario setting, compared on the same nights."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dds.batch import stats
+from dds.batch.stats import Interval, Sample
+
+_VERBS = {"served": "serves", "income": "earns"}
+RANKING_SCORES = tuple(_VERBS)
+
+
+class Comparison:
+    """`finished` has a row per run: `strategy`, `training_seed`, `start`, `seed`, `day`, and the scores.
+
+    `planned` gives each strategy's number of models (1 if it is not trained), each to play `nights` nights.
+    """
+
+    def __init__(self, finished: Any, planned: dict[str, int], nights: int, recorded: bool, score: str) -> None:
+        self.score, self._planned, self._nights, self._recorded = score, planned, nights, recorded
+        night = finished.groupby(["start", "seed"]).ngroup().to_numpy()
+        rows = {label: np.flatnonzero(finished["strategy"].to_numpy() == label) for label in planned}
+        whole = {label: np.bincount(night[rows[label]], minlength=nights) == planned[label] for label in rows}
+        # One strategy that fails on most nights must not take those nights from all the others.
+        enough = max(min(nights / 2, max(each.sum() for each in whole.values())), 1)
+        self.strategies = [label for label in planned if whole[label].sum() >= enough]
+        shared = np.all([whole[label] for label in self.strategies] or [np.zeros(nights, bool)], axis=0)
+        if not shared.any():
+            self.strategies = []
+        kept = [rows[label][shared[night[rows[label]]]] for label in self.strategies]
+        self._rows = dict(zip(self.strategies, kept, strict=True))
+        self._finished, self._shared_count = finished, int(shared.sum())
+        days = pd.factorize(finished["day"].to_numpy()[kept[0][: self._shared_count]] if kept else np.arange(0))[0]
+        self._day_count = int(days.max(initial=-1)) + 1
+        self._units = days if self._day_count > 1 else np.arange(self._shared_count)
+        self._columns: dict[str, Any] = {}
+
+    @cached_property
+    def runs(self) -> Any:
+        """The runs that are compared: those of the nights that every strategy in `strategies` finished."""
+        return self._finished.iloc[np.concatenate([np.arange(0), *self._rows.values()])]
+
+    def run_count(self, strategy: str) -> int:
+        return len(self._rows[strategy])
+
+    def mean(self, strategy: str, score: str) -> Interval:
+        return stats.mean(self._sample(strategy, score))
+
+    def difference(self, a: str, b: str, score: str) -> Interval:
+        """a − b, paired by night."""
+        return stats.difference(self._sample(a, score), self._sample(b, score))
+
+    def percent(self, a: str, b: str, score: str) -> Interval:
+        """How far a's mean is above b's: 9.1 for 9.1%."""
+        return stats.percent(self._sample(a, score), self._sample(b, score))
+
+    def unit(self, strategy: str) -> tuple[str, int]:
+        """What a strategy's intervals count as independent, and how many of them there are."""
+        if self._planned[strategy] > 1:
+            return "training seed", self._planned[strategy]
+        return ("day", self._day_count) if self._day_count > 1 else ("seed", self._shared_count)
+
+    def ranking(self, score: str | None = None) -> list[str]:
+        """The strategies, highest first. Equals keep their order."""
+        return sorted(self.strategies, key=lambda label: -self.mean(label, score or self.score).value)
+
+    def verdict(self, score: str | None = None) -> str:
+        """The leader against the runner-up, in a sentence. `score` is `served` or `income`."""
+        score = score or self.score
+        verb, ranking = _VERBS[score], self.ranking(score)
+        if not ranking:
+            return "No night was finished by every strategy, so there is nothing to compare."
+        noun = " orders" if score == "served" else ""
+        if len(ranking) == 1:
+            mean = self.mean(ranking[0], score)
+            return f"{ranking[0]} {verb} {mean.value:,.1f}{noun} a run ({_range(mean, 1)})."
+        leader, second = ranking[:2]
+        gain, size = self.percent(leader, second, score), "%"
+        if math.isnan(gain.value):
+            gain, size = self.difference(leader, second, score), noun
+        if not gain.value and not gain.high > gain.low:
+            return f"{leader} and {second} tie: each {verb} {self.mean(leader, score).value:,.1f}{noun} a run."
+        digits = _digits(gain)
+        claim = f"{leader} {verb} {gain.value:,.{digits}f}{size} more than {second}"
+        if gain.low <= 0:
+            return f"No clear winner: {claim}, which may be chance ({_range(gain, digits)})."
+        return f"{claim} ({_range(gain, digits)})."
+
+    @property
+    def scope(self) -> list[str]:
+        """What the intervals rest on, and what was left out of them."""
+        lines = [self._basis()] if self.strategies else []
+        if trained := [label for label in self.strategies if self._planned[label] > 1]:
+            counts = ", ".join(f"{label} ({self._planned[label]})" for label in trained)
+            lines.append(f"Training seeds are the unit for {counts}.")
+        if self.strategies and self._shared_count < self._nights:
+            lines.append(
+                f"Only the {self._shared_count} of {self._nights} nights that all these strategies finished "
+                "are compared."
+            )
+        if left_out := [label for label in self._planned if label not in self.strategies]:
+            lines.append(f"Left out, with too few finished runs: {', '.join(left_out)}.")
+        return lines
+
+    def _basis(self) -> str:
+        if self._day_count > 1:
+            return f"Paired on {self._shared_count} nights of {self._day_count} days; days are the unit."
+        if self._shared_count == 1:
+            return "One night only, which says nothing of how nights vary; run more seeds."
+        if self._recorded:
+            return f"Paired on {self._shared_count} seeds of one recorded day, so this speaks for that day only."
+        return f"Paired on {self._shared_count} generated nights."
+
+    def _sample(self, strategy: str, score: str) -> Sample:
+        if score not in self._columns:
+            self._columns[score] = self._finished[score].to_numpy(float)
+        values = self._columns[score][self._rows[strategy]]
+        return Sample(values.reshape(self._planned[strategy], -1), self._units)
+
+
+def _digits(gain: Interval) -> int:
+    """Enough decimals that a small gain, or a bound just clear of zero, does not read as 0.0."""
+    smallest = min((abs(value) for value in gain if abs(value) > 0), default=1.0)
+    return 1 if smallest >= 0.05 else 2 if smallest >= 0.005 else 3
+
+
+def _range(interval: Interval, digits: int) -> str:
+    if math.isnan(interval.low):
+        return "one run gives no interval"
+    return f"95% interval {interval.low:,.{digits}f} to {interval.high:,.{digits}f}"

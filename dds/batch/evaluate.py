@@ -1,0 +1,74 @@
+"""A batch, from Python."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dds.batch.conduct import Options, conduct
+from dds.batch.failures import told
+from dds.batch.plan import Source, make_plan
+from dds.batch.progress import Meter
+from dds.errors import InputError
+
+
+class RunsFailed(RuntimeError):
+    """Some runs of a batch failed. `runs` has those that finished, and `failures` the rest."""
+
+    runs: Any
+    failures: list[Any]
+
+
+def evaluate(
+    scenario: Source | Sequence[Source],
+    strategies: Any = None,
+    seeds: int | str | Iterable[int] | None = None,
+    *,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    jobs: int | None = None,
+    out: str | PathLike[str] | None = None,
+    timeout_s: float | None = None,
+    trace: bool = False,
+    cluster: str | None = None,
+    device: str = "auto",
+) -> Any:
+    """Play every strategy on the same nights, and return the DataFrame behind runs.csv.
+
+    `strategies` lists names, files, classes, objects or entries such as `{"use": "mpc", "name": "ours"}`, or maps
+    labels to them. It and `seeds` default to the scenario's own. Runs are played on all cores, or with `jobs=1`
+    in this process. Nothing is written unless `out` names a folder, which is then that of `dds run`, and resumes.
+    If runs fail, the rest finish and `RunsFailed` is raised.
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs is a number of processes from 1, not {jobs}")
+    if timeout_s is not None and not timeout_s > 0:
+        raise InputError(f"timeout_s must be above 0, not {timeout_s}")
+    if trace and out is None:
+        raise InputError("trace=True keeps each run's tables in a folder; name one with out=")
+    sources = list(scenario) if isinstance(scenario, list | tuple) else [scenario]
+    plan = make_plan(sources, _listed(strategies), seeds, sweep, stored=out is not None)
+    folder = None if out is None else Path(out)
+    options = Options(folder, jobs, jobs == 1 and not timeout_s, cluster, timeout_s, trace, device=device)
+    results = conduct(plan, options, Meter(shown=bool(sys.stderr and sys.stderr.isatty())))
+    if results.failures:
+        error = RunsFailed("\n".join([*told(results.failures), "", results.failures[0].details]).strip())
+        error.runs, error.failures = results.runs, results.failures
+        raise error
+    return results.runs
+
+
+def _listed(strategies: Any) -> list[Any] | None:
+    if strategies is None:
+        return None
+    if isinstance(strategies, Mapping) and "use" not in strategies:
+        listed = [
+            {**item, "name": name} if isinstance(item, Mapping) else {"use": item, "name": name}
+            for name, item in strategies.items()
+        ]
+    else:
+        is_one = isinstance(strategies, str | Mapping) or not isinstance(strategies, Iterable)
+        listed = [strategies] if is_one else list(strategies)
+    if not listed:
+        raise InputError("the list of strategies is empty; leave it out to run the scenario's own")
+    return listed

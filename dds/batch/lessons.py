@@ -1,0 +1,80 @@
+"""Training, before a batch's runs, every model that it needs and that its folder lacks."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from dds.batch.jobs import train_model
+from dds.batch.plan import Plan, Stage
+from dds.batch.players import Lesson, Player
+from dds.batch.progress import Meter
+from dds.batch.serving import Failed, Job
+from dds.batch.store import Store
+from dds.batch.workers import Pool
+from dds.files import write_atomically
+from dds.learning.model import Model, read_model
+
+
+def train_all(plan: Plan, pool: Pool, models: Path, store: Store, meter: Meter, device: str) -> dict[str, Failed]:
+    """Train into the folder `models`, and return the trainings that failed, by name."""
+    wanted: dict[str, tuple[Lesson, Stage]] = {}
+    for stage in plan.stages:
+        for player in stage.players:
+            for lesson in player.lessons:
+                if lesson.name not in wanted and not _is_trained(lesson, models, store):
+                    wanted[lesson.name] = lesson, stage
+                    meter.say(
+                        f"{player.label} has no model, so it is trained first on the history of {stage.label}: "
+                        f"{lesson.episodes:,} episodes, training seed {lesson.seed}."
+                    )
+    if not wanted:
+        return {}
+    models.mkdir(exist_ok=True)
+    failed, episodes = {}, dict.fromkeys(wanted, 0)
+
+    def jobs() -> Iterator[tuple[str, Job]]:
+        for name, (lesson, stage) in wanted.items():
+            parcels = pool.parcel(stage.key, stage.scenario), pool.parcel(name, lesson)
+            out = (models / lesson.file()).absolute() if pool.shares_files else None
+            yield name, Job(train_model, parcels, (out, device))
+
+    def reach(name: str, episode: int) -> None:
+        meter.advance(episode - episodes[name])
+        episodes[name] = episode
+
+    with meter.counting("Episodes", sum(lesson.episodes for lesson, _ in wanted.values())):
+        for name, outcome in (ended for burst in pool.run(jobs(), reach) for ended in burst):
+            if isinstance(outcome, Failed):
+                failed[name] = outcome
+            else:
+                for file, content in outcome.items():
+                    write_atomically(models / file, content)
+                store.save_note(f"trained {name}", True)
+            reach(name, wanted[name][0].episodes)
+    return failed
+
+
+def with_models(plan: Plan, models: Path, failed: dict[str, Failed]) -> Plan:
+    """The plan, with each trained model in the hands of its players."""
+
+    @cache
+    def read(file: str) -> Model:
+        model = read_model(models / file)
+        return replace(model, checkpoint={k: v for k, v in model.checkpoint.items() if not k.startswith("resume/")})
+
+    def taught(player: Player) -> Player:
+        halves = (
+            replace(half, model=read(half.lesson.file(player.keep)))
+            if half.lesson and half.lesson.name not in failed
+            else half
+            for half in player.halves
+        )
+        return replace(player, halves=tuple(halves)) if player.lessons else player
+
+    return replace(plan, stages=[replace(stage, players=list(map(taught, stage.players))) for stage in plan.stages])
+
+
+def _is_trained(lesson: Lesson, models: Path, store: Store) -> bool:
+    files = [models / lesson.file(keep) for keep in ("best", "last")]
+    return bool(store.note(f"trained {lesson.name}")) and all(file.exists() for file in files)

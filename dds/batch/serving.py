@@ -1,0 +1,109 @@
+"""Inside a worker process: jobs come in on stdin and their outcomes go out on stdout, as pickles."""
+
+import gc
+import os
+import pickle
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, BinaryIO
+
+from dds.errors import InputError, RuleError
+
+_LIBRARY_FOLDERS = (str(Path(__file__).parents[1]) + os.sep, os.path.dirname(os.__file__))  # noqa: PTH120
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """Something large that many jobs use. A worker is sent its `content` once, as a pickle."""
+
+    key: str
+    content: Any
+
+
+@dataclass(frozen=True)
+class Job:
+    """`work(tell, *parcels, *arguments)`. A worker keeps its parcels for as long as the first stays the same."""
+
+    work: Callable[..., Any]
+    parcels: tuple[Parcel, ...]
+    arguments: tuple[Any, ...] = ()
+    timeout_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Failed:
+    cause: str
+    details: str = ""
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failed":
+        """The cause is one line, with the last place in the user's code that the error passed through."""
+        details = "".join(traceback.format_exception(error))
+        if isinstance(error, InputError | RuleError):
+            return cls(str(error), details)
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [f for f in frames if not f.filename.startswith(_LIBRARY_FOLDERS) and "-packages" not in f.filename]
+        frame = ([f for f in own if f.filename.endswith(".py")] or own or frames)[-1]
+        message = str(error).strip().partition("\n")[0][:300]
+        cause = ": ".join(filter(None, [f"{Path(frame.filename).name}:{frame.lineno}", type(error).__name__, message]))
+        return cls(cause, details)
+
+
+def serve() -> None:
+    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # what a strategy prints goes to stderr
+    sys.stdout = sys.stderr
+    jobs: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(inbox, jobs), daemon=True).start()
+    shelf: dict[str, Callable[[], Any]] = {}
+
+    def send(kind: str, value: Any = None) -> None:
+        outbox.write(pickle.dumps((kind, value)))
+        outbox.flush()
+
+    while True:
+        message = jobs.get()
+        try:
+            work, keys, news, arguments, timed = pickle.loads(message)
+            if keys[0] in news:
+                shelf.clear()
+            shelf |= {key: cache(partial(pickle.loads, content)) for key, content in news.items()}
+            parcels = [shelf[key]() for key in keys]
+            if timed:
+                _warm_up()
+                send("began")
+            send("end", work(partial(send, "news"), *parcels, *arguments))
+        except BaseException as error:
+            send("end", Failed.of(error))
+        _settle()
+
+
+def _listen(inbox: BinaryIO, jobs: SimpleQueue[bytes]) -> None:
+    """Leave as soon as the parent has gone, even in the middle of a job."""
+    try:
+        while True:
+            jobs.put(pickle.load(inbox))
+    finally:
+        os._exit(0)
+
+
+@cache
+def _warm_up() -> None:
+    """Load or compile the kernel, so that the first run's time limit is not spent on that."""
+    from dds.batch.simulate import simulate
+
+    simulate("night-city", "random-walk")
+
+
+@cache
+def _settle() -> None:
+    """Spare the garbage collector from walking the libraries' objects again and again."""
+    gc.collect()
+    gc.freeze()

@@ -1,0 +1,78 @@
+"""What `dds run` prints: the scenarios before it starts, and the comparison when it is done."""
+
+import math
+
+import click
+from rich.cells import cell_len
+
+from dds.batch.failures import told
+from dds.batch.plan import Plan
+from dds.batch.results import Results, Setting
+from dds.batch.stats import Interval
+
+_COLUMNS = {  # score: heading, factor, format
+    "served": ("served", 1, "{:,.1f}"),
+    "response_rate": ("of orders", 1, "{:.1%}"),
+    "income": ("income", 1, "{:,.0f}"),
+    "wait_mean_s": ("wait min", 1 / 60, "{:.1f}"),
+    "reposition_km": ("moved km", 1, "{:,.1f}"),
+}
+
+
+def introduce(plan: Plan) -> None:
+    """Each scenario's description, the rows dropped from its files, and what had to be assumed."""
+    for name in dict.fromkeys(stage.name for stage in plan.stages):
+        scenarios = [stage.scenario for stage in plan.stages if stage.name == name]
+        description = scenarios[0].settings.description.strip()
+        click.echo(click.style(name, bold=True) + f": {description}" * bool(description))
+        for line in dict.fromkeys(str(line) for each in scenarios for line in [*each.dirt, *each.notes]):
+            click.echo(f"  {line}")
+
+
+def show(results: Results) -> None:
+    for setting in results.settings:
+        click.echo()
+        if len(results.settings) > 1 or setting.changes:
+            click.secho(setting.label, bold=True)
+        if setting.strategies:
+            click.echo(_aligned([_row(setting, label) for label in setting.strategies]) + "\n")
+        click.secho(setting.verdict(), bold=True)
+        click.echo(" ".join(setting.scope))
+    click.echo(f"\nWrote {results.folder / 'report.html'}, with runs.csv and summary.csv beside it.")
+    if results.failures:
+        click.secho("\n" + "\n".join(told(results.failures)), fg="red", err=True)
+        total = len(results.runs) + results.missing
+        click.echo(
+            f"{len(results.failures):,} of {total:,} runs failed; see {results.folder / 'failures.csv'}. "
+            "The same command tries them again.",
+            err=True,
+        )
+
+
+def _row(setting: Setting, label: str) -> dict[str, str]:
+    baseline, row = setting.strategies[0], {"strategy": label}
+    for score in sorted(_COLUMNS, key=lambda score: score != setting.score):
+        heading, factor, pattern = _COLUMNS[score]
+        mean = setting.mean(label, score)
+        row[heading] = "" if math.isnan(mean.value) else pattern.format(mean.value * factor)
+        if score == setting.score:
+            row["±95%"] = "" if math.isnan(mean.high) else pattern.format(mean.high - mean.value)
+            if len(setting.strategies) > 1:
+                row["against the first"] = "" if label == baseline else _gain(setting.percent(label, baseline, score))
+    return row
+
+
+def _gain(percent: Interval) -> str:
+    if math.isnan(percent.value):
+        return ""
+    return f"{percent.value:+.1f}%" + f" ({percent.low:.1f} to {percent.high:.1f})" * (not math.isnan(percent.low))
+
+
+def _aligned(rows: list[dict[str, str]]) -> str:
+    """Plain columns, which no terminal's width cuts short."""
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    padded = [
+        [(cell, " " * (width - cell_len(cell))) for cell, width in zip(line, widths, strict=True)] for line in lines
+    ]
+    return "\n".join("  ".join(["".join(name), *(pad + cell for cell, pad in rest)]).rstrip() for name, *rest in padded)

@@ -1,0 +1,90 @@
+"""`dds run`: compare strategies on the same nights."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+INTERRUPTED = 130
+
+
+@click.command()
+@click.argument("scenarios", nargs=-1, required=True, metavar="SCENARIO...")
+@click.option(
+    "-s",
+    "--strategy",
+    "strategies",
+    multiple=True,
+    metavar="STRATEGY",
+    help="A name or a .py file, with options: mpc:horizon=30min,45min, or a+b. The first is the baseline.",
+)
+@click.option("--seeds", metavar="N|A..B", help="Seeds 0 to N-1, or a range.  [default: the scenario's, or 10]")
+@click.option("--set", "sets", multiple=True, metavar="KEY=A,B", help="Set or sweep a key: drivers.count=40,50.")
+@click.option("--out", default="results", type=click.Path(file_okay=False, path_type=Path), show_default=True)
+@click.option("-j", "--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]")
+@click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+@click.option("--timeout", metavar="TIME", help="Stop a run that takes longer: seconds, or such as 10min.")
+@click.option("--trace", is_flag=True, help="Keep every run's order and driver tables too.")
+@click.option("--score", type=click.Choice(["served", "income"]), default="served", help="What the verdict ranks by.")
+@click.option("--device", default="auto", show_default=True, help="Where learners with no model are trained.")
+def run(
+    scenarios: tuple[str, ...],
+    strategies: tuple[str, ...],
+    seeds: str | None,
+    sets: tuple[str, ...],
+    out: Path,
+    timeout: str | None,
+    **options: Any,
+) -> None:
+    """Compare strategies on the same nights.
+
+    A SCENARIO is a YAML file or a bundled name. Each run is saved as it ends, and the same command resumes.
+    """
+    from dds.batch.conduct import Options, conduct
+    from dds.batch.plan import make_plan
+    from dds.batch.progress import Meter
+    from dds.cli.comparison import introduce, show
+
+    timeout_s = None if timeout is None else _seconds(timeout)
+    try:
+        plan = make_plan(scenarios, strategies, seeds, _sweep(sets))
+        introduce(plan)
+        results = conduct(plan, Options(out, timeout_s=timeout_s, **options), Meter())
+    except KeyboardInterrupt:
+        click.echo(f"\nInterrupted. Finished runs are kept in {out}, and the same command resumes.", err=True)
+        raise SystemExit(INTERRUPTED) from None
+    show(results)
+    if results.missing:
+        raise SystemExit(1)
+
+
+def _sweep(sets: tuple[str, ...]) -> dict[str, list[Any]]:
+    from dds.errors import InputError
+    from dds.scenario.document import read_value
+
+    sweep = {}
+    for text in sets:
+        key, _, values = (part.strip() for part in text.partition("="))
+        if not key or not values:
+            raise InputError(f"--set {text}: write it as KEY=VALUE, such as drivers.count=40,50")
+        if key in sweep:
+            raise InputError(f"--set {key} is given twice; to sweep it, write {key}=a,b")
+        # Only a list or a mapping can hold a comma of its own.
+        nested = values.startswith(("[", "{", '"', "'"))
+        sweep[key] = read_value(f"[{values}]") if nested else [read_value(v) for v in values.split(",") if v.strip()]
+    return sweep
+
+
+def _seconds(text: str) -> float:
+    from pydantic import TypeAdapter, ValidationError
+
+    from dds.errors import InputError
+    from dds.scenario.units import Duration
+
+    try:
+        seconds: float = TypeAdapter(Duration).validate_python(f"{text} s" if text[-1:].isdigit() else text)
+    except ValidationError:
+        seconds = 0
+    if not 0 < seconds < 1e6:
+        raise InputError(f"--timeout {text}: write a time above 0 and under 10 days, such as 90 or 10min")
+    return seconds
