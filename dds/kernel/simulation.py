@@ -51,6 +51,12 @@ class Simulation:
         self._book.open()
         self._fleet.open()
 
+    @property
+    def reposition_km(self) -> float:
+        """What the whole fleet has ridden so far."""
+        self._fleet.settle(self.now_s)
+        return float(self._fleet.reposition_km.sum())
+
     def advance(self) -> bool:
         """Run to the next decision. False when the night is over."""
         if self._views:
