@@ -1,0 +1,86 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import dds
+from dds.batch.plugins import Plugin, installed
+from dds.cli.main import main
+
+PLAIN = [name for name in installed() if not issubclass(Plugin(name).load(), dds.Learner)]
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, arguments)
+
+
+def test_a_new_plugin_passes_its_own_tests_and_is_never_overwritten():
+    assert run("new", "my-chase").exit_code == 0
+    tests = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
+    assert "3 passed" in tests.stdout
+    Path("my_chase.py").write_text("mine")
+    assert run("new", "my_chase").exit_code == 2
+    assert Path("my_chase.py").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("return dds.Moves(view.drivers.id, view.orders.origin[0])", "bad.py:5 in reposition: IndexError"),
+        ("return dds.Moves([0], view.city.center)", "driver 0 is not idle"),
+        ("return dds.Moves(view.drivers.id, random.choice(view.city.centers))", "view.rng only"),
+        ("view.drivers.position[:] = 0", "read-only"),
+    ],
+)
+def test_check_says_which_rule_a_plugin_breaks(body, message):
+    Path("bad.py").write_text(
+        f"import random\nimport dds\nclass Bad(dds.Strategy):\n    def reposition(self, view):\n        {body}\n"
+    )
+    checked = run("check", "bad.py")
+    assert checked.exit_code == 1
+    assert message in checked.output
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def (", "bad.py:1: SyntaxError"),
+        ("import dds\nimport nowhere", "bad.py:2: ModuleNotFoundError"),
+        ("x = 1", "defines no subclass"),
+        ("import dds\nclass A(dds.Strategy): pass\nclass B(dds.Strategy): pass", "write bad.py:A or bad.py:B"),
+    ],
+)
+def test_a_file_that_is_no_plugin_is_bad_input(source, message):
+    Path("bad.py").write_text(source)
+    checked = run("check", "bad.py")
+    assert checked.exit_code == 2
+    assert message in checked.output
+
+
+@pytest.mark.parametrize("name", PLAIN)
+def test_the_built_in_strategies_keep_the_rules(name, night_city):
+    assert dds.check_strategy(name, night_city) is None
+
+
+def test_list_shows_strategies_options_and_scenarios():
+    listed = run("list").output
+    assert all(name in listed for name in [*installed(), "night-city-full", "manhattan", "after=3min"])
+    assert "cannot be loaded" not in listed
+
+
+def loaded_modules(code):
+    code += "; import sys; print(*sys.modules)"
+    return set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split())
+
+
+def test_help_imports_nothing_heavy_and_list_no_solver_or_torch():
+    invoke = "from dds.cli.main import main; main([{!r}], standalone_mode=False)".format
+    assert not loaded_modules(invoke("--help")) & {"numpy", "pydantic", "rich"}
+    assert not loaded_modules(invoke("list")) & {"torch", "pulp", "highspy", "plotly", "duckdb"}

@@ -1,0 +1,76 @@
+"""The shape of the source tree, and the package that is built from it."""
+
+import ast
+import configparser
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+STAGES = ["space", "records", "scenario", "kernel", "learning", "batch", "envs", "report", "cli"]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_imports_point_only_to_earlier_stages(stage):
+    later = {*STAGES[STAGES.index(stage) + 1 :], "strategies"}
+    for path in (ROOT / "dds" / stage).glob("*.py"):
+        assert not [
+            name for name in imports(path) if name == "dds" or name.split(".")[:2] in [["dds", x] for x in later]
+        ]
+
+
+def test_built_in_strategies_need_only_the_public_names():
+    for path in (ROOT / "strategies").rglob("*.py"):
+        inner = [name for name in imports(path) if name.startswith("dds.")]
+        assert not [name for name in inner if name.split(".")[1] not in ("strategies", "arrays")], path
+
+
+def test_setup_lists_every_package():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    folders = [path.parent for top in ("dds", "strategies", "scenarios") for path in (ROOT / top).rglob("__init__.py")]
+    found = {".".join(["dds", *folder.relative_to(ROOT).parts]).replace("dds.dds", "dds") for folder in folders}
+    assert set(setup["options"]["packages"].split()) == found
+
+
+def test_it_runs_when_installed_from_a_git_url(tmp_path):
+    """pip builds a wheel from the URL, so this covers wheels too. Dependencies come from this environment."""
+    source, site = tmp_path / "source", tmp_path / "site"
+    unwanted = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "results", "tests")
+    shutil.copytree(ROOT, source, ignore=unwanted)
+    for step in ("init -q", "add .", "-c user.name=test -c user.email=test@example.org commit -qm test"):
+        subprocess.run(["git", *step.split()], cwd=source, check=True)
+    install = ["-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation", "--no-index", "--target", site]
+    subprocess.run([sys.executable, *install, f"git+{source.as_uri()}"], check=True)
+
+    for top, home in {"dds": "dds", "strategies": "dds/strategies", "scenarios": "dds/scenarios"}.items():
+        files = [path.relative_to(source / top) for path in (source / top).rglob("*") if path.is_file()]
+        assert not [file for file in files if not (site / home / file).exists()]
+
+    def dds(*arguments):
+        # -S leaves out the editable install's hook, so only the wheel's copy can be found.
+        paths = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
+        command = [sys.executable, "-S", site / "bin/dds", *arguments]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": paths}, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done
+
+    dds("new", "chase")
+    done = dds("run", "manhattan", "-s", "hotspot", "-s", "chase.py", "--seeds", "1", "--jobs", "1")
+    assert "compil" in done.stderr
+    assert len((tmp_path / "results/runs.csv").read_text().splitlines()) == 3
