@@ -58,14 +58,23 @@ class MLP(nn.Module):
 
     def __init__(self, sizes: Sequence[int], generator: torch.Generator, stack: int | None = None) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(_Layer(*pair, generator, stack) for pair in pairwise(sizes))
-        self._steps = [layer.forward for layer in self.layers]  # Module.__call__ costs as much as a small layer
+        self._stack = [_Layer(*pair, generator, stack) for pair in pairwise(sizes)]
+        self.layers = nn.ModuleList(self._stack)
 
     def forward(self, x: Tensor) -> Tensor:
-        for step in self._steps[:-1]:
-            x = nn.functional.gelu(step(x))
-        out: Tensor = self._steps[-1](x)
-        return out
+        return self._finish(self._stack[0].forward(x))
+
+    def joined(self, parts: Sequence[Tensor]) -> Tensor:
+        """The stack's output for `torch.cat(parts, -1)`, with no copy made and no gradient but those needed."""
+        x, first = self._stack[0].bias, self._stack[0]
+        for part, weight in zip(parts, first.weight.split([part.shape[2] for part in parts], 1), strict=True):
+            x = torch.baddbmm(x, part, weight) if part.shape[2] else x
+        return self._finish(x)
+
+    def _finish(self, x: Tensor) -> Tensor:
+        for layer in self._stack[1:]:
+            x = layer.forward(nn.functional.gelu(x))  # calling a module costs as much as a small layer does
+        return x
 
 
 class _Layer(nn.Module):
@@ -162,7 +171,7 @@ class Replay:
     def take(self, name: str, numbers: Tensor) -> Tensor:
         """One column at some row numbers, which may have any shape."""
         column = self.columns[name]
-        return column.index_select(0, numbers.ravel() % self.capacity).view(*numbers.shape, *column.shape[1:])
+        return column.index_select(0, numbers.ravel() % self.capacity).view(numbers.shape + column.shape[1:])
 
     def sample(self, count: int, generator: torch.Generator) -> dict[str, Tensor]:
         """Rows drawn evenly, with replacement."""
