@@ -86,6 +86,9 @@ class FleetEnv(gymnasium.Env[Any, Any]):
     The clock ends an episode, so it is truncated and never terminated.
     """
 
+    _job_count: int
+    _km: float
+
     def __init__(
         self,
         scenario: Source,

@@ -12,7 +12,6 @@ from dds.errors import InputError, suggest
 from dds.scenario.validate import problem
 
 
-@cache
 def option_types(strategy: type) -> dict[str, Any]:
     """Each option's annotation, base classes first."""
     types = {}

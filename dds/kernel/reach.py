@@ -1,9 +1,11 @@
 """Which drivers are within reach of which orders, found through a grid so that cost follows the answer."""
 
 import math
+from typing import Any
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from dds.arrays import Bools, Floats, Ints
 from dds.space.sphere import CELL, EARTH_KM, Spots, X, Y, Z, chord_squared
@@ -154,7 +156,7 @@ def _best(found: Ints, km: Floats, count: int) -> int:
 
 
 @numba.njit(cache=True)
-def _grown(array: Ints | Floats, size: int) -> Ints | Floats:
+def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
     grown = np.empty(size, array.dtype)
     for i in range(len(array)):
         grown[i] = array[i]

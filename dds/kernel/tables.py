@@ -23,7 +23,7 @@ class column(Generic[Owner, Array]):
 
     def __get__(self, table: Owner, _: Any = None) -> Array:
         if table is None:
-            return self
+            return self  # type: ignore[return-value]
         array = vars(table)[self.make.__name__] = read_only(self.make(table))
         return array
 

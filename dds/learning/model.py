@@ -90,8 +90,8 @@ def read_model(path: Path) -> Model:
             raise InputError(f"{path} is neither a model file nor a bundled model; {suggest(path.name, known)}")
         path = known[str(path)]
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
-            size = sum(entry.file_size for entry in archive.zip.infolist())  # type: ignore[union-attr]
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            size = sum(entry.file_size for entry in zipfile.ZipFile(file).infolist())
             limits.check(size, limits.MODEL_BYTES, f"bytes in {path}", "it is not a model that DDS wrote")
             header = json.loads(archive[_HEADER].tobytes())
             if header["format"] > FORMAT:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from dds import limits
@@ -99,6 +100,10 @@ class _Reader:
         except YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", None) or f"{str(error).splitlines()[0]}; save it as UTF-8"
+            if r"'\t'" in problem:
+                problem = "indent with spaces, not tabs"
+            elif isinstance(text, bytes) and "\xa0".encode() in text:
+                problem += "; the file has no-break spaces, as text pasted from a web page often does"
             raise InputError(f"{self.name}:{mark.line + 1 if mark else 1}: not valid YAML: {problem}") from error
         except RecursionError:
             raise InputError(f"{self.name} nests more than {_DEEPEST} deep") from None

@@ -52,4 +52,5 @@ def _resolved(chain: list[Path]) -> Document:
             raise InputError(f"{where}{name} leads back to this file")
         parent = _resolved([*chain, parent_path])
     inherited = {key: value for key, value in parent.values.items() if key not in _NOT_INHERITED}
-    return Document({"name": path.stem} | inherited, parent.sources).extended(document)
+    resolved = Document(inherited, parent.sources).extended(document)
+    return Document({"name": path.stem} | resolved.values, resolved.sources)

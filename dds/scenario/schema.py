@@ -34,6 +34,12 @@ def known_zone(name: str) -> str:
         raise ValueError(f"{name} is not an IANA time zone such as America/New_York") from None
 
 
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value.strip()):
+        return float(value) if "." in value else int(value)
+    return value
+
+
 def _some_weight(weights: list[Any]) -> list[Any]:
     if not any(getattr(item, "weight", getattr(item, "share", item)) for item in weights):
         raise ValueError("needs at least one entry with a weight above 0")
@@ -42,10 +48,11 @@ def _some_weight(weights: list[Any]) -> list[Any]:
 
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 Weighted = AfterValidator(_some_weight)
-Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Unquoted = BeforeValidator(_unquoted)
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False), Unquoted]
 Amount = Annotated[Number, Field(ge=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
-Whole = Annotated[int, Field(strict=True, ge=0)]
+Whole = Annotated[int, Field(strict=True, ge=0), Unquoted]
 Point = Annotated[tuple[Number, Number], AfterValidator(_on_earth)]
 Files = Annotated[list[Path], OneOrMore, Field(min_length=1)]  # each may be a glob
 

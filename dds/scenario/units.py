@@ -2,8 +2,10 @@
 
 import math
 import re
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
+from itertools import product
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -27,6 +29,8 @@ KM = _table(
 )
 KMH = _table(("km/h kmh kph km/hr kmph", 1), ("mph mi/h", 1.609344), ("m/s", 3.6))
 
+_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_TIMES = (" %H:%M:%S", " %H:%M", "", " %I:%M %p", " %I:%M:%S %p")
 _TERM = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([a-z/]+)\s*")
 
 
@@ -47,12 +51,12 @@ def read_quantity(value: Any, units: dict[str, float], example: str, unbounded: 
 
 
 def read_local_time(value: Any) -> datetime:
-    """Read a date with or without a time. The year comes first, so day and month cannot be confused."""
-    found = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[Tt ]+(\d\d?):(\d\d)(?::(\d\d))?)?", str(value).strip())
-    if not found:
-        raise ValueError(f"{value} is not a local date and time; write it like 2024-06-07 18:00, with no offset")
-    year, month, day, hour, minute, second = (int(part or 0) for part in found.groups())
-    return datetime(year, month, day, hour, minute, second)
+    """Read a date with or without a time. The year comes first or the month is named, so nothing is ambiguous."""
+    text = re.sub(r"[-/.,\s]+|(?<=\d)T", " ", str(value)).strip()
+    for date, time in product(_DATES, _TIMES):
+        with suppress(ValueError):
+            return datetime.strptime(text, date + time)
+    raise ValueError(f"{value} is not a real local date and time; write it like 2024-06-07 18:00, with no offset")
 
 
 def _reader(units: dict[str, float], example: str, unbounded: str | None = None) -> BeforeValidator:

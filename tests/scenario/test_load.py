@@ -31,7 +31,9 @@ def load(tmp_path, monkeypatch):
         ("step: -5 s", "cannot be negative"),
         ("step: 0.001 s", "decisions in one run is past the limit"),
         ("start: 07/06/2024 18:00", "night.yaml:2: start.*like 2024-06-07 18:00"),
-        ("start: 2024-02-30", "night.yaml:2: start.*day"),
+        ("start: 2024-02-30", "night.yaml:2: start.*not a real local date"),
+        ("city:\n\tresolution: 8", "night.yaml:3: .*spaces, not tabs"),
+        ("drivers: {count: 1.000}", "whole number"),
         ("timezone: Mars/Olympus", "not an IANA time zone"),
         ("city: {center: [116.4, 39.9]}", r"swapped\? Try \[39.9, 116.4\]"),
         ("city: {center: [39.9, 116.4]}", r"night-city.yaml:\d+: orders.origins: no place is in the city"),
@@ -60,6 +62,12 @@ def test_a_fault_is_told_with_its_place_and_cause(load, text, message):
 @pytest.mark.parametrize("text", ["90 s", "1.5min", "1 MIN 30 sec", "0.025 hours"])
 def test_units_are_read_as_people_write_them(load, text):
     assert load(f"step: {text}").settings.step_s == pytest.approx(90)
+
+
+@pytest.mark.parametrize("text", ["2024-06-07T18:00:00", "2024/6/7 18:00", "7 Jun 2024 18:00", "June 7, 2024 6:00 PM"])
+def test_so_are_dates_and_quoted_numbers(load, text):
+    settings = load(f"start: {text}\ndrivers: {{count: '15'}}").settings
+    assert (settings.start, settings.drivers.count) == ([datetime(2024, 6, 7, 18)], 15)
 
 
 def test_extends_merges_mappings_replaces_lists_and_null_removes(load):
