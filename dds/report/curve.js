@@ -10,7 +10,7 @@ DATA.panels.forEach(({ values }, i) => {
     x: DATA.episodes,
     y: values,
     mode: values.length > 60 ? "lines" : "lines+markers",
-    line: { color: COLOURS[0], width: 2 },
+    line: { color: COLOURS[1], width: 2 },
     hovertemplate: "episode %{x:,}: %{y:,.5~g}<extra></extra>",
   };
   plot(boxes[i], [curve], { xaxis: { title: { text: "Episode" } } });

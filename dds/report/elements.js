@@ -23,8 +23,25 @@ function fill(element, ...children) {
 /** A labelled drop-down list, which calls `choose` with the index picked. */
 function picker(label, choices, chosen, choose) {
   const options = choices.map((text, i) => el("option", { selected: i === chosen }, text));
-  const select = el("select", { "aria-label": label, onchange: () => choose(select.selectedIndex) }, options);
-  return el("label", { class: "picker" }, el("span", {}, label), select);
+  const onchange = ({ target }) => keepingFocus(target, () => choose(target.selectedIndex));
+  return el("label", { class: "picker" }, el("span", {}, label), el("select", { "aria-label": label, onchange }, options));
+}
+
+/** A button for each choice, by its `name`, with the chosen one pressed. */
+function switches(choices, chosen, choose) {
+  return choices.map((each) => {
+    const onclick = ({ target }) => keepingFocus(target, () => choose(each));
+    return el("button", { "aria-pressed": `${each === chosen}`, onclick }, each.name);
+  });
+}
+
+/** Redrawing replaces a control, so hand the keyboard to the one that takes its place. */
+function keepingFocus(control, redraw) {
+  const home = control.closest("[id]");
+  const siblings = () => [...home.querySelectorAll(control.tagName)];
+  const place = siblings().indexOf(control);
+  redraw();
+  siblings()[place]?.focus({ preventScroll: true });
 }
 
 const formats = [];
@@ -41,9 +58,3 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const largest = (values) => values.reduce((most, value) => (value > most ? value : most), -Infinity);
 const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-
-/** A button for each choice, by its `name`, with the chosen one pressed. */
-function switches(choices, chosen, choose) {
-  const button = (each) => el("button", { "aria-pressed": `${each === chosen}`, onclick: () => choose(each) }, each.name);
-  return choices.map(button);
-}

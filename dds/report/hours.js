@@ -27,7 +27,7 @@ function lineOf(name, x, y, digits) {
 function showHours({ facts, rows, shared }) {
   const edgesS = facts.edges_s;
   const clock = clockOf(facts, facts.unix_starts_s);
-  // The axis counts periods, and its labels are set apart, because a clock can show one hour twice.
+  // A clock can show one hour twice, so invisible spaces keep the periods' names apart.
   const x = edgesS.slice(1).map((end, i) => `${clock(edgesS[i])} to ${clock(end)}${"\u200b".repeat(i)}`);
   const draw = (id, bars, lines, title) => {
     const room = $(`${id}-plot`).clientWidth / (9 * clock(0).length + 25);
@@ -35,7 +35,7 @@ function showHours({ facts, rows, shared }) {
     const ticks = [...x.keys()].filter((i) => i % every === 0);
     const back = { type: "bar", x, y: bars.values, name: bars.name, marker: { color: BARS }, hovertemplate: "%{y:,.1f}" };
     plot($(`${id}-plot`), [back, ...rows.map((row) => lineOf(row.name, x, row.digest[lines.key], 1))], {
-      xaxis: { type: "category", tickvals: ticks, ticktext: ticks.map((i) => clock(edgesS[i])), tickangle: 0 },
+      xaxis: { type: "category", tickvals: ticks.map((i) => i - 0.499), ticktext: ticks.map((i) => clock(edgesS[i])), tickangle: 0 },
       yaxis: { rangemode: "tozero", title: { text: title } },
       bargap: 0.12,
       hovermode: "x unified",
@@ -44,7 +44,6 @@ function showHours({ facts, rows, shared }) {
     fill($(`${id}-key`), named(bars.name, BARS, "bar"), el("b", {}, lines.name), names);
   };
   const period = PERIODS[edgesS[1]] ?? "run";
-  $("demand-note").textContent = "Orders that came, and how many of them were lost.";
   draw("demand", { name: "Orders", values: shared.orders }, { name: "Lost:", key: "lost" }, `Orders per ${period}`);
   draw("supply", { name: "On shift", values: shared.on_shift }, { name: "On a job:", key: "on_job" }, "Drivers");
 }

@@ -16,16 +16,19 @@ class MapPair {
     new ResizeObserver(() => this.draw()).observe(this.canvases[0]);
   }
 
-  /** Show a map, framed on the hexagons that hold nearly all of `weights`. */
-  open(map, weights) {
+  /** Show a map, framed on the hexagons that hold all of `weights` but a `spare` share on each side. */
+  open(map, weights, spare) {
     if (map === this.map) return;
     this.map = map;
     this.hexes = map.outlines.map(hexagon);
     this.city = new Path2D();
     for (const hex of this.hexes) this.city.addPath(hex.path);
-    const [across, down] = ["x", "y"].map((axis) => bulk(this.hexes.map((hex) => hex[axis]), weights));
-    const reach = 1.15 * Math.max(across[1] - across[0], down[1] - down[0]) + 4 * this.hexes[0].radius;
-    this.view = { x: sum(across) / 2, y: sum(down) / 2, reach };
+    const [whole, part] = [0, spare].map((share) => {
+      const [across, down] = ["x", "y"].map((axis) => bulk(this.hexes.map((hex) => hex[axis]), weights, share));
+      const reach = (1 + 10 * share) * Math.max(across[1] - across[0], down[1] - down[0]) + 4 * this.hexes[0].radius;
+      return { x: sum(across) / 2, y: sum(down) / 2, reach };
+    });
+    this.view = part.reach > 0.8 * whole.reach ? whole : part;
   }
 
   zoom(factor) {
@@ -86,10 +89,10 @@ function hexagon(outline) {
   return { x, y, path, radius: Math.hypot(xs[0] - x, ys[0] - y) };
 }
 
-/** The range of `values` without the outer 0.5% of the weight on each side. */
-function bulk(values, weights) {
+/** The range of `values` without a share of the weight on each side. */
+function bulk(values, weights, share) {
   const order = [...values.keys()].sort((a, b) => values[a] - values[b]);
-  const spare = 0.005 * sum(weights);
+  const spare = share * sum(weights);
   const edge = (rows, passed = 0) => values[rows.find((row) => (passed += weights[row]) >= spare)];
   return [edge(order), edge([...order].reverse())];
 }
@@ -122,7 +125,7 @@ class LossMap {
 
   show(map, orders, rows, layer = this.layer) {
     Object.assign(this, { orders, rows, layer });
-    this.maps.open(map, orders);
+    this.maps.open(map, orders, 0.004);
     const { of, power, show, unit } = this.layer;
     this.values = rows.map(({ digest }) => digest.hex_lost.map((lost, i) => of(lost, orders[i])));
     this.most = Math.max(largest(this.values.flat()), 0) || 1;

@@ -37,6 +37,6 @@ function showAbout({ dds, created, command, versions }) {
   fill(
     $("about"),
     command && el("p", {}, el("code", {}, [command].flat().join(" "))),
-    el("p", {}, `DDS ${dds}, ${created}. Every figure is also in summary.csv and runs.csv. With ${libraries.join(", ")}.`),
+    el("p", {}, `DDS ${dds}, ${created}. The scores are also in summary.csv and runs.csv. With ${libraries.join(", ")}.`),
   );
 }

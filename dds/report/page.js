@@ -8,12 +8,14 @@ let chosenPair = [];
 
 function show(setting) {
   $("scenario").textContent = setting.scenario;
-  $("description").textContent = setting.description;
+  // A description may quote the very values that were changed.
+  $("description").textContent = setting.changes.length ? "" : setting.description;
   showPickers(setting);
   showVerdict(setting);
   showAssumptions(setting.facts);
   showOverview(setting);
-  if (($("compared").hidden = !setting.rows.length)) return;
+  for (const part of document.querySelectorAll(".compared")) part.hidden = !setting.rows.length;
+  if (!setting.rows.length) return;
   showTable(setting);
   sweep.show(setting);
   showCost(setting);
@@ -76,9 +78,9 @@ function showMaps(setting) {
 function describeReplay({ start, seed }, { changes, facts }, side) {
   const sample = ([shown, all], noun) => (shown < all ? [`${number(shown)} of the ${counted(all, noun)}`] : []);
   const samples = [...sample(side.drivers, "driver"), ...sample(side.order_counts, "order")];
-  const night = [`Start ${start}`, `seed ${seed}`, ...changes.map((change) => change.join(" = "))];
+  const night = [`Start ${start.replace(/(\d\d:\d\d):00$/, "$1")}`, `seed ${seed}`, ...changes.map((change) => change.join(" = "))];
   return [
-    `${night.join(", ")}. Jobs are drawn as straight lines.`,
+    `${night.join(", ")}. Lighter ground has more orders. Jobs are drawn as straight lines.`,
     side.span_s < facts.edges_s.at(-1) ? "Only the first day is shown." : "",
     samples.length ? `The map shows a sample: ${samples.join(" and ")}. The counts cover all orders.` : "",
   ].join(" ");

@@ -16,7 +16,7 @@ from dds.report.document import write_document
 from dds.report.replays import pack_replays
 
 FILE = "report.html"
-SCRIPTS = ("scores.js", "sweep.js", "hours.js", "maps.js", "replay.js", "notes.js", "page.js")
+SCRIPTS = ("scores.js", "cost.js", "sweep.js", "hours.js", "maps.js", "replay.js", "notes.js", "page.js")
 SCORES = (
     *("served", "response_rate", "income", "wait_mean_s", "wait_p90_s"),
     *("pickup_km", "reposition_km", "utilisation", "income_gini"),

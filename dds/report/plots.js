@@ -1,8 +1,9 @@
 // What all charts share.
 
+// The first is the baseline's.
 const COLOURS = [
-  ...["#2563c9", "#e8821e", "#0f9684", "#c2418f", "#7a5bd6", "#b89a00"],
-  ...["#2aa9d8", "#8c5a3c", "#62a830", "#d6453d", "#27407a", "#f08fb0"],
+  ...["#66758c", "#2563c9", "#e8821e", "#0f9684", "#c2418f", "#7a5bd6", "#b89a00", "#2aa9d8", "#8c5a3c"],
+  ...["#62a830", "#d6453d", "#1c2f5e", "#f08fb0", "#14603c", "#b9a2f2", "#7d1f4b", "#f2b56b", "#6fd0c0"],
 ];
 const INK = "#17212f";
 const MUTED = "#5d6b7e";

@@ -9,9 +9,10 @@ const DRIVERS = [
   { state: CARRYING, name: "With a customer", colour: "#3ddc97" },
 ];
 const [WAITING, SERVED, LOST] = ["#ffd166", "#3ddc97", "#ff5d5d"];
+const GROUND = ["#111d31", "#15233a", "#192a45", "#1e3252", "#243b60", "#2b466f"]; // from no demand to the most
 const PLAY_S = 75; // a whole night at normal speed
 const FADE_STEPS = 900;
-const TAIL_STEPS = 260;
+const [TAIL_STEPS, TAIL_PIXELS] = [400, 16];
 
 const unpacked = (text) => new Uint16Array(Uint8Array.from(atob(text), (sign) => sign.charCodeAt(0)).buffer);
 
@@ -54,7 +55,11 @@ class Player {
     const fresh = this.weights !== weights;
     Object.assign(this, { clock, weights, spanS: largest(replays.map((each) => each.span_s)) });
     this.sides = replays.map((each) => ({ ...each, tracks: unpacked(each.tracks), orders: unpacked(each.orders) }));
-    this.maps.open(map, weights);
+    this.maps.open(map, weights, 0.02);
+    this.ground = GROUND.map(() => new Path2D());
+    const most = largest(weights) || 1;
+    const shade = (weight) => Math.ceil((weight / most) ** 0.3 * (GROUND.length - 1));
+    this.maps.hexes.forEach(({ path }, i) => this.ground[shade(weights[i])].addPath(path));
     this.seek(fresh ? busiest(replays[0].tally[0]) * STEPS : this.step);
   }
 
@@ -93,9 +98,10 @@ class Player {
 
   paint(pen, i, pixel) {
     const side = this.sides[i];
-    pen.fillStyle = "#1a2840";
-    pen.fill(this.maps.city);
-    const size = pixel * (side.track_ends.length > 200 ? 0.7 : 1);
+    this.ground.forEach((path, shade) => Object.assign(pen, { fillStyle: GROUND[shade] }).fill(path));
+    // Marks shrink in a crowd and on a small screen.
+    const room = (pen.canvas.clientWidth * pen.canvas.clientHeight) / Math.max(side.track_ends.length, 1);
+    const size = pixel * Math.min(Math.max((room / 3000) ** 0.25, 0.45), 1);
     this.paintOrders(pen, side.orders, this.stepOf(side), size);
     this.paintDrivers(pen, side, this.stepOf(side), size);
   }
@@ -106,18 +112,22 @@ class Player {
       const [x, y, served] = [orders[row + 2], orders[row + 3], orders[row + 4]];
       const age = (step - orders[row + 1]) / FADE_STEPS;
       if (orders[row] > step || (served && age > 0.4)) continue;
+      if (age >= 1) {
+        // A lost order leaves a faint mark, so that the night's losses build up.
+        Object.assign(pen, { fillStyle: LOST, globalAlpha: 0.35 }).fillRect(x - 1.5 * size, y - 1.5 * size, 3 * size, 3 * size);
+        continue;
+      }
       pen.beginPath();
       if (age < 0 || served) {
         circle(pen, x, y, (5 + 16 * Math.max(age, 0)) * size);
         Object.assign(pen, { strokeStyle: age < 0 ? WAITING : SERVED, globalAlpha: Math.min(1 - age / 0.4, 1) });
       } else {
-        // A lost order fades to a faint mark and stays, so that the night's losses build up.
-        const arm = (age < 1 ? 5 - 3 * age : 2) * size;
+        const arm = (5 - 3 * age) * size;
         for (const sign of [1, -1]) {
           pen.moveTo(x - arm, y - sign * arm);
           pen.lineTo(x + arm, y + sign * arm);
         }
-        Object.assign(pen, { strokeStyle: LOST, globalAlpha: Math.max(1 - age, 0.25) });
+        Object.assign(pen, { strokeStyle: LOST, globalAlpha: Math.max(1 - age, 0.4) });
       }
       pen.stroke();
     }
@@ -128,7 +138,8 @@ class Player {
     for (const { state, colour } of DRIVERS) {
       const [tails, dots] = [new Path2D(), new Path2D()];
       for (const { place, before } of drivers.filter((driver) => driver?.state === state)) {
-        tails.moveTo(...before);
+        const share = Math.min((TAIL_PIXELS * size) / Math.hypot(before[0] - place[0], before[1] - place[1]), 1);
+        tails.moveTo(...place.map((now, axis) => now + share * (before[axis] - now)));
         tails.lineTo(...place);
         circle(dots, ...place, 3.4 * size);
       }

@@ -1,4 +1,4 @@
-// The verdict, the table of strategies, and orders served against empty kilometres.
+// The verdict and the table of strategies.
 
 // `good` is +1 where more is better, and −1 where less is.
 const SCORES = {
@@ -12,6 +12,8 @@ const SCORES = {
   utilisation: { name: "Time carrying", unit: "% of shift", scale: 100, digits: 1, good: 1 },
   income_gini: { name: "Pay inequality", unit: "Gini", digits: 2, good: -1 },
 };
+// The scores that stand under the verdict.
+const DIFFERENCE_UNITS = { response_rate: " points", income: "", wait_mean_s: " min", reposition_km: " km" };
 const SCORE_KEYS = Object.keys(SCORES);
 const NAMES = [...new Set(DATA.settings.flatMap((setting) => setting.strategies))];
 
@@ -39,14 +41,14 @@ function showVerdict({ verdict, scope, rows, lead }) {
   const [, claim, range] = verdict.match(/^(.*) (\((?:95% interval|one run)[^()]*\))\.$/s) ?? [null, verdict];
   fill($("verdict"), claim, range && [" ", el("span", {}, `${range}.`)]);
   $("scope").textContent = scope.join(" ");
-  const keys = rows.length ? ["response_rate", "income", "wait_mean_s", "reposition_km"] : [];
+  const keys = rows.length ? Object.keys(DIFFERENCE_UNITS) : [];
   fill($("tiles"), keys.map((key) => tile(key, rows, lead && scaled(lead[key], key))));
 }
 
 function tile(key, [leader, second], difference) {
   const { name, unit, digits } = SCORES[key];
   const against = difference && [
-    el("b", { class: judged(difference, key) }, signed(difference[0], digits), unit === "%" && " points"),
+    el("b", { class: judged(difference, key) }, signed(difference[0], digits), DIFFERENCE_UNITS[key]),
     ` against ${shortened(second.name, 40)}`,
   ];
   return el(
@@ -67,7 +69,7 @@ function showTable(setting, key = DATA.score) {
   const heading = (name, unit, attributes = {}) => el("th", attributes, name, el("small", {}, unit));
   const headings = [
     heading("Strategy", "best first"),
-    several && heading(SCORES[key].name, `against ${shortened(baseline, 30)}`, { colspan: 2, class: "gain" }),
+    several && heading(`Against ${shortened(baseline, 30)}`, SCORES[key].name.toLowerCase(), { colspan: 2, class: "gain" }),
     SCORE_KEYS.map((each) => heading(SCORES[each].name, SCORES[each].unit)),
   ];
   const line = (row, i) => [
@@ -82,7 +84,8 @@ function showTable(setting, key = DATA.score) {
     : "There are too few runs for intervals, so any difference may be chance.";
 }
 
-function meanCell([value, , high], digits) {
+function meanCell([value, , high], most) {
+  const digits = value >= 1000 ? 0 : most;
   return el("td", {}, number(value, digits), Number.isFinite(high) && el("small", {}, `± ${number(high - value, digits)}`));
 }
 
@@ -97,43 +100,4 @@ function gainCells(gain, key, at) {
     el("td", { class: `gain ${verdict}` }, text, gain && el("small", {}, span(gain, 1))),
     el("td", { class: `forest ${verdict}` }, marks),
   ];
-}
-
-const COSTS = [
-  { name: "All empty km", axis: "Empty km a driver: pickups and repositioning", of: (row) => row.digest.empty_km[0] },
-  { name: "Repositioning", axis: "Repositioning km a driver", of: (row) => row.means.reposition_km[0] },
-];
-
-/** A point for each strategy. Those that differ in one option are joined into a curve. */
-function showCost(setting, cost = COSTS[0]) {
-  const families = [...Map.groupBy(setting.rows, (row) => row.family).values()];
-  const kms = setting.rows.map(cost.of);
-  const middle = (largest(kms) + Math.min(...kms)) / 2;
-  const traces = families.map((rows) => {
-    rows.sort((a, b) => cost.of(a) - cost.of(b));
-    const served = rows.map((row) => scaled(row.means.served));
-    return {
-      x: rows.map(cost.of),
-      y: served.map(([value]) => value),
-      error_y: { array: served.map(([value, , high]) => high - value), color: "#9aa6b6", thickness: 1.5, width: 0 },
-      mode: setting.rows.length > 12 ? "lines+markers" : "lines+markers+text",
-      text: rows.map((row) => literal(shortened(rows[1] ? distinctive(row) : row.name, 24))),
-      textposition: rows.map((row) => (cost.of(row) > middle ? "middle left" : "middle right")),
-      textfont: { color: INK },
-      cliponaxis: false,
-      marker: { color: rows.map((row) => colourOf(row.name)), size: 13, line: { color: "white", width: 1.5 } },
-      line: { color: "#b4bdca", width: 1.5 },
-      customdata: rows.map((row) => literal(row.name)),
-      hovertemplate: "<b>%{customdata}</b><br>%{y:,.1f} served<br>%{x:,.1f} km a driver<extra></extra>",
-    };
-  });
-  plot($("cost-plot"), traces, { xaxis: { title: { text: cost.axis } }, yaxis: { title: { text: "Orders served a night" } } });
-  fill($("cost-key"), setting.rows.map((row) => named(row.name)));
-  fill($("cost-switch"), switches(COSTS, cost, (chosen) => showCost(setting, chosen)));
-}
-
-/** The `option=value` that sets a strategy apart in its family. */
-function distinctive({ name, family }) {
-  const parts = family.split(/[:+]/);
-  return name.split(/[:+]/).find((part, i) => part !== parts[i]) ?? name;
 }

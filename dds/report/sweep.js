@@ -34,7 +34,7 @@ class Sweep {
     );
     const held = setting.changes.filter(([each]) => each !== key).map((change) => change.join(" = "));
     $("sweep-title").textContent = key === "drivers.count" ? "How many drivers does it take?" : `As ${key} changes`;
-    $("sweep-note").textContent = `Bands are 95% intervals.${held.length ? ` With ${held.join(", ")}.` : ""}`;
+    $("sweep-note").textContent = `Dots were simulated, lines join them, and bands are 95% intervals.${held.length ? ` With ${held.join(", ")}.` : ""}`;
     this.draw(along(setting, key), key);
   }
 
@@ -43,7 +43,7 @@ class Sweep {
     const measured = quantities(values);
     const points = settings.map(({ rows }, i) => ({ rows, value: values[i], x: measured?.numbers[i] ?? i }));
     points.sort((a, b) => a.x - b.x);
-    const names = NAMES.filter((name) => settings.some((setting) => setting.strategies.includes(name)));
+    const names = [...new Set([this.setting, ...settings].flatMap(({ rows }) => rows.map((row) => row.name)))];
     const series = (name, score) =>
       points.flatMap(({ rows, ...point }) => {
         const interval = rows.find((row) => row.name === name)?.means[score];
@@ -75,7 +75,7 @@ function banded(name, points, digits) {
   ];
 }
 
-/** Where a curve of the share served meets a goal: read off between two tested values, and never beyond them. */
+/** What it takes to serve a share of orders: read off between two tested values, and never beyond them. */
 function need(points, goal, measured) {
   const says = (main, detail) => [el("b", {}, main), el("small", {}, detail)];
   const enough = points.filter(({ y }) => y[0] >= goal);
@@ -84,12 +84,23 @@ function need(points, goal, measured) {
     const best = points.reduce((a, b) => (b.y[0] > a.y[0] ? b : a));
     return says("not reached", `${number(best.y[0], 1)}% at best, with ${best.value}`);
   }
-  if (enough.length === points.length) return says("any", "of the values tested");
-  const crossings = points.slice(1).map((b, i) => [points[i], b]).filter(([a, b]) => a.y[0] >= goal !== b.y[0] >= goal);
-  if (!measured || crossings.length > 1) return says(enough.map(({ value }) => value).join(", "), "of the values tested");
-  const [[a, b]] = crossings;
-  const [x, rising] = [a.x + ((b.x - a.x) * (goal - a.y[0])) / (b.y[0] - a.y[0]), b.y[0] > a.y[0]];
-  const whole = !measured.unit && measured.numbers.every(Number.isInteger) && b.x >= 10;
-  const amount = whole ? number(rising ? Math.ceil(x) : Math.floor(x)) : `${+x.toPrecision(3)} ${measured.unit}`.trim();
-  return says(`${rising ? "about" : "up to about"} ${amount}`, `read off between ${a.value} and ${b.value}`);
+  const [mean, ...bands] = [0, 2, 1].map((which) => crossings(points, which, goal));
+  if (!measured || mean.length !== 1) return says(enough.map(({ value }) => value).join(", "), "of the values tested");
+  const rising = points.at(-1).y[0] >= goal;
+  const whole = !measured.unit && measured.numbers.every(Number.isInteger) && mean[0] >= 10;
+  const written = (x) => (whole ? number(Math[rising ? "ceil" : "floor"](x)) : `${+x.toPrecision(3)} ${measured.unit}`.trim());
+  // Where the curve is flat, the bands meet the goal far from where the mean does.
+  const [early, late] = rising ? bands : bands.reverse();
+  const from = early.length && early[0] <= mean[0] ? written(early[0]) : `under ${points[0].value}`;
+  const to = late.length && late.at(-1) >= mean[0] ? written(late.at(-1)) : `over ${points.at(-1).value}`;
+  const sure = points.every(({ y }) => Number.isFinite(y[1]));
+  return says(`${rising ? "about" : "up to about"} ${written(mean[0])}`, sure ? `${from} to ${to}, by the band` : "no interval");
+}
+
+/** Every x at which the mean (0), the band's foot (1) or its top (2) passes the goal. */
+function crossings(points, which, goal) {
+  return points.slice(1).flatMap((b, i) => {
+    const [a, before, after] = [points[i], points[i].y[which], b.y[which]];
+    return before >= goal === after >= goal ? [] : [a.x + ((b.x - a.x) * (goal - before)) / (after - before)];
+  });
 }
