@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
 from dds.batch.execute import Batch
 from dds.batch.folder import Folder, trace_name
 from dds.batch.lessons import train_all, with_models
@@ -63,8 +65,6 @@ def _pool(plan: Plan, options: Options, meter: Meter) -> Pool:
 
 
 def _publish(results: Results, folder: Folder, trace: bool) -> None:
-    import pandas as pd
-
     from dds.report.page import write_report
 
     runs = results.runs
@@ -73,8 +73,6 @@ def _publish(results: Results, folder: Folder, trace: bool) -> None:
         runs = runs.assign(trace=[trace_name(RunKey(*key)) for key in keys])
     folder.write("runs.csv", as_csv(runs))
     folder.write("summary.csv", as_csv(results.summary))
-    if results.failures:
-        folder.write("failures.csv", as_csv(pd.DataFrame(map(vars, results.failures), dtype=object)))
-    else:
-        (folder.path / "failures.csv").unlink(missing_ok=True)
-    write_report(folder.path)
+    failures = pd.DataFrame(map(vars, results.failures), dtype=object)
+    folder.write_failures(as_csv(failures) if len(failures) else None)
+    write_report(results)

@@ -30,6 +30,7 @@ class Batch:
 
     def record(self, score: str) -> None:
         """Make this the folder's latest batch."""
+        self.store.forget_failures()
         manifest = describe(self.plan, score, stored=bool(self.folder))
         if self.folder:
             self.folder.record(manifest, self.plan.stages)
@@ -55,7 +56,7 @@ class Batch:
     def _fail_untrained(self, untrained: dict[str, Failed]) -> None:
         for stage in self.plan.stages:
             for player in stage.players:
-                for failed in (untrained[each.name] for each in player.lessons if each.name in untrained):
+                for failed in (untrained[each.name] for each in player.lessons.values() if each.name in untrained):
                     for start, seed in product(stage.scenario.starts, stage.seeds):
                         key = RunKey(stage.world(start), player.key, seed)
                         self.store.save_failure(key, f"its training failed: {failed.cause}", failed.details)

@@ -62,14 +62,14 @@ def of_scenario(scenario: Scenario, hashes: FileHashes) -> str:
     return fingerprint(values)
 
 
-def of_installed(strategy: Strategy) -> str:
+def of_installed(strategy: type) -> str:
     """Of the source that a worker imports for itself: the class and its bases, but for those in plugin files."""
-    modules = dict.fromkeys(base.__module__ for base in type(strategy).__mro__)
-    return fingerprint([module_sources(name) for name in modules if not name.startswith("dds_user_")])
+    modules = dict.fromkeys(base.__module__ for base in strategy.__mro__)
+    return fingerprint([module_sources(name) for name in modules if not name.startswith(("dds_user_", "__main__"))])
 
 
 def of_half(part: Part | Given, strategy: Strategy, hashes: FileHashes) -> str:
-    """Of its source and options. `45min` is `45 min`, and stating a default changes nothing."""
+    """Of its own source and its options. `45min` is `45 min`, and stating a default changes nothing."""
     options = {name: getattr(strategy, name) for name in option_types(type(strategy))}
     options |= {name: int(value) for name, value in options.items() if type(value) is float and value.is_integer()}
     if isinstance(strategy, Learner) and options.pop("model"):
@@ -79,8 +79,7 @@ def of_half(part: Part | Given, strategy: Strategy, hashes: FileHashes) -> str:
         return fingerprint(part.fingerprint(), _with_files(texts, hashes))
     unlisted = {name: value for name, value in part.options.items() if name not in option_types(type(strategy))}
     sources = list(part.plugin.file.sources().values()) if part.plugin.file else []
-    code = [type(strategy).__qualname__, sources, of_installed(strategy)]
-    return fingerprint(code, _with_files(options | unlisted, hashes))
+    return fingerprint(type(strategy).__qualname__, sources, _with_files(options | unlisted, hashes))
 
 
 def of_model(model: Model | None) -> str | None:

@@ -19,7 +19,8 @@ from dds.batch.store import RunKey, Store
 from dds.errors import InputError
 from dds.files import write_atomically
 
-OUTPUTS = ("runs.csv", "summary.csv", "report.html", "failures.csv", "batch.json")
+OUTPUTS = ("runs.csv", "summary.csv", "report.html", "batch.json")
+FAILURES = "failures.csv"
 
 
 class Folder:
@@ -32,13 +33,12 @@ class Folder:
         """Hold the folder for one batch. A fault of the disk in that time is an InputError."""
         try:
             if not (path / store.FILE).exists():
-                for name in OUTPUTS:
-                    if (path / name).exists() or (path / name).is_symlink():
-                        raise InputError(f"{path / name} is not part of a DDS batch; move it, or choose another --out")
+                _refuse_others(path, [*OUTPUTS, FAILURES])
             path.mkdir(parents=True, exist_ok=True)
             with FileLock(path / ".dds.lock", timeout=0):
                 runs = Store(path, create=True)
                 with runs.explained():
+                    _refuse_others(path, [] if runs.note(FAILURES) else [FAILURES])
                     yield cls(path, runs)
         except Timeout:
             raise InputError(f"another batch is writing to {path}; wait for it, or choose another --out") from None
@@ -53,6 +53,15 @@ class Folder:
         if not (path.is_file() and path.read_bytes() == content):
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content)
+
+    def write_failures(self, content: bytes | None) -> None:
+        """This file comes and goes, so the store notes when it is ours."""
+        if content:
+            self.store.save_note(FAILURES, True)
+            self.write(FAILURES, content)
+        elif self.store.note(FAILURES):
+            (self.path / FAILURES).unlink(missing_ok=True)
+            self.store.save_note(FAILURES, False)
 
     def record(self, manifest: dict[str, Any], stages: list[Stage]) -> None:
         """Write down what the batch is made of: batch.json, each scenario in full, and the plugin files."""
@@ -76,6 +85,12 @@ class Folder:
         for name, source in sources.items():
             self.write(f"{home}/{name}", source.encode())
         return [f"{home}/{name}" for name in sources]
+
+
+def _refuse_others(folder: Path, names: list[str]) -> None:
+    for path in (folder / name for name in names):
+        if path.exists() or path.is_symlink():
+            raise InputError(f"{path} is not part of a DDS batch; move it, or choose another --out")
 
 
 def trace_name(key: RunKey) -> str:

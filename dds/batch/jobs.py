@@ -52,11 +52,11 @@ def train_model(
 ) -> dict[str, bytes]:
     """Train into `out`. With none, as on another machine, return the files by name."""
     if out:
-        learner = lesson.part.build()
+        learner = lesson.half.build()
         assert isinstance(learner, Learner)
         train(learner, scenario, out, lesson.episodes, lesson.seed, device, lambda row: tell(row["episode"]))
         return {}
     with TemporaryDirectory() as folder:
-        out = Path(folder) / lesson.file()
+        out = Path(folder) / lesson.files["best"]
         train_model(tell, scenario, lesson, out, device)
         return {path.name: path.read_bytes() for path in (out, last_path(out), curve_path(out))}

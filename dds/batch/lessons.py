@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from dds.batch.jobs import train_model
 from dds.batch.plan import Plan, Stage
-from dds.batch.players import Lesson, Player
+from dds.batch.players import Half, Lesson, Player, playable
 from dds.batch.progress import Meter
 from dds.batch.serving import Failed, Job
 from dds.batch.store import Store
 from dds.batch.workers import Pool
 from dds.files import write_atomically
-from dds.learning.model import Model, read_model
+from dds.learning.model import read_model
 
 
 def train_all(plan: Plan, pool: Pool, models: Path, store: Store, meter: Meter, device: str) -> dict[str, Failed]:
@@ -21,7 +20,7 @@ def train_all(plan: Plan, pool: Pool, models: Path, store: Store, meter: Meter, 
     wanted: dict[str, tuple[Lesson, Stage]] = {}
     for stage in plan.stages:
         for player in stage.players:
-            for lesson in player.lessons:
+            for lesson in player.lessons.values():
                 if lesson.name not in wanted and not _is_trained(lesson, models, store):
                     wanted[lesson.name] = lesson, stage
                     meter.say(
@@ -36,7 +35,7 @@ def train_all(plan: Plan, pool: Pool, models: Path, store: Store, meter: Meter, 
     def jobs() -> Iterator[tuple[str, Job]]:
         for name, (lesson, stage) in wanted.items():
             parcels = pool.parcel(stage.key, stage.scenario), pool.parcel(name, lesson)
-            out = (models / lesson.file()).absolute() if pool.shares_files else None
+            out = (models / lesson.files["best"]).absolute() if pool.shares_files else None
             yield name, Job(train_model, parcels, (out, device))
 
     def reach(name: str, episode: int) -> None:
@@ -58,23 +57,21 @@ def train_all(plan: Plan, pool: Pool, models: Path, store: Store, meter: Meter, 
 def with_models(plan: Plan, models: Path, failed: dict[str, Failed]) -> Plan:
     """The plan, with each trained model in the hands of its players."""
 
-    @cache
-    def read(file: str) -> Model:
-        model = read_model(models / file)
-        return replace(model, checkpoint={k: v for k, v in model.checkpoint.items() if not k.startswith("resume/")})
+    trained: dict[Path, Half] = {}
 
     def taught(player: Player) -> Player:
-        halves = (
-            replace(half, model=read(half.lesson.file(player.keep)))
-            if half.lesson and half.lesson.name not in failed
-            else half
-            for half in player.halves
-        )
-        return replace(player, halves=tuple(halves)) if player.lessons else player
+        halves = list(player.halves)
+        for at, lesson in player.lessons.items():
+            if lesson.name not in failed:
+                if (file := lesson.files[lesson.keep]) not in trained:
+                    trained[file] = replace(lesson.half, model=playable(read_model(models / file)))
+                halves[at] = trained[file]
+        return replace(player, halves=tuple(halves))
 
     return replace(plan, stages=[replace(stage, players=list(map(taught, stage.players))) for stage in plan.stages])
 
 
 def _is_trained(lesson: Lesson, models: Path, store: Store) -> bool:
-    files = [models / lesson.file(keep) for keep in ("best", "last")]
-    return bool(store.note(f"trained {lesson.name}")) and all(file.exists() for file in files)
+    return bool(store.note(f"trained {lesson.name}")) and all(
+        (models / each).exists() for each in lesson.files.values()
+    )

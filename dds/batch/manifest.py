@@ -52,7 +52,7 @@ def _setting(stage: Stage) -> dict[str, Any]:
                 "strategy": player.label,
                 "training_seed": player.training_seed,
                 "key": player.key,
-                "models": [f"models/{lesson.file(player.keep)}" for lesson in player.lessons],
+                "models": [f"models/{lesson.files[lesson.keep]}" for lesson in player.lessons.values()],
             }
             for player in stage.players
         ],

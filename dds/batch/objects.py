@@ -15,7 +15,6 @@ from uuid import uuid4
 
 import cloudpickle
 
-from dds.batch.sources import module_sources
 from dds.errors import InputError
 from dds.kernel.strategy import Strategy
 
@@ -56,8 +55,6 @@ class Given:
         try:
             with _by_value(type(self.strategy)) as modules:
                 _Describer(buffer, {"__main__", *modules}).dump(self.strategy)
-            installed = [base for base in type(self.strategy).__mro__ if base.__module__ not in {"__main__", *modules}]
-            buffer.write(repr([module_sources(base.__module__) for base in installed]).encode())
         except Exception:
             return uuid4().hex
         return hashlib.sha256(buffer.getvalue()).hexdigest()

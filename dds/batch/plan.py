@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import product
+from itertools import chain, count, product
 from os import PathLike
 from typing import Any
 
@@ -13,7 +13,7 @@ from dds import limits
 from dds.batch import fingerprints
 from dds.batch.entries import entries_of
 from dds.batch.fingerprints import FileHashes, fingerprint
-from dds.batch.players import Player, players_of
+from dds.batch.players import Player, entrants_of
 from dds.batch.seeds import DEFAULT_SEEDS, read_seeds
 from dds.errors import InputError
 from dds.scenario.document import Document
@@ -76,29 +76,36 @@ def make_plan(
 
     Runs that are not `stored` need no fingerprint of the scenario's files, which may be gone by now.
     """
-    plan, names = Plan([], FileHashes()), set()
+    plan, names, total = Plan([], FileHashes()), set[str](), 0
     for source, document in _distinct(sources):
-        name = str(document.values.get("name"))
-        if name in names:
-            name = f"{name} ({len(names) + 1})" if isinstance(source, Scenario) else str(source)
-        while name in names:
-            name += "'"
-        names.add(name)
+        name = _unique_name(source, document, names)
         entries, own_seeds = entries_of(document, strategies), _seeds(document, seeds)
         swept = _sweep(document, sweep or {})
-        _check_size(plan, math.prod(map(len, swept.values())) * len(entries) * len(own_seeds))
+        _check_size(total + math.prod(map(len, swept.values())) * len(entries) * len(own_seeds))
+        entrants = entrants_of(entries, plan.hashes)
         for index, values in enumerate(product(*swept.values())):
             changes = dict(zip(swept, values, strict=True))
             # What is stored is keyed by the files as they are now, so they are read again.
-            as_loaded = isinstance(source, Scenario) and not changes and not stored
-            scenario = source if isinstance(source, Scenario) and as_loaded else _load(document, changes)
-            key = fingerprints.of_scenario(scenario, plan.hashes) if stored else fingerprint(name, changes)
-            players = players_of(entries, scenario, key, plan.hashes)
-            shown = {key: _shown(value) for key, value in changes.items()}
-            stage = Stage(name, shown, scenario, key, own_seeds, players, leads=not index)
-            _check_size(plan, stage.run_count)
-            plan.stages.append(stage)
+            scenario = source if isinstance(source, Scenario) and not (changes or stored) else _load(document, changes)
+            key = (
+                fingerprints.of_scenario(scenario, plan.hashes)
+                if stored
+                else fingerprint(name, changes | {"nights": None})
+            )
+            players = [player for entrant in entrants for player in entrant.players(scenario, key)]
+            shown = {dotted: _shown(value) for dotted, value in changes.items()}
+            plan.stages.append(Stage(name, shown, scenario, key, own_seeds, players, leads=not index))
+            _check_size(total := total + plan.stages[-1].run_count)
     return plan
+
+
+def _unique_name(source: Source, document: Document, taken: set[str]) -> str:
+    """A scenario whose name is taken goes by its path, or else by a number."""
+    name = str(document.values.get("name"))
+    names = chain([name], [] if isinstance(source, Scenario) else [str(source)], (f"{name} ({n})" for n in count(2)))
+    name = next(each for each in names if each not in taken)
+    taken.add(name)
+    return name
 
 
 def _distinct(sources: Sequence[Source]) -> list[tuple[Source, Document]]:
@@ -150,6 +157,5 @@ def _shown(value: Any) -> int | float | str:
     return value if isinstance(value, int | float) else str(value)
 
 
-def _check_size(plan: Plan, more: int) -> None:
-    count = sum(stage.run_count for stage in plan.stages) + more
-    limits.check(count, limits.RUNS, "runs in one batch", "use fewer seeds or swept values")
+def _check_size(runs: int) -> None:
+    limits.check(runs, limits.RUNS, "runs in one batch", "use fewer seeds or swept values")

@@ -68,16 +68,15 @@ class Setting(Comparison):
         rows, seeds = [], set(self._entry["seeds"])
         for player, world in product(self._entry["players"], self._entry["worlds"]):
             label, training_seed, days = player["strategy"], player["training_seed"], world["days"]
-            keys, lacking = (world["key"], player["key"]), set(seeds)
+            keys = world["key"], player["key"]
             for seed, scores in self._store.scores(*keys):
                 if seed in seeds:
-                    lacking.remove(seed)
                     run = (label, training_seed, world["start"], seed, days[seed % len(days)])
                     rows.append((*run, *keys, *map(scores.get, SCORES)))
             self.failures += [
                 Failure(self.label, label, world["start"], seed, training_seed, cause, details)
                 for seed, cause, details in self._store.failures(*keys)
-                if seed in lacking
+                if seed in seeds
             ]
         return pd.DataFrame(rows, columns=[*_RUN, "day", "world", "player", *SCORES])
 

@@ -83,12 +83,14 @@ class Store:
 
     def save(self, key: RunKey, record: Record) -> None:
         self._db.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", (*key, record.scores, record.digest))
-        self._db.execute(f"DELETE FROM failures {_WHERE} AND seed = ?", key)
         if record.replay:
             self._db.execute("REPLACE INTO replays VALUES (?, ?, ?, ?)", (*key, record.replay))
 
     def save_failure(self, key: RunKey, cause: str, details: str) -> None:
         self._db.execute("REPLACE INTO failures VALUES (?, ?, ?, ?, ?)", (*key, cause, details))
+
+    def forget_failures(self) -> None:
+        self._db.execute("DELETE FROM failures")
 
     def save_note(self, name: str, value: Any) -> None:
         self._db.execute("REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))

@@ -54,7 +54,7 @@ def run(
         click.echo(f"\nInterrupted. Finished runs are kept in {out}, and the same command resumes.", err=True)
         raise SystemExit(INTERRUPTED) from None
     show(results)
-    if results.missing:
+    if results.failures:
         raise SystemExit(1)
 
 
