@@ -4,11 +4,9 @@ import math
 
 import h3
 import numpy as np
-from numpy.typing import NDArray
 
 import dds
-
-Numbers = NDArray[np.float64]
+from dds.arrays import Floats, Ints
 
 FARE_PER_CELL = 0.1
 HEADING = math.radians(30)  # off the axes and the diagonal, so that the cloud visits the whole patch
@@ -23,7 +21,7 @@ def orders(
     side: int = 10,
     steps: int = 144,
     per_step: int = 125,
-) -> dict[str, Numbers]:
+) -> dict[str, Floats]:
     """`per_step` orders at each of `steps` even times, each for a trip of one step to any cell of the patch.
 
     Origins are normal around `centre_path`, which is the same every night. `drift`, `spread` and `side`
@@ -45,14 +43,14 @@ def orders(
     }
 
 
-def centre_path(drift: float, side: int, steps: int) -> Numbers:
+def centre_path(drift: float, side: int, steps: int) -> Floats:
     """The cloud's (column, row) at each step: from a corner in a straight line, bouncing off the edges."""
     unfolded = drift * np.arange(steps)[:, None] * np.array([math.cos(HEADING), math.sin(HEADING)])
     width = side - 1
     return np.asarray(width - np.abs(unfolded % (2 * width) - width))
 
 
-def patch(city: dds.City, side: int) -> Numbers:
+def patch(city: dds.City, side: int) -> Floats:
     """The centres of `side` × `side` cells in the middle of the city, by column and row."""
     middle = city.cells[city.cell_of([city.center])[0]]
     i, j = h3.cell_to_local_ij(middle, middle)
@@ -64,7 +62,7 @@ def patch(city: dds.City, side: int) -> Numbers:
     return np.array([[h3.cell_to_latlng(cell) for cell in column] for column in cells])
 
 
-def _normal_cells(centres: Numbers, spread: float, side: int, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+def _normal_cells(centres: Floats, spread: float, side: int, count: int, rng: np.random.Generator) -> Ints:
     """`count` cells around each centre. The normal curve is cut off at the patch's edge."""
     weight = np.exp(-0.5 * ((np.arange(side) - centres[:, None, :, None]) / spread) ** 2).cumsum(axis=-1)
     luck = rng.random((len(centres), count, 2, 1)) * weight[..., -1:]

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 import dds
-from dds.strategies.spacetime import Episode, Floats, Grid, Ints, play
+from dds.arrays import Floats, Ints
+from dds.strategies.spacetime import Episode, Grid, play
 
 ROUND_NIGHTS = 20
 
@@ -18,7 +19,7 @@ class MDP(dds.Learner):
 
     discount: Annotated[float, Field(gt=0, le=1)] = 0.95  # for each period of about 10 minutes
 
-    default_episodes: ClassVar[int] = 80
+    default_episodes: ClassVar[int] = 120
 
     def prepare(self, history: dds.History) -> None:
         self.grid = Grid.over(history.city, history.rules)

@@ -9,9 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import dds
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
+from dds.arrays import Bools, Floats, Ints
 
 PERIOD_S = 600.0
 DAY_S = 86_400
@@ -34,8 +32,8 @@ class Grid:
 
     @classmethod
     def over(cls, city: dds.City, rules: dds.Rules) -> Self:
-        zone_of_cell = np.arange(len(city.cells)) if rules.same_cell else city.zones(rules.radius_km).of_cell
         size_km = max(rules.radius_km, city.edge_km)
+        zone_of_cell = np.arange(len(city.cells)) if rules.same_cell else city.zones(size_km).of_cell
         while zone_of_cell.max() >= MOST_ZONES:
             size_km *= 1.25
             zone_of_cell = city.zones(size_km).of_cell
@@ -92,7 +90,7 @@ class Episode:
     """In periods. An order that was not taken is given the night's mean pickup."""
     free: Ints
     """The period, always a later one, in which its driver is next free."""
-    taken: NDArray[np.bool_]
+    taken: Bools
     sighting: Ints
     """Its place among the waiting orders of all decisions, laid end to end."""
     idle: Ints

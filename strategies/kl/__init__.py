@@ -13,11 +13,11 @@ class IL(dds.Learner):
     """Independent Q-learning: idle drivers draw orders by one network's values."""
 
     discount: Annotated[float, Field(gt=0, lt=1)] = 0.95  # for each period of about 10 minutes
-    temperature: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 0.1  # of the Boltzmann policy, in mean fares
+    temperature: Annotated[float, Field(ge=0.001, le=1000)] = 0.05  # of the Boltzmann policy, in mean fares
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.005  # at first; it falls to 0 over the episodes
     replays: Annotated[int, Field(ge=1)] = 6  # past nights learnt from after each episode
 
-    default_episodes: ClassVar[int] = 30
+    default_episodes: ClassVar[int] = 60
     validation_nights: ClassVar[int] = 3
     needs: ClassVar[tuple[str, ...]] = ("torch",)
 
@@ -47,7 +47,7 @@ class IL(dds.Learner):
 class KL(IL):
     """Q-learning that also steers the drivers' distribution towards that of the coming orders."""
 
-    kl_weight: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.3  # λ
+    kl_weight: Annotated[float, Field(ge=0, le=1000)] = 0.1  # λ
 
     def train(self, history: dds.History) -> Iterator[dict[str, Any]]:
         return self._train(history, self.kl_weight)

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import dds
-from dds.strategies.spacetime import DAY_S, Floats, Grid, Ints
+from dds.arrays import Floats, Ints
+from dds.strategies.spacetime import DAY_S, Grid
 
 WIDTH = 48
 NUMBERS = 16
@@ -28,7 +29,7 @@ def outlook(
     """
     hidden = numbers[:, :-1] @ weights["numbers"]
     for column, name in enumerate(("source", "destination", "end")):
-        hidden = hidden + rows(weights[name], indexes[:, column])
+        hidden += rows(weights[name], indexes[:, column])
     hidden = (hidden.clip(min=0) @ weights["hidden"] + weights["hidden_bias"]).clip(min=0)
     return (hidden @ weights["out"] + weights["out_bias"]) * numbers[:, -1]
 

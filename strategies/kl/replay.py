@@ -5,11 +5,11 @@ from typing import Self
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
 import dds
+from dds.arrays import Bools, Floats, Ints
 from dds.strategies.kl.policy import Inputs, Policy
-from dds.strategies.spacetime import Episode, Floats, Ints, play
+from dds.strategies.spacetime import Episode, play
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Replay:
     next_state: Ints
     reward: Floats
     discount: Floats
-    taken: NDArray[np.bool_]
+    taken: Bools
     order_rows: int
     drivers: Ints
     """By state, with a last period of zeros."""
@@ -58,7 +58,6 @@ class Replay:
         drivers = np.append(episode.drivers, np.zeros(zones, np.intp))
         state = np.concatenate([episode.period * zones + episode.zone, every])
         next_state = np.concatenate([episode.free * zones + episode.destination, every + zones])
-        next_state = np.minimum(next_state, len(drivers) - 1)
         wanted = drivers > 0
         wanted[next_state[wanted[state]]] = True
         kept, count = wanted[state], len(episode.period)

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 import dds
+from dds.arrays import Floats, Ints
 from dds.strategies import networks
 from dds.strategies.kl.policy import Policy, outlook
 from dds.strategies.kl.replay import Replay, chances
-from dds.strategies.spacetime import Floats, Ints
 
 KEPT_NIGHTS = 20
+KEPT_ORDERS = 2_000_000  # so fewer nights of a very large city
 CHECKPOINTS = 3
 BATCH_PERIODS = 12
 SMOOTHING = 0.5  # drivers added to every zone, so that an empty one with orders has a finite divergence
@@ -44,8 +45,8 @@ class Trainer:
         done, optimiser = resumed["episode"] if resumed else 0, {"resume/adam": self.adam}
         if resumed:
             networks.from_arrays(optimiser, resumed)
-        earlier = history.nights(done)[-KEPT_NIGHTS:]
-        nights = deque((Replay.record(night, self.policy) for night in earlier), KEPT_NIGHTS)
+        kept = int(np.clip(KEPT_ORDERS // (len(history.night(0).orders) + 1), 1, KEPT_NIGHTS))
+        nights = deque((Replay.record(night, self.policy) for night in history.nights(done)[-kept:]), kept)
         reports = []
         for episode in range(done, episodes):
             rng = np.random.default_rng([seed, episode])
@@ -63,7 +64,7 @@ class Trainer:
     def learn(self, night: Replay, rng: np.random.Generator) -> float:
         """One pass over a night, a few periods at a time, towards targets fixed at its start. Gives the TD error."""
         with torch.no_grad():
-            q = self._q(night, np.arange(len(night.state))).double().cpu().numpy()
+            q = self.q(night, np.arange(len(night.state))).double().cpu().numpy()
         targets = night.targets(q, self.policy.temperature)
         grid = self.policy.grid
         batch_count = max(grid.periods // BATCH_PERIODS, 1)
@@ -80,7 +81,7 @@ class Trainer:
 
     def loss(self, night: Replay, rows: Ints, targets: Floats) -> tuple[Tensor, Tensor]:
         """The TD error and the whole loss, over the rows of some whole states."""
-        q = self._q(night, rows)
+        q = self.q(night, rows)
         td_error = torch.nn.functional.mse_loss(q, self._tensor(targets[rows]))
         orders = rows[rows < night.order_rows]
         if not (self.kl_weight and len(orders)):
@@ -116,7 +117,7 @@ class Trainer:
         counts = (self._tensor(each.reshape(-1, self.policy.grid.zones)) for each in (night.orders, night.drivers))
         return float(divergence(*counts).mean())
 
-    def _q(self, night: Replay, rows: Ints) -> Tensor:
+    def q(self, night: Replay, rows: Ints) -> Tensor:
         numbers, indexes = (self._tensor(part[rows]) for part in night.inputs)
         ahead: Tensor = outlook(dict(self.network), numbers, indexes, lambda table, at: table.index_select(0, at))
         return self._tensor(night.reward[rows]) + self._tensor(night.discount[rows]) * ahead

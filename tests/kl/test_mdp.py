@@ -1,0 +1,83 @@
+from dataclasses import asdict, replace
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from stories import at, night, order, scenario, shift
+from two_cells import A, two_cells
+
+import dds
+from dds.learning.model import Model, describe_city
+from dds.strategies.mdp import MDP, backward_induction
+from dds.strategies.spacetime import MOST_PERIODS, MOST_ZONES, Grid, play
+
+
+def knowing(values, grid, city):
+    about = {"strategy": "MDP", "options": {"discount": 0.5}, "city": describe_city(city)}
+    return MDP().with_model(Model(asdict(grid) | {"values": values}, about))
+
+
+def solved():
+    made, grid, a, b = two_cells(drivers=3)
+    return backward_induction([play(made, grid, dds.ab_circle)], 0.5), grid, a, b
+
+
+def test_values_are_those_worked_by_hand():
+    values, _, a, b = solved()
+    # Step 2: one of A's three drivers earns 12. Step 1: one of A's two earns 2, and B's one earns 10; all end in A.
+    # Step 0: A's three go to B for 4, stay for 6, and wait. B has nobody, so it is worth waiting there.
+    assert values[:, a] == pytest.approx([((4 + 6) + (6 + 1.5) + 1.5) / 3, ((2 + 2) + 2) / 2, 4, 0, 0])
+    assert values[:, b] == pytest.approx([6, 10 + 2, 0, 0, 0])
+    assert not np.delete(values, [a, b], axis=1).any()
+
+
+def test_a_lone_driver_takes_the_cheaper_order_that_leads_to_a_dear_one():
+    values, grid, *_ = solved()
+    alone = two_cells(drivers=1)[0]
+    assert dds.simulate(alone, knowing(values, grid, alone.city)).scores["income"] == 4 + 10 + 12
+    assert dds.simulate(alone, "highest-fare").scores["income"] == 6 + 2 + 12
+
+
+def test_a_later_start_reads_the_table_by_the_clock():
+    values, grid, *_ = solved()
+    alone = two_cells(drivers=1)[0]
+    late = replace(alone, rules=replace(alone.rules, start=alone.rules.start + timedelta(days=3, minutes=10)))
+    assert dds.simulate(late, knowing(values, grid, alone.city)).served[:2].tolist() == [False, True]
+
+
+def test_an_order_is_served_even_when_it_leads_somewhere_worthless():
+    alone, grid, a, _ = two_cells(drivers=1, trips=[(0, A, 10, 1)])
+    values = np.zeros((grid.periods + 1, grid.zones))
+    values[:, a] = 1000
+    assert dds.simulate(alone, knowing(values, grid, alone.city)).scores["served"] == 1
+
+
+def test_within_a_radius_the_driver_from_the_poorer_place_goes():
+    made = night([order(km=0)], [shift(km=-1), shift(km=4.5)])
+    grid = Grid.over(made.city, made.rules)
+    values = np.zeros((grid.periods + 1, grid.zones))
+    assert dds.simulate(made, knowing(values, grid, made.city)).driver.tolist() == [0]
+    values[:, grid.zone_of_cell[made.city.cell_of([at(-1)])]] = 1
+    values[:, grid.zone_of_cell[made.city.cell_of([at(4.5)])]] = -1
+    assert dds.simulate(made, knowing(values, grid, made.city)).driver.tolist() == [1]
+
+
+def test_a_crowd_at_one_point_is_all_served():
+    made, grid, *_ = two_cells(drivers=100, trips=[(0, A, A, 1)] * 100)
+    values = np.zeros((grid.periods + 1, grid.zones))
+    assert dds.simulate(made, knowing(values, grid, made.city)).scores["served"] == 100
+
+
+def test_with_short_steps_an_order_counts_once_in_each_period_that_it_waits_in():
+    made = night([order(time_s=500, trip_s=900)], [shift(km=2, start_s=690)])
+    episode = play(made, Grid.over(made.city, made.rules), dds.ab_circle)
+    assert (episode.period.tolist(), episode.taken.tolist()) == ([0, 1], [False, True])
+    assert (episode.length[1], episode.free[1]) == (pytest.approx((120 + 900) / 600), 2)
+    assert episode.drivers.sum(axis=1).tolist() == [0, 1, 1, 1, 1, 1, 0]
+
+
+def test_the_grid_stays_small_in_a_fine_city_and_a_long_run():
+    fine = scenario(city__resolution=8, matching__radius="cell", duration="720 h")
+    grid = Grid.over(fine.city, fine.night().rules)
+    assert MOST_ZONES / 2 < grid.zones <= MOST_ZONES < len(fine.city.cells)
+    assert grid.periods <= MOST_PERIODS + 1
