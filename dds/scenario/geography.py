@@ -1,20 +1,62 @@
 """Building the city that a scenario describes."""
 
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
 from dds.arrays import Points
-from dds.scenario.schema import Settings
+from dds.errors import InputError
+from dds.records.reading import once
+from dds.scenario.schema import CitySettings, Settings
 from dds.space.cells import cells_in_circle
 from dds.space.city import City
 from dds.space.travel import Travel
 
+if TYPE_CHECKING:
+    from dds.space.mapped import Circle, Maps
+
+T = TypeVar("T")
+
 
 def build_city(settings: Settings, points: Points | None = None) -> City:
     """The city that `settings.city` states, or else the area that the recorded `points` cover."""
-    stated = settings.city
-    if stated.center is not None and stated.radius_km is not None:
-        cells = cells_in_circle(stated.center, stated.radius_km, stated.resolution)
-    else:
+    stated, detour = settings.city, settings.travel.detour
+    circle = (stated.center, stated.radius_km) if stated.center and stated.radius_km else None
+    cells: list[int] = []
+    if circle:
+        cells = cells_in_circle(*circle, stated.resolution)
+    elif not (stated.boundary or stated.roads):
         from dds.space.area import cells_covering
 
         assert points is not None
         cells = cells_covering(points, stated.resolution)
-    return City(cells, Travel(settings.travel.detour))
+    if not (stated.boundary or stated.blocked or stated.roads):
+        return City(cells, Travel(detour))
+    return _mapped(_read_maps(stated), tuple(cells), circle, stated.resolution, 1.0 if stated.roads else detour)
+
+
+def _read_maps(stated: CitySettings) -> "Maps":
+    from dds.space.land import read_blocked, read_boundary
+    from dds.space.mapped import Maps
+    from dds.space.roads import read_roads
+
+    return Maps(
+        tuple(_read("boundary", read_boundary, stated.boundary) or ()),
+        tuple(_read("blocked", read_blocked, stated.blocked) or ()),
+        _read("roads", read_roads, stated.roads),
+    )
+
+
+def _read(key: str, read: Callable[[Path], T], path: Path | None) -> T | None:
+    try:
+        return once(read, [path], path) if path else None
+    except InputError as error:
+        raise InputError(f"city.{key}: {error}") from None
+
+
+@lru_cache(maxsize=2)  # the settings of a sweep share a city, and its tables are too large to keep many
+def _mapped(maps: "Maps", cells: tuple[int, ...], circle: "Circle | None", resolution: int, detour: float) -> City:
+    from dds.space.mapped import mapped_city
+
+    return mapped_city(maps, cells, circle, resolution, detour)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import repeat
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h3.api.basic_int as h3
 import numpy as np
@@ -15,18 +15,22 @@ from dds.space.cells import cells_at, centers_of
 from dds.space.travel import Travel, distance_km
 from dds.space.zones import Zones, group_cells
 
+if TYPE_CHECKING:
+    from dds.space.land import Land
+
 OUTSIDE = -1
 
 
 class City:
     """Points are (latitude, longitude), and a cell is an index into `cells`. All runs share one city."""
 
-    def __init__(self, cells: Iterable[int], travel: Travel) -> None:
+    def __init__(self, cells: Iterable[int], travel: Travel, land: "Land | None" = None) -> None:
+        self._land = land
         self._index = {cell: index for index, cell in enumerate(sorted(set(cells)))}
         self._zones: dict[float, Zones] = {}
         self.travel = travel
         self.cells: tuple[str, ...] = tuple(map(h3.int_to_str, self._index))
-        self.centers: Points = read_only(centers_of(self._index))
+        self.centers: Points = read_only(land.centers(list(self._index)) if land else centers_of(self._index))
         self.center: Points = read_only(sphere.middle(self.centers))
         self.resolution: int = h3.get_resolution(next(iter(self._index)))
         self.edge_km: float = h3.average_hexagon_edge_length(self.resolution)
@@ -87,12 +91,14 @@ class City:
         return cells
 
     def contains(self, points: ArrayLike) -> Bools:
-        """Whether each point lies in one of the city's cells."""
+        """Whether each point lies in one of the city's cells, and on land: within its boundary, and not blocked."""
         table = sphere.as_points(points)
         axis, least_cosine = self._core
         inside: Bools = sphere.unit_vectors(table) @ axis > least_cosine
         if not inside.all():
             inside[~inside] = self.locate(table[~inside]) != OUTSIDE
+        if self._land:
+            inside &= self._land.contains(table)
         return inside.reshape(np.shape(points)[:-1])
 
     def cut_at_edge(self, sources: Points, targets: Points) -> Points:

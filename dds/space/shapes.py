@@ -43,12 +43,17 @@ def check_degrees(path: Path, west: float, south: float, east: float, north: flo
     raise InputError(f"{path}: ({x:.0f}, {y:.0f}) is not in degrees; export it in WGS 84 (EPSG:4326)")
 
 
+def check_file(path: Path) -> None:
+    """Refuse a map that is missing or too large."""
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file")
+    limits.check(path.stat().st_size, limits.MAP_BYTES, f"bytes in {path}", "cut it down to the city")
+
+
 def _items(path: Path) -> list[Any]:
+    check_file(path)
     try:
-        limits.check(path.stat().st_size, limits.MAP_BYTES, f"bytes in {path}", "cut it down to the city")
         content = json.loads(path.read_bytes())
-    except InputError:
-        raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

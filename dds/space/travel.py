@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Ints, Points
-from dds.space.sphere import NODE, SPOT_SIZE, Spots, as_points, between, straight_km, to_spots
+from dds.space.sphere import NODE, Spots, as_points, straight_km, to_spots
+from dds.space.ways import Nodes
+from dds.space.ways import along as along
 
 
 class Snap(Protocol):
@@ -25,10 +27,10 @@ class Travel:
 
     factor: float
     extra_km: Floats = field(default_factory=lambda: np.zeros((1, 1), np.float32))
-    """Node by node: at least 0, and infinite where no path joins them."""
+    """From node to node: at least 0, and infinite where no path joins them."""
     next_node: Ints = field(default_factory=lambda: np.zeros((1, 1), np.int16))
-    """Node by node: where the way next turns, or the last node when it runs straight there."""
-    nodes: Spots = field(default_factory=lambda: np.zeros((1, SPOT_SIZE)))
+    """By last node, then by node: where the way next turns, or the last node when it runs straight there."""
+    nodes: Nodes | None = None
     snap: Snap | None = None
 
     def spots(self, points: ArrayLike) -> Spots:
@@ -67,22 +69,3 @@ def _each_km(factor: float, extra_km: Floats, a: Spots, a_rows: Ints, b: Spots, 
     for i in range(len(km)):
         km[i] = travel_km(factor, extra_km, a[a_rows[i]], b[b_rows[i]])
     return km
-
-
-@numba.njit(cache=True)
-def along(nodes: Spots, next_node: Ints, a: Spots, b: Spots, share: float, out: Spots) -> None:
-    """Set `out` to the point `share` of the way from `a` to `b`, round every turn. Its node is not set."""
-    first, last = int(a[NODE]), int(b[NODE])
-    length_km, here, turn = 0.0, a, next_node[first, last]
-    while turn != last:
-        length_km += straight_km(here, nodes[turn])
-        here, turn = nodes[turn], next_node[turn, last]
-    if next_node[first, last] != last:
-        left_km = share * (length_km + straight_km(here, b))
-        turn = next_node[first, last]
-        while turn != last and left_km > straight_km(a, nodes[turn]):
-            left_km -= straight_km(a, nodes[turn])
-            a, turn = nodes[turn], next_node[turn, last]
-        b = b if turn == last else nodes[turn]
-        share = min(left_km / max(straight_km(a, b), 1e-12), 1.0)
-    between(a, b, share, out)

@@ -74,8 +74,9 @@ def simulate(rules, order_rows, driver_rows, reposition=None):
     """Play a night. `reposition(now_s, waiting orders, idle drivers)` returns {driver's row: target}."""
     orders = read_orders(rules, order_rows)
     drivers = read_drivers(rules, driver_rows)
-    for decision in itertools.count():
-        now_s = decision * rules.step_s
+    decisions = itertools.count()
+    while True:
+        now_s = next(decisions) * rules.step_s
         for driver in drivers:
             ride(rules, driver, now_s - rules.step_s, now_s)
             begin_shifts(driver, now_s)
