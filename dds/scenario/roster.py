@@ -62,7 +62,8 @@ class Roster:
         begin_s = 0.0 if self._anchor == "start" else clocks.unix_s(start, self._timezone)
         shifts.start_s[:] = np.fmax(shifts.start_s - begin_s, 0)
         shifts.end_s[:] = np.fmin(shifts.end_s - begin_s, math.inf)
-        return _merged(shifts.take((shifts.end_s > 0) & (shifts.start_s <= self._horizon_s)))
+        shifts = _merged(shifts.take(shifts.end_s > 0))  # one that starts after the run may still prolong another
+        return shifts.take(shifts.start_s <= self._horizon_s)
 
     def _daily(self, start: datetime) -> Shifts:
         """Shifts that are only times of day are worked every day. One with a loose end is worked once."""

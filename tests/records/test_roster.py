@@ -29,6 +29,11 @@ def test_rows_of_one_id_are_one_driver_and_overlaps_merge(tmp_path):
     assert night.driver_ids.tolist() == ["b", "a"]
 
 
+def test_a_shift_after_the_run_prolongs_one_that_it_overlaps(tmp_path):
+    rows = ["a,2024-06-17 20:00,2024-06-18 07:00", *(f"{who},2024-06-18 06:00,2024-06-18 09:00" for who in "ab")]
+    assert hours(replay(tmp_path, ORDERS, NIGHT, drivers=roster(*rows)).night()) == [("a", 0, 13)]
+
+
 def test_times_of_day_cross_midnight(tmp_path):
     night = replay(
         tmp_path, ORDERS, NIGHT, drivers=roster("1,19:00,02:00", "2,01:00,", "3,,22:30", "4,9:00 AM,")
