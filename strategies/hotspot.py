@@ -4,6 +4,8 @@ import numpy as np
 
 import dds
 
+ENOUGH_ORDERS = 20  # with no history, fewer than these do not show where the busy areas are
+
 
 class Hotspot(dds.Strategy):
     """After some idle minutes, ride back to the nearest busy area."""
@@ -13,7 +15,7 @@ class Hotspot(dds.Strategy):
     horizon: dds.Duration = 3600.0  # how far ahead demand counts
 
     def prepare(self, history: dds.History) -> None:
-        self.forecast = history.forecast
+        self.forecast, self.has_history = history.forecast, bool(history.starts)
         self.zones = history.city.zones(max(history.rules.radius_km, history.city.edge_km) / 2)
         self.idle_since_s = np.zeros(0)
         self.next_forecast_s = 0.0
@@ -26,7 +28,7 @@ class Hotspot(dds.Strategy):
         idle_since_s[drivers.id] = since_s = np.minimum(idle_since_s[drivers.id], view.now_s)
         self.idle_since_s = idle_since_s
         bored = (view.now_s - since_s >= self.after) & np.isnan(drivers.target[:, 0])
-        if not bored.any():
+        if not bored.any() or not (self.has_history or len(view.recent(3 * self.horizon)) >= ENOUGH_ORDERS):
             return None
         idle_since_s[drivers.id[bored]] = view.now_s  # one who stays thinks again after as long
         if view.now_s >= self.next_forecast_s:

@@ -8,7 +8,8 @@ from dds.arrays import Bools, Floats, Ints
 from dds.kernel.book import UNKNOWN_CELL
 from dds.kernel.reach import SLACK_KM
 from dds.space.sphere import CELL, LAT, LNG, SPOT_SIZE, Spots
-from dds.space.travel import along, travel_km
+from dds.space.travel import travel_km
+from dds.space.ways import Nodes, along
 
 # A driver's state is a row of floats. The first six come with each shift.
 SPEED_KMH, LIMIT_KM, SHIFT_END_S, GROUP, MOVE_COST, MOVED_KM = range(6)
@@ -25,7 +26,7 @@ def ride(
     state: Floats,
     legs: Spots,
     moving: Bools,
-    nodes: Spots,
+    nodes: Nodes | None,
     next_node: Ints,
 ) -> None:
     """Bring moving drivers to where they are at `now_s`, and stop those who arrive or reach their limit."""

@@ -33,6 +33,8 @@ def problem(fault: ErrorDetails) -> str:
 
 def _told(fault: ErrorDetails, document: Document) -> str:
     key = fault["loc"]
+    if key[-1:] == (0,) and key not in document.sources:  # one value that stands for a list of one
+        key = key[:-1]
     where, dotted = document.where(*key), ".".join(map(str, key))
     if fault["type"] == "extra_forbidden":
         return f"{where}: {dotted} is not a setting; {suggest(str(key[-1]), _keys_at(key[:-1]))}"

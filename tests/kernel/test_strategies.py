@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -157,3 +158,9 @@ def test_hotspot_brings_a_stranded_driver_back():
     assert dds.simulate(made, "stay").scores["served"] == 0
     first = dds.simulate(made, "hotspot:after=5min").orders.matched_s.min()
     assert first == pytest.approx(300 + 600, abs=90)  # it waits, then rides until it is within 5 km
+
+
+def test_with_no_history_hotspot_does_not_take_one_order_for_a_busy_area():
+    made = night([order(0, km=15)], [shift()])
+    made = replace(made, history=replace(made.history, starts=[]))
+    assert dds.simulate(made, "hotspot").scores["reposition_km"] == 0
