@@ -54,6 +54,7 @@ def facts(scenario: Scenario) -> dict[str, Any]:
         "assumptions": _assumptions(scenario),
         "notes": list(scenario.notes),
         "dirt": [vars(dirt) | {"rows": list(dirt.rows)} for dirt in scenario.dirt],
+        "recorded": bool(settings.orders.file or settings.drivers.file),
         "timezone": settings.timezone or "UTC",
         "unix_starts_s": [start.replace(tzinfo=zone).timestamp() for start in scenario.starts],
         "edges_s": period_edges_s(scenario.duration_s).tolist(),

@@ -35,8 +35,14 @@ function showCost(setting, cost = COSTS[0]) {
     xaxis: { range: across, title: { text: cost.axis } },
     yaxis: { range: up, title: { text: "Orders served a night" } },
   });
-  fill($("cost-key"), setting.rows.map((row) => named(row.name)));
-  fill($("cost-switch"), switches(COSTS, cost, (chosen) => showCost(setting, chosen)));
+  fill(
+    $("cost-key"),
+    setting.rows.map((row) => named(row.name)),
+  );
+  fill(
+    $("cost-switch"),
+    switches(COSTS, cost, (chosen) => showCost(setting, chosen)),
+  );
 }
 
 function padded(values) {

@@ -24,7 +24,12 @@ function fill(element, ...children) {
 function picker(label, choices, chosen, choose) {
   const options = choices.map((text, i) => el("option", { selected: i === chosen }, text));
   const onchange = ({ target }) => keepingFocus(target, () => choose(target.selectedIndex));
-  return el("label", { class: "picker" }, el("span", {}, label), el("select", { "aria-label": label, onchange }, options));
+  return el(
+    "label",
+    { class: "picker" },
+    el("span", {}, label),
+    el("select", { "aria-label": label, onchange }, options),
+  );
 }
 
 /** A button for each choice, by its `name`, with the chosen one pressed. */

@@ -33,9 +33,21 @@ function showHours({ facts, rows, shared }) {
     const room = $(`${id}-plot`).clientWidth / (9 * clock(0).length + 25);
     const every = [1, 2, 3, 4, 6, 12, 24, 48, 72, 168].find((step) => x.length / step <= room) ?? x.length;
     const ticks = [...x.keys()].filter((i) => i % every === 0);
-    const back = { type: "bar", x, y: bars.values, name: bars.name, marker: { color: BARS }, hovertemplate: "%{y:,.1f}" };
+    const back = {
+      type: "bar",
+      x,
+      y: bars.values,
+      name: bars.name,
+      marker: { color: BARS },
+      hovertemplate: "%{y:,.1f}",
+    };
     plot($(`${id}-plot`), [back, ...rows.map((row) => lineOf(row.name, x, row.digest[lines.key], 1))], {
-      xaxis: { type: "category", tickvals: ticks.map((i) => i - 0.499), ticktext: ticks.map((i) => clock(edgesS[i])), tickangle: 0 },
+      xaxis: {
+        type: "category",
+        tickvals: ticks.map((i) => i - 0.499),
+        ticktext: ticks.map((i) => clock(edgesS[i])),
+        tickangle: 0,
+      },
       yaxis: { rangemode: "tozero", title: { text: title } },
       bargap: 0.12,
       hovermode: "x unified",
@@ -56,10 +68,17 @@ function showWaits({ facts, rows, shared }) {
   );
   const last = Math.max(largest(curves.map((curve) => curve.findIndex((y) => y >= 0.998 * curve.at(-1)))), 8) + 2;
   const minutes = curves[0].slice(0, last + 1).map((_, i) => (i * facts.wait_bin_s) / 60);
-  plot($("waits-plot"), rows.map((row, i) => lineOf(row.name, minutes, curves[i].slice(0, last + 1), 1)), {
-    xaxis: { title: { text: "Minutes from order to pickup" }, range: [0, minutes.at(-1)] },
-    yaxis: { range: [0, 102], ticksuffix: "%" },
-    hovermode: "x unified",
-  });
-  fill($("waits-key"), rows.map((row) => named(row.name, undefined, "line")));
+  plot(
+    $("waits-plot"),
+    rows.map((row, i) => lineOf(row.name, minutes, curves[i].slice(0, last + 1), 1)),
+    {
+      xaxis: { title: { text: "Minutes from order to pickup" }, range: [0, minutes.at(-1)] },
+      yaxis: { range: [0, 102], ticksuffix: "%" },
+      hovermode: "x unified",
+    },
+  );
+  fill(
+    $("waits-key"),
+    rows.map((row) => named(row.name, undefined, "line")),
+  );
 }

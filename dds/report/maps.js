@@ -1,13 +1,20 @@
 // Two canvases that show one part of the city, and the hex map of lost orders that is drawn on them.
 
-const HEAT = [[255, 246, 229], [253, 204, 138], [248, 139, 78], [214, 59, 47], [133, 16, 48]];
+const HEAT = [
+  [255, 246, 229],
+  [253, 204, 138],
+  [248, 139, 78],
+  [214, 59, 47],
+  [133, 16, 48],
+];
 
 class MapPair {
   /** `paint(pen, side, pixel)` draws in the chart's own steps, of which `pixel` make one pixel. */
   constructor(box, paint, ink) {
     Object.assign(this, { paint, ink, canvases: [...box.querySelectorAll("canvas")] });
     for (const canvas of this.canvases) {
-      const zoom = (sign, label, factor) => el("button", { "aria-label": label, onclick: () => this.zoom(factor) }, sign);
+      const zoom = (sign, label, factor) =>
+        el("button", { "aria-label": label, onclick: () => this.zoom(factor) }, sign);
       canvas.after(el("div", { class: "zoom" }, zoom("+", "Zoom in", 1 / 1.5), zoom("−", "Zoom out", 1.5)));
       canvas.addEventListener("pointerdown", (event) => (this.grip = this.pointAt(canvas, event)));
       canvas.addEventListener("pointermove", (event) => event.buttons && this.grip && this.drag(canvas, event));
@@ -24,7 +31,13 @@ class MapPair {
     this.city = new Path2D();
     for (const hex of this.hexes) this.city.addPath(hex.path);
     const [whole, part] = [0, spare].map((share) => {
-      const [across, down] = ["x", "y"].map((axis) => bulk(this.hexes.map((hex) => hex[axis]), weights, share));
+      const [across, down] = ["x", "y"].map((axis) =>
+        bulk(
+          this.hexes.map((hex) => hex[axis]),
+          weights,
+          share,
+        ),
+      );
       const reach = (1 + 10 * share) * Math.max(across[1] - across[0], down[1] - down[0]) + 4 * this.hexes[0].radius;
       return { x: sum(across) / 2, y: sum(down) / 2, reach };
     });
@@ -129,7 +142,10 @@ class LossMap {
     const { of, power, show, unit } = this.layer;
     this.values = rows.map(({ digest }) => digest.hex_lost.map((lost, i) => of(lost, orders[i])));
     this.most = Math.max(largest(this.values.flat()), 0) || 1;
-    fill($("layers"), switches(LAYERS, this.layer, (layer) => this.show(map, orders, rows, layer)));
+    fill(
+      $("layers"),
+      switches(LAYERS, this.layer, (layer) => this.show(map, orders, rows, layer)),
+    );
     const ramp = el("i", { style: { background: `linear-gradient(to right, ${HEAT.map((rgb) => `rgb(${rgb})`)})` } });
     const ticks = [0, 0.5, 1].map((at) => el("span", {}, at ? show(at ** power * this.most) : "0"));
     fill($("heat"), el("div", {}, ramp, el("div", {}, ticks)), unit);

@@ -1,8 +1,14 @@
 // What the answer rests on: assumptions, dropped rows, failed runs and versions.
 
 function showAssumptions({ assumptions, notes, dirt }) {
-  fill($("assumptions"), Object.entries(assumptions).map(([name, text]) => [el("dt", {}, name), el("dd", {}, text)]));
-  fill($("notes"), notes.map((note) => el("li", {}, note)));
+  fill(
+    $("assumptions"),
+    Object.entries(assumptions).map(([name, text]) => [el("dt", {}, name), el("dd", {}, text)]),
+  );
+  fill(
+    $("notes"),
+    notes.map((note) => el("li", {}, note)),
+  );
   const dropped = sum(dirt.filter((each) => each.dropped).map((each) => each.count));
   $("dirt-note").textContent = dropped ? `${counted(dropped, "row")} dropped.` : "No row was dropped.";
   const line = ({ file, reason, count, rows, dropped }) => {
@@ -37,6 +43,10 @@ function showAbout({ dds, created, command, versions }) {
   fill(
     $("about"),
     command && el("p", {}, el("code", {}, [command].flat().join(" "))),
-    el("p", {}, `DDS ${dds}, ${created}. The scores are also in summary.csv and runs.csv. With ${libraries.join(", ")}.`),
+    el(
+      "p",
+      {},
+      `DDS ${dds}, ${created}. The scores are also in summary.csv and runs.csv. With ${libraries.join(", ")}.`,
+    ),
   );
 }

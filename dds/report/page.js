@@ -29,7 +29,12 @@ function showPickers(setting) {
   const scenarios = picker("Scenario", SCENARIOS, SCENARIOS.indexOf(setting.scenario), (i) => show(firstOf(i)));
   const swept = setting.changes.map(([key]) => {
     const settings = along(setting, key);
-    return picker(key, settings.map((each) => valueOf(each, key)), settings.indexOf(setting), (i) => show(settings[i]));
+    return picker(
+      key,
+      settings.map((each) => valueOf(each, key)),
+      settings.indexOf(setting),
+      (i) => show(settings[i]),
+    );
   });
   fill($("settings"), SCENARIOS.length > 1 && scenarios, swept);
 }
@@ -48,7 +53,9 @@ function showOverview(shown) {
 function pickPair(section, setting, choices) {
   const usual = [setting.strategies[0], ...setting.rows.map((row) => row.name), ...choices.map((each) => each.name)];
   const offered = (name) => choices.some((each) => each.name === name);
-  const names = (chosenPair.length && chosenPair.every(offered) ? chosenPair : [...new Set(usual)].filter(offered)).slice(0, 2);
+  const names = (
+    chosenPair.length && chosenPair.every(offered) ? chosenPair : [...new Set(usual)].filter(offered)
+  ).slice(0, 2);
   section.querySelectorAll(".pair figure").forEach((figure, side) => {
     figure.hidden = side >= names.length;
     const choose = (i) => ((chosenPair = names.with(side, choices[i].name)), showMaps(setting));
@@ -78,9 +85,14 @@ function showMaps(setting) {
 function describeReplay({ start, seed }, { changes, facts }, side) {
   const sample = ([shown, all], noun) => (shown < all ? [`${number(shown)} of the ${counted(all, noun)}`] : []);
   const samples = [...sample(side.drivers, "driver"), ...sample(side.order_counts, "order")];
-  const night = [`Start ${start.replace(/(\d\d:\d\d):00$/, "$1")}`, `seed ${seed}`, ...changes.map((change) => change.join(" = "))];
+  const night = [
+    `Start ${start.replace(/(\d\d:\d\d):00$/, "$1")}`,
+    `seed ${seed}`,
+    ...changes.map((change) => change.join(" = ")),
+  ];
   return [
     `${night.join(", ")}. Lighter ground has more orders. Jobs are drawn as straight lines.`,
+    facts.recorded ? "Places are rounded to 100 m." : "",
     side.span_s < facts.edges_s.at(-1) ? "Only the first day is shown." : "",
     samples.length ? `The map shows a sample: ${samples.join(" and ")}. The counts cover all orders.` : "",
   ].join(" ");

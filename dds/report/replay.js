@@ -42,10 +42,19 @@ class Player {
     this.maps = new MapPair($("replay"), (...args) => this.paint(...args), "#93a3ba");
     $("play").onclick = () => this.toggle();
     $("time").oninput = () => this.seek($("time").valueAsNumber);
-    const orders = [named("Waiting", WAITING, "ring"), named("Picked up", SERVED, "ring"), named("Lost", LOST, "cross")];
+    const orders = [
+      named("Waiting", WAITING, "ring"),
+      named("Picked up", SERVED, "ring"),
+      named("Lost", LOST, "cross"),
+    ];
     fill(
       $("replay-key"),
-      el("div", {}, el("b", {}, "Drivers"), DRIVERS.map(({ name, colour }) => named(name, colour))),
+      el(
+        "div",
+        {},
+        el("b", {}, "Drivers"),
+        DRIVERS.map(({ name, colour }) => named(name, colour)),
+      ),
       el("div", {}, el("b", {}, "Orders"), orders),
     );
   }
@@ -114,7 +123,12 @@ class Player {
       if (orders[row] > step || (served && age > 0.4)) continue;
       if (age >= 1) {
         // A lost order leaves a faint mark, so that the night's losses build up.
-        Object.assign(pen, { fillStyle: LOST, globalAlpha: 0.35 }).fillRect(x - 1.5 * size, y - 1.5 * size, 3 * size, 3 * size);
+        Object.assign(pen, { fillStyle: LOST, globalAlpha: 0.35 }).fillRect(
+          x - 1.5 * size,
+          y - 1.5 * size,
+          3 * size,
+          3 * size,
+        );
         continue;
       }
       pen.beginPath();

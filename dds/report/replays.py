@@ -10,6 +10,7 @@ from dds.batch.store import Arrays
 
 MOST_BYTES = 2_700_000  # for all replays together, before base64 adds a third
 FEWEST_SHOWN = 20
+BLUR_KM = 0.1  # pages get passed around, and recorded trips end at people's doors
 
 
 def pack_replays(settings: list[Setting]) -> list[dict[str, Any]]:
@@ -30,7 +31,13 @@ def pack_replays(settings: list[Setting]) -> list[dict[str, Any]]:
 
 
 def _recordings(setting: Setting) -> dict[str, Arrays]:
-    return {name: each for name in setting.strategies if (each := setting.replay(name)) is not None}
+    recordings = {name: each for name in setting.strategies if (each := setting.replay(name)) is not None}
+    if setting.facts["recorded"]:
+        grid = int(np.clip(round(BLUR_KM / setting.facts["map"]["step_km"]), 1, 2**15))
+        for each in recordings.values():
+            for places in (each["tracks"][:, 1:3], each["orders"][:, 2:4]):
+                places[:] = np.minimum(places // grid * float(grid) + grid // 2, np.iinfo(places.dtype).max)
+    return recordings
 
 
 def _thinned(recording: Arrays, share: float) -> dict[str, Any]:

@@ -35,14 +35,18 @@ function judged([, low, high], key) {
   return ["worse", "unclear", "better"][1 + sign * SCORES[key].good];
 }
 
-const span = ([, low, high], digits) => (Number.isFinite(low) ? `${signed(low, digits)} to ${signed(high, digits)}` : "");
+const span = ([, low, high], digits) =>
+  Number.isFinite(low) ? `${signed(low, digits)} to ${signed(high, digits)}` : "";
 
 function showVerdict({ verdict, scope, rows, lead }) {
   const [, claim, range] = verdict.match(/^(.*) (\((?:95% interval|one run)[^()]*\))\.$/s) ?? [null, verdict];
   fill($("verdict"), claim, range && [" ", el("span", {}, `${range}.`)]);
   $("scope").textContent = scope.join(" ");
   const keys = rows.length ? Object.keys(DIFFERENCE_UNITS) : [];
-  fill($("tiles"), keys.map((key) => tile(key, rows, lead && scaled(lead[key], key))));
+  fill(
+    $("tiles"),
+    keys.map((key) => tile(key, rows, lead && scaled(lead[key], key))),
+  );
 }
 
 function tile(key, [leader, second], difference) {
@@ -61,7 +65,10 @@ function tile(key, [leader, second], difference) {
 }
 
 function showTable(setting, key = DATA.score) {
-  const { rows, strategies: [baseline] } = setting;
+  const {
+    rows,
+    strategies: [baseline],
+  } = setting;
   const several = rows.length > 1;
   const gains = rows.map((row) => scaled(row.gains[key]));
   const [least, most] = [-largest([0, ...gains.flat().map((gain) => -gain)]), largest([0, ...gains.flat()])];
@@ -69,7 +76,8 @@ function showTable(setting, key = DATA.score) {
   const heading = (name, unit, attributes = {}) => el("th", attributes, name, el("small", {}, unit));
   const headings = [
     heading("Strategy", "best first"),
-    several && heading(`Against ${shortened(baseline, 30)}`, SCORES[key].name.toLowerCase(), { colspan: 2, class: "gain" }),
+    several &&
+      heading(`Against ${shortened(baseline, 30)}`, SCORES[key].name.toLowerCase(), { colspan: 2, class: "gain" }),
     SCORE_KEYS.map((each) => heading(SCORES[each].name, SCORES[each].unit)),
   ];
   const line = (row, i) => [
@@ -77,16 +85,30 @@ function showTable(setting, key = DATA.score) {
     several && gainCells(row.name === baseline ? null : gains[i], key, at),
     SCORE_KEYS.map((each) => meanCell(scaled(row.means[each], each), SCORES[each].digits)),
   ];
-  fill($("table"), el("thead", {}, el("tr", {}, headings)), el("tbody", {}, rows.map((row, i) => el("tr", {}, line(row, i)))));
+  fill(
+    $("table"),
+    el("thead", {}, el("tr", {}, headings)),
+    el(
+      "tbody",
+      {},
+      rows.map((row, i) => el("tr", {}, line(row, i))),
+    ),
+  );
   fill($("table-score"), several && scorePicker("Compare", key, (chosen) => showTable(setting, chosen)));
   $("table-note").textContent = rows.some((row) => row.means.served[1] !== null)
-    ? "Means, with 95% intervals beneath." + (several ? " Green and red mark a clear difference; grey may be chance." : "")
+    ? "Means, with 95% intervals beneath." +
+      (several ? " Green and red mark a clear difference; grey may be chance." : "")
     : "There are too few runs for intervals, so any difference may be chance.";
 }
 
 function meanCell([value, , high], most) {
   const digits = value >= 1000 ? 0 : most;
-  return el("td", {}, number(value, digits), Number.isFinite(high) && el("small", {}, `± ${number(high - value, digits)}`));
+  return el(
+    "td",
+    {},
+    number(value, digits),
+    Number.isFinite(high) && el("small", {}, `± ${number(high - value, digits)}`),
+  );
 }
 
 /** The difference in words and as a bar. `at` places a percentage across the cell. */

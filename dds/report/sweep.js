@@ -34,7 +34,8 @@ class Sweep {
     );
     const held = setting.changes.filter(([each]) => each !== key).map((change) => change.join(" = "));
     $("sweep-title").textContent = key === "drivers.count" ? "How many drivers does it take?" : `As ${key} changes`;
-    $("sweep-note").textContent = `Dots were simulated, lines join them, and bands are 95% intervals.${held.length ? ` With ${held.join(", ")}.` : ""}`;
+    $("sweep-note").textContent =
+      `Dots were simulated, lines join them, and bands are 95% intervals.${held.length ? ` With ${held.join(", ")}.` : ""}`;
     this.draw(along(setting, key), key);
   }
 
@@ -50,17 +51,38 @@ class Sweep {
         return interval && interval[0] !== null ? [{ ...point, y: scaled(interval, score) }] : [];
       });
     const goal = $("goal").valueAsNumber;
-    const line = { type: "line", xref: "paper", x0: 0, x1: 1, y0: goal, y1: goal, line: { color: INK, width: 1, dash: "dot" } };
+    const line = {
+      type: "line",
+      xref: "paper",
+      x0: 0,
+      x1: 1,
+      y0: goal,
+      y1: goal,
+      line: { color: INK, width: 1, dash: "dot" },
+    };
     const { name: title, unit, digits } = SCORES[this.score];
-    const ticks = { tickvals: points.map(({ x }) => x), ticktext: points.map(({ value }) => literal(shortened(value, 20))) };
-    plot($("sweep-plot"), names.flatMap((name) => banded(name, series(name, this.score), digits)), {
-      xaxis: { title: { text: literal(key) }, ...(points.length <= 15 || !measured ? ticks : {}) },
-      yaxis: { title: { text: `${title} (${unit})` } },
-      shapes: this.score === "response_rate" && Number.isFinite(goal) ? [line] : [],
-      hovermode: "x unified",
-    });
-    fill($("sweep-key"), names.map((name) => named(name)));
-    const answer = (name) => [el("dt", {}, named(name)), el("dd", {}, need(series(name, "response_rate"), goal, measured))];
+    const ticks = {
+      tickvals: points.map(({ x }) => x),
+      ticktext: points.map(({ value }) => literal(shortened(value, 20))),
+    };
+    plot(
+      $("sweep-plot"),
+      names.flatMap((name) => banded(name, series(name, this.score), digits)),
+      {
+        xaxis: { title: { text: literal(key) }, ...(points.length <= 15 || !measured ? ticks : {}) },
+        yaxis: { title: { text: `${title} (${unit})` } },
+        shapes: this.score === "response_rate" && Number.isFinite(goal) ? [line] : [],
+        hovermode: "x unified",
+      },
+    );
+    fill(
+      $("sweep-key"),
+      names.map((name) => named(name)),
+    );
+    const answer = (name) => [
+      el("dt", {}, named(name)),
+      el("dd", {}, need(series(name, "response_rate"), goal, measured)),
+    ];
     fill($("needs"), Number.isFinite(goal) && names.map(answer));
   }
 }
@@ -71,7 +93,15 @@ function banded(name, points, digits) {
   const band = { fill: "toself", fillcolor: `${colourOf(name)}26`, mode: "none", hoverinfo: "skip" };
   return [
     { x: rim.map(([x]) => x), y: rim.map(([, y]) => y), ...band },
-    { ...lineOf(name, points.map(({ x }) => x), points.map(({ y }) => y[0]), digits), mode: "lines+markers" },
+    {
+      ...lineOf(
+        name,
+        points.map(({ x }) => x),
+        points.map(({ y }) => y[0]),
+        digits,
+      ),
+      mode: "lines+markers",
+    },
   ];
 }
 
@@ -88,13 +118,17 @@ function need(points, goal, measured) {
   if (!measured || mean.length !== 1) return says(enough.map(({ value }) => value).join(", "), "of the values tested");
   const rising = points.at(-1).y[0] >= goal;
   const whole = !measured.unit && measured.numbers.every(Number.isInteger) && mean[0] >= 10;
-  const written = (x) => (whole ? number(Math[rising ? "ceil" : "floor"](x)) : `${+x.toPrecision(3)} ${measured.unit}`.trim());
+  const written = (x) =>
+    whole ? number(Math[rising ? "ceil" : "floor"](x)) : `${+x.toPrecision(3)} ${measured.unit}`.trim();
   // Where the curve is flat, the bands meet the goal far from where the mean does.
   const [early, late] = rising ? bands : bands.reverse();
   const from = early.length && early[0] <= mean[0] ? written(early[0]) : `under ${points[0].value}`;
   const to = late.length && late.at(-1) >= mean[0] ? written(late.at(-1)) : `over ${points.at(-1).value}`;
   const sure = points.every(({ y }) => Number.isFinite(y[1]));
-  return says(`${rising ? "about" : "up to about"} ${written(mean[0])}`, sure ? `${from} to ${to}, by the band` : "no interval");
+  return says(
+    `${rising ? "about" : "up to about"} ${written(mean[0])}`,
+    sure ? `${from} to ${to}, by the band` : "no interval",
+  );
 }
 
 /** Every x at which the mean (0), the band's foot (1) or its top (2) passes the goal. */

@@ -1,5 +1,6 @@
 """The page, as headless Chromium shows it."""
 
+import base64
 import math
 import re
 import shutil
@@ -15,6 +16,7 @@ from dds.batch.results import Results
 from dds.cli.main import main
 from dds.report import page as report
 from dds.report.curve import write_curve
+from dds.report.replays import pack_replays
 
 SMALL = {"orders.count": 100, "drivers.count": 10, "step": "2 min"}
 FLEETS = [10, 30, 90]
@@ -202,6 +204,19 @@ def test_dds_report_makes_the_same_page_from_a_moved_folder(swept, tmp_path):
     moved = shutil.copytree(swept, tmp_path / "moved", ignore=shutil.ignore_patterns("report.html", "inputs"))
     assert CliRunner().invoke(main, ["report", str(moved)]).exit_code == 0
     assert (moved / "report.html").read_bytes() == (swept / "report.html").read_bytes()
+
+
+def test_recorded_places_are_rounded_to_100_m(tmp_path):
+    trips = [f"2024-06-07 18:{minute:02},30.25,{120.17 + minute * 1e-4},30.26,120.18" for minute in range(50)]
+    header = "time,origin_lat,origin_lng,destination_lat,destination_lng"
+    (tmp_path / "trips.csv").write_text("\n".join([header, *trips]))
+    (tmp_path / "city.yaml").write_text("orders: {file: trips.csv}\ndrivers: {count: 2}\n")
+    dds.evaluate(tmp_path / "city.yaml", "stay", 1, jobs=1, out=tmp_path / "out")
+    (setting,) = Results.open(tmp_path / "out").settings
+    orders = np.frombuffer(base64.b64decode(pack_replays([setting])[0]["sides"][0]["orders"]), "<u2").reshape(50, 5)
+    gaps_km = np.diff(np.unique(orders[:, 2])) * setting.facts["map"]["step_km"]
+    assert len(gaps_km) in (4, 5)  # the origins lie along 470 m
+    assert gaps_km == pytest.approx(0.1, abs=0.001)
 
 
 def test_dds_report_leaves_other_folders_alone(tmp_path):
