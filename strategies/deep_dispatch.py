@@ -13,10 +13,10 @@ class DeepDispatch(dds.Learner):
 
     hold: dds.Duration = 300.0  # how long a driver rides towards a zone before choosing again
     horizon: dds.Duration = 1800.0  # how far ahead expected demand counts
-    cost_weight: Weight = 0.25  # multiplies every driver's move cost
+    cost_weight: Weight = 0.1  # multiplies every driver's move cost
     gamma: Share = 0.99  # the discount a step
     hidden: Width = 64  # the width of both hidden layers
-    learning_rate: Share = 0.001
+    learning_rate: Share = 0.003
     update_rate: Share = 0.01  # τ, for the target network
     update_every: Count = 60  # steps
     batch: Batch = 256

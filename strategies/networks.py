@@ -21,6 +21,7 @@ _ADAM_DEFAULTS: dict[str, Any] = {
     "weight_decay": 0,
     "amsgrad": False,
     "maximize": False,
+    "fused": True,
 }
 
 
@@ -66,7 +67,8 @@ class MLP(nn.Module):
 
     def joined(self, parts: Sequence[Tensor]) -> Tensor:
         """The stack's output for `torch.cat(parts, -1)`, with no copy made and no gradient but those needed."""
-        x, first = self._stack[0].bias, self._stack[0]
+        first = self._stack[0]
+        x: Tensor = first.bias
         for part, weight in zip(parts, first.weight.split([part.shape[2] for part in parts], 1), strict=True):
             x = torch.baddbmm(x, part, weight) if part.shape[2] else x
         return self._finish(x)
@@ -107,16 +109,16 @@ class Adam:
     """Adam on one network, with its state in plain tensors that a checkpoint can hold."""
 
     def __init__(self, network: nn.Module, rate: float) -> None:
-        self.rate, self._weights = rate, list(network.parameters())
+        self._weights: list[Tensor] = list(network.parameters())
+        self.rate = rate
         self._means, self._squares = ([torch.zeros_like(w) for w in self._weights] for _ in range(2))
         self._counts = [torch.zeros((), device=w.device) for w in self._weights]
 
     def minimise(self, loss: Tensor) -> None:
         """One step down the gradient of `loss`. Other networks that it passes through are left alone."""
         gradients = [each.contiguous() for each in torch.autograd.grad(loss, self._weights)]
-        state = self._weights, gradients, self._means, self._squares, [], self._counts
         with torch.no_grad():
-            adam(*state, fused=True, lr=self.rate, **_ADAM_DEFAULTS)
+            adam(self._weights, gradients, self._means, self._squares, [], self._counts, lr=self.rate, **_ADAM_DEFAULTS)
 
     def state_dict(self) -> dict[str, Tensor]:
         return {str(i): each for i, each in enumerate(self._means + self._squares + self._counts)}

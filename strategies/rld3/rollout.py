@@ -72,7 +72,7 @@ class Rollout:
         observations, potentials = zip(*map(agents.survey, views), strict=True)
         allowed = [agents.mask(view, self.settings.steps) for view in views]
         networks = [self.policy.grouping.of(view) for view in views]
-        together = (np.concatenate(column) for column in (observations, allowed, networks))
+        together = np.concatenate(observations), np.concatenate(allowed), np.concatenate(networks)
         actions, end = self.policy.sample(*together, at_random=at_random), 0
         for i, view in enumerate(views):
             own, end = actions[end : end + len(networks[i])], end + len(networks[i])

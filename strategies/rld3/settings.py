@@ -41,18 +41,18 @@ class RLD3(dds.Learner):
     window: Whole = 60  # the steps over which the groups' actions are averaged
     clusters: Annotated[int, Field(ge=0, le=100)] = 5  # the state encoder's k; 0 turns it off
     potential: bool = True  # whether waiting orders nearby are rewarded
-    potential_weight: Weight = 0.25
-    cost_weight: Weight = 0.25  # multiplies every driver's move cost
+    potential_weight: Weight = 0.1
+    cost_weight: Weight = 0.1  # multiplies every driver's move cost
     novelty: Weight = 0.0  # the mean bonus a step from random network distillation
     reward_scale: Share = 0.02  # multiplies the whole reward
     gamma: Share = 0.99  # the discount a step
     smoothness: Weight = 0.01  # λ, the weight of a change of action
     logit_penalty: Weight = 0.001
     hidden: Width = 64  # the width of both hidden layers
-    learning_rate: Share = 0.001
+    learning_rate: Share = 0.003
     update_rate: Share = 0.01  # τ, for the target networks
     update_every: Count = 60  # steps
-    batch: Batch = 256  # transitions in an update, for each network
+    batch: Batch = 128  # transitions in an update, for each network
     replay: Count = 1_200_000  # the states that are kept
     explore: Whole = 20  # the first episodes, in which actions are random
 
@@ -95,6 +95,7 @@ class DDPG(RLD3):
     clusters: Annotated[int, Field(ge=0, le=100)] = 0
     potential: bool = False
     smoothness: Weight = 0.0
+    batch: Batch = 64
 
 
 class MADDPG(DDPG):

@@ -105,7 +105,7 @@ class ZonePolicy:
         ]
         of_zone = np.column_stack([np.zeros_like(counts[0]), *np.log1p(counts), self.map.place])
         km = view.city.straight_km(drivers.position[:, None], self.map.zones.centers[targets])
-        own = [
+        own: list[Any] = [
             km / self.size_km,
             np.arange(TARGETS) > 0,
             4 * view.now_s / view.rules.duration_s - 2,
