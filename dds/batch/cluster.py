@@ -8,6 +8,7 @@ import pickle
 import threading
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -33,7 +34,8 @@ class ClusterPool:
     def __init__(self, address: str, say: Callable[[str], None]) -> None:
         self._address, self._say, self._batch = address, say, uuid4().hex
         self._client: Any = None
-        self._threads, self._looked_s = -1, -float("inf")
+        self._threads: dict[str, int] | None = None
+        self._looked_s = 0.0
 
     def parcel(self, key: str, value: Any) -> Parcel:
         """A task and not scattered data, so that the scheduler can send it again when a worker is lost."""
@@ -42,17 +44,23 @@ class ClusterPool:
             return Parcel(key, self._connected().submit(bytes, pickle.dumps(value), pure=False))
 
     def run(self, jobs: Iterable[tuple[Tag, Job]], tell: Tell) -> Iterator[list[tuple[Tag, Any]]]:
-        waiting, tags = iter(jobs), {}
+        waiting, tags, homes = iter(jobs), {}, {}
         ended: SimpleQueue[Any] = SimpleQueue()
         while True:
-            for tag, job in islice(waiting, max(_AHEAD * max(self._thread_count(), 1) - len(tags), 0)):
-                future = self._submit(job)
-                tags[future] = tag
+            threads, load = self._thread_counts(), Counter(homes.values())
+            for tag, job in islice(waiting, max(_AHEAD * sum(threads.values()) - len(tags), not tags)):
+                # Left to itself, Dask would heap the jobs on the worker that holds the parcels.
+                home = min(threads, key=lambda address: load[address] / threads[address], default=None)
+                future = self._submit(job, home)
+                tags[future], homes[future] = tag, home
+                load[home] += 1
                 future.add_done_callback(ended.put)
             if not tags:
                 return
             with suppress(Empty):
                 burst = [ended.get(timeout=_LOOK_EVERY_S), *(ended.get() for _ in range(ended.qsize()))]
+                for future in burst:
+                    del homes[future]
                 yield [(tags.pop(future), self._outcome(future)) for future in burst]
 
     def close(self) -> None:
@@ -75,10 +83,11 @@ class ClusterPool:
                 raise InputError(f"no Dask scheduler answers at {self._address}: {error}") from error
         return self._client
 
-    def _submit(self, job: Job) -> Any:
-        bare = replace(job, parcels=tuple(Parcel(parcel.key, None) for parcel in job.parcels))
+    def _submit(self, job: Job, home: str | None) -> Any:
+        bare = pickle.dumps(replace(job, parcels=tuple(Parcel(parcel.key, None) for parcel in job.parcels)))
         contents = [parcel.content for parcel in job.parcels]
-        return self._client.submit(_work, self._batch, VERSION, pickle.dumps(bare), *contents, pure=False)
+        place = {"workers": [home], "allow_other_workers": True} if home else {}
+        return self._client.submit(_work, self._batch, VERSION, bare, *contents, pure=False, **place)
 
     def _outcome(self, future: Any) -> Any:
         if future.cancelled():
@@ -88,15 +97,15 @@ class ClusterPool:
         except Exception as error:
             return Failed.of(error)
 
-    def _thread_count(self) -> int:
-        """Workers may come and go during a batch."""
+    def _thread_counts(self) -> dict[str, int]:
+        """By worker. Workers may come and go during a batch."""
         client = self._connected()
-        if time.monotonic() - self._looked_s >= _LOOK_EVERY_S:
+        if self._threads is None or time.monotonic() - self._looked_s >= _LOOK_EVERY_S:
             try:
-                threads = sum(client.nthreads().values())
+                threads = dict(client.nthreads())
             except Exception as error:
                 raise self._lost() from error
-            if not threads and self._threads:
+            if not threads and self._threads != {}:
                 self._say(f"The scheduler at {self._address} has no workers; waiting for some.")
             self._threads, self._looked_s = threads, time.monotonic()
         return self._threads

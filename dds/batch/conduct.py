@@ -10,7 +10,7 @@ import pandas as pd
 from dds.batch.execute import Batch
 from dds.batch.folder import Folder, trace_name
 from dds.batch.lessons import train_all, with_models
-from dds.batch.plan import Plan
+from dds.batch.plan import Stage
 from dds.batch.progress import Meter
 from dds.batch.results import Results
 from dds.batch.store import RunKey, Store
@@ -30,7 +30,7 @@ class Options:
     device: str = "auto"
 
 
-def conduct(plan: Plan, options: Options, meter: Meter) -> Results:
+def conduct(plan: list[Stage], options: Options, meter: Meter) -> Results:
     """Train, play and, with `options.out`, write the tables and the page. Ctrl-C still writes the tables."""
     with ExitStack() as stack:
         folder = stack.enter_context(Folder.claimed(options.out)) if options.out else None
@@ -55,12 +55,12 @@ def conduct(plan: Plan, options: Options, meter: Meter) -> Results:
         return results
 
 
-def _pool(plan: Plan, options: Options, meter: Meter) -> Pool:
+def _pool(plan: list[Stage], options: Options, meter: Meter) -> Pool:
     if options.cluster:
         from dds.batch.cluster import ClusterPool
 
         return ClusterPool(options.cluster, meter.say)
-    most = sum(stage.run_count for stage in plan.stages)
+    most = sum(stage.run_count for stage in plan)
     return InProcess() if options.in_process else LocalPool(min(options.jobs or core_count(), most))
 
 

@@ -104,11 +104,11 @@ def _choices(item: Any, folder: Path | None) -> list[Choice]:
     if isinstance(item, str | Path):
         return parse(str(item), folder)
     if isinstance(item, type) and issubclass(item, Strategy):
-        item = item()
+        return [Choice(item.__name__, (Given(item()),))]
     if not isinstance(item, Strategy):
         raise InputError(f"{item!r} is not a strategy; give a name, a .py file, or a subclass of dds.Strategy")
     both = halves(item) if isinstance(item, Combined) else [item]
-    return [Choice("+".join(repr(half).removesuffix("()") for half in both), tuple(map(Given, both)))]
+    return [Choice(repr(item), tuple(map(Given, both)))]
 
 
 def _with_options(choice: Choice, options: dict[str, Any]) -> tuple[Part | Given, ...]:
@@ -119,7 +119,7 @@ def _with_options(choice: Choice, options: dict[str, Any]) -> tuple[Part | Given
         if len(owners) > 1:
             raise InputError(f"both halves of {choice.label} have {key}; give it to one, as in a:{key}={value}+b")
         at = owners[0] if owners else len(parts) - 1
-        parts[at] = parts[at].with_option(key, value)
+        parts[at] = parts[at].with_options({key: value})
     return tuple(parts)
 
 
@@ -130,5 +130,5 @@ def _anchored(choice: Choice, folder: Path | None) -> Choice:
         if isinstance(part, Part) and isinstance(model := part.options.get("model"), str):
             path = (folder or Path()) / Path(model).expanduser()
             if issubclass(part.kind(), Learner) and (path.is_file() or model not in bundled_models()):
-                parts[at] = part.with_option("model", str(path))
+                parts[at] = part.with_options({"model": str(path)})
     return Choice(choice.label, tuple(parts))

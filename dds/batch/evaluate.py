@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from dds.batch.compiling import compile_if_new
 from dds.batch.conduct import Options, conduct
 from dds.batch.failures import told
 from dds.batch.plan import Source, make_plan
@@ -47,10 +48,12 @@ def evaluate(
     if trace and out is None:
         raise InputError("trace=True keeps each run's tables in a folder; name one with out=")
     sources = list(scenario) if isinstance(scenario, list | tuple) else [scenario]
+    meter = Meter(shown=bool(sys.stderr and sys.stderr.isatty()))
+    compile_if_new(meter.say)
     plan = make_plan(sources, _listed(strategies), seeds, sweep, stored=out is not None)
     folder = None if out is None else Path(out)
     options = Options(folder, jobs, jobs == 1 and not timeout_s, cluster, timeout_s, trace, device=device)
-    results = conduct(plan, options, Meter(shown=bool(sys.stderr and sys.stderr.isatty())))
+    results = conduct(plan, options, meter)
     if results.failures:
         error = RunsFailed("\n".join([*told(results.failures), "", results.failures[0].details]).strip())
         error.runs, error.failures = results.runs, results.failures

@@ -9,7 +9,7 @@ from pathlib import Path
 from dds.batch.folder import Folder, trace_name
 from dds.batch.jobs import TABLES, Wanted, play_run
 from dds.batch.manifest import describe
-from dds.batch.plan import Plan, Stage
+from dds.batch.plan import Stage
 from dds.batch.players import Player
 from dds.batch.progress import Meter
 from dds.batch.serving import Failed, Job, Parcel
@@ -21,7 +21,7 @@ from dds.batch.workers import Pool
 class Batch:
     """With no `folder`, only the scores are kept."""
 
-    plan: Plan
+    plan: list[Stage]
     store: Store
     folder: Folder | None
     meter: Meter
@@ -33,13 +33,13 @@ class Batch:
         self.store.forget_failures()
         manifest = describe(self.plan, score, stored=bool(self.folder))
         if self.folder:
-            self.folder.record(manifest, self.plan.stages)
+            self.folder.record(manifest, self.plan)
         else:
             self.store.save_note("batch", manifest)
 
     def play(self, pool: Pool, untrained: dict[str, Failed]) -> None:
         """Each run is saved as it ends. `untrained` has the trainings that failed, by name."""
-        total = sum(stage.run_count for stage in self.plan.stages)
+        total = sum(stage.run_count for stage in self.plan)
         self._fail_untrained(untrained)
         count = sum(1 for _ in self._lacking())
         if count < total and self.meter.shown and not untrained:
@@ -54,7 +54,7 @@ class Batch:
                 self.meter.advance(len(burst))
 
     def _fail_untrained(self, untrained: dict[str, Failed]) -> None:
-        for stage in self.plan.stages:
+        for stage in self.plan:
             for player in stage.players:
                 for failed in (untrained[each.name] for each in player.lessons.values() if each.name in untrained):
                     for start, seed in product(stage.scenario.starts, stage.seeds):
@@ -66,7 +66,7 @@ class Batch:
         """Night by night, so that a batch cut short still compares all strategies. Equal runs come once."""
         planned: dict[tuple[str, str], set[int]] = {}
         replays: set[RunKey] = set()
-        for stage in self.plan.stages:
+        for stage in self.plan:
             players = [player for player in stage.players if player.ready]
             for start in stage.scenario.starts:
                 world = stage.world(start)

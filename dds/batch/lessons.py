@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dds.batch.jobs import train_model
-from dds.batch.plan import Plan, Stage
+from dds.batch.plan import Stage
 from dds.batch.players import Half, Lesson, Player, playable
 from dds.batch.progress import Meter
 from dds.batch.serving import Failed, Job
@@ -15,10 +15,12 @@ from dds.files import write_atomically
 from dds.learning.model import read_model
 
 
-def train_all(plan: Plan, pool: Pool, models: Path, store: Store, meter: Meter, device: str) -> dict[str, Failed]:
+def train_all(
+    plan: list[Stage], pool: Pool, models: Path, store: Store, meter: Meter, device: str
+) -> dict[str, Failed]:
     """Train into the folder `models`, and return the trainings that failed, by name."""
     wanted: dict[str, tuple[Lesson, Stage]] = {}
-    for stage in plan.stages:
+    for stage in plan:
         for player in stage.players:
             for lesson in player.lessons.values():
                 if lesson.name not in wanted and not _is_trained(lesson, models, store):
@@ -54,7 +56,7 @@ def train_all(plan: Plan, pool: Pool, models: Path, store: Store, meter: Meter, 
     return failed
 
 
-def with_models(plan: Plan, models: Path, failed: dict[str, Failed]) -> Plan:
+def with_models(plan: list[Stage], models: Path, failed: dict[str, Failed]) -> list[Stage]:
     """The plan, with each trained model in the hands of its players."""
 
     trained: dict[Path, Half] = {}
@@ -68,7 +70,7 @@ def with_models(plan: Plan, models: Path, failed: dict[str, Failed]) -> Plan:
                 halves[at] = trained[file]
         return replace(player, halves=tuple(halves))
 
-    return replace(plan, stages=[replace(stage, players=list(map(taught, stage.players))) for stage in plan.stages])
+    return [replace(stage, players=list(map(taught, stage.players))) for stage in plan]
 
 
 def _is_trained(lesson: Lesson, models: Path, store: Store) -> bool:

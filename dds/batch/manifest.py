@@ -9,15 +9,14 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from dds.batch.digest import facts
-from dds.batch.fingerprints import data_files
-from dds.batch.plan import Plan, Stage
+from dds.batch.plan import Stage
 from dds.batch.store import FORMAT
 from dds.version import VERSION
 
 _LIBRARIES = ("numpy", "scipy", "numba", "simpy", "h3", "duckdb", "pandas", "pulp", "highspy", "torch")
 
 
-def describe(plan: Plan, score: str, stored: bool) -> dict[str, Any]:
+def describe(plan: list[Stage], score: str, stored: bool) -> dict[str, Any]:
     about = {
         "format": FORMAT,
         "dds": VERSION,
@@ -25,11 +24,7 @@ def describe(plan: Plan, score: str, stored: bool) -> dict[str, Any]:
         "command": shlex.join(["dds", *sys.argv[1:]]) if sys.argv[1:2] == ["run"] else "dds.evaluate(...)",
         "versions": _versions() if stored else {},
     }
-    settings = [_setting(stage) for stage in plan.stages]
-    for stage, entry in zip(plan.stages, settings, strict=True):
-        if stored:
-            paths = [path for paths in data_files(stage.scenario).values() for path in paths]
-            entry |= {"sha256": {str(path): plan.hashes[path] for path in paths}, "facts": facts(stage.scenario)}
+    settings = [_setting(stage) | {"facts": facts(stage.scenario) if stored else {}} for stage in plan]
     return {"about": about, "score": score, "settings": settings}
 
 
@@ -41,7 +36,7 @@ def _setting(stage: Stage) -> dict[str, Any]:
         "description": scenario.settings.description,
         "changes": stage.changes,
         "values": {key: value for key, value in scenario.document.values.items() if key not in ("strategies", "seeds")},
-        "facts": {},
+        "sha256": stage.sha256,
         "dirt": list(map(str, scenario.dirt)),
         "notes": scenario.notes,
         "recorded": bool(scenario.settings.orders.file),

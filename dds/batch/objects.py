@@ -34,9 +34,9 @@ class Given:
     def kind(self) -> type[Strategy]:
         return type(self.strategy)
 
-    def with_option(self, name: str, value: Any) -> "Given":
+    def with_options(self, options: dict[str, Any]) -> "Given":
         changed = copy.copy(self.strategy)
-        Strategy.__init__(changed, **{name: value})
+        Strategy.__init__(changed, **options)
         return Given(changed)
 
     def __reduce__(self) -> tuple[Any, ...]:

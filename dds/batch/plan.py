@@ -33,6 +33,8 @@ class Stage:
     """The swept values, as the tables show them."""
     scenario: Scenario
     key: str
+    sha256: dict[str, str]
+    """Of each file that the scenario has read."""
     seeds: list[int]
     players: list[Player]
     leads: bool
@@ -59,43 +61,37 @@ class Stage:
         return fingerprint(self.key, self.scenario.settings.nights, str(start))
 
 
-@dataclass(frozen=True)
-class Plan:
-    stages: list[Stage]
-    hashes: FileHashes
-
-
 def make_plan(
     sources: Sequence[Source],
     strategies: Sequence[Any] | None = None,
     seeds: Any = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,
     stored: bool = True,
-) -> Plan:
+) -> list[Stage]:
     """`strategies` and `seeds` replace each scenario's own, and `sweep` adds to its own.
 
     Runs that are not `stored` need no fingerprint of the scenario's files, which may be gone by now.
     """
-    plan, names, total = Plan([], FileHashes()), set[str](), 0
+    plan, hashes, names, total = list[Stage](), FileHashes(), set[str](), 0
     for source, document in _distinct(sources):
         name = _unique_name(source, document, names)
         entries, own_seeds = entries_of(document, strategies), _seeds(document, seeds)
         swept = _sweep(document, sweep or {})
         _check_size(total + math.prod(map(len, swept.values())) * len(entries) * len(own_seeds))
-        entrants = entrants_of(entries, plan.hashes)
+        entrants = entrants_of(entries, hashes)
         for index, values in enumerate(product(*swept.values())):
             changes = dict(zip(swept, values, strict=True))
             # What is stored is keyed by the files as they are now, so they are read again.
             scenario = source if isinstance(source, Scenario) and not (changes or stored) else _load(document, changes)
             key = (
-                fingerprints.of_scenario(scenario, plan.hashes)
-                if stored
-                else fingerprint(name, changes | {"nights": None})
+                fingerprints.of_scenario(scenario, hashes) if stored else fingerprint(name, changes | {"nights": None})
             )
+            files = chain.from_iterable(fingerprints.data_files(scenario).values() if stored else [])
+            sha256 = {str(path): hashes[path] for path in files}
             players = [player for entrant in entrants for player in entrant.players(scenario, key)]
             shown = {dotted: _shown(value) for dotted, value in changes.items()}
-            plan.stages.append(Stage(name, shown, scenario, key, own_seeds, players, leads=not index))
-            _check_size(total := total + plan.stages[-1].run_count)
+            plan.append(Stage(name, shown, scenario, key, sha256, own_seeds, players, leads=not index))
+            _check_size(total := total + plan[-1].run_count)
     return plan
 
 

@@ -25,7 +25,7 @@ class Plugin:
 
     @classmethod
     def find(cls, name: str, folder: Path | None = None) -> "Plugin":
-        """`name` is an installed strategy, `file.py`, or `file.py:Class` where the file has several."""
+        """`name` is an installed strategy, `file.py`, or `file.py:Name` where the file has several."""
         path, found, class_name = name.rpartition(".py")
         if found and re.fullmatch(r"(:\w+)?", class_name):
             file = PluginFile.read((folder or Path()) / Path(path + found).expanduser())
@@ -36,11 +36,15 @@ class Plugin:
         return cls(name)
 
     def load(self) -> type[Strategy]:
-        found = self._from_file(self.file) if self.file else self._from_entry_point()
-        if not _is_strategy(found):
+        found = self.target()
+        return found if isinstance(found, type) else type(found)
+
+    def target(self) -> type[Strategy] | Strategy:
+        """The class, or the ready-made strategy, that the name stands for."""
+        found: type[Strategy] | Strategy = self._from_file(self.file) if self.file else self._from_entry_point()
+        if not (_is_strategy(found) or isinstance(found, Strategy)):
             raise InputError(f"{self.name} is not a subclass of dds.Strategy")
-        strategy: type[Strategy] = found
-        return strategy
+        return found
 
     def _from_entry_point(self) -> Any:
         try:
@@ -51,18 +55,20 @@ class Plugin:
     def _from_file(self, file: PluginFile) -> Any:
         module = file.module()
         classes = {name: value for name, value in vars(module).items() if _is_strategy(value)}
+        objects = {name: value for name, value in vars(module).items() if isinstance(value, Strategy)}
         if self.class_name:
-            if self.class_name not in classes:
-                raise InputError(f"{file.path} has no strategy {self.class_name}; {suggest(self.class_name, classes)}")
-            return classes[self.class_name]
+            if self.class_name not in (known := classes | objects):
+                raise InputError(f"{file.path} has no strategy {self.class_name}; {suggest(self.class_name, known)}")
+            return known[self.class_name]
         own = {each for each in classes.values() if each.__module__ == module.__name__}
         leaves = [each for each in own if not any(other is not each and issubclass(other, each) for other in own)]
-        if not leaves:
+        found = {each.__name__: each for each in leaves} or objects
+        if not found:
             raise InputError(f"{file.path} defines no subclass of dds.Strategy")
-        if len(leaves) > 1:
-            choices = " or ".join(sorted(f"{self.name}:{each.__name__}" for each in leaves))
+        if len(found) > 1:
+            choices = " or ".join(sorted(f"{self.name}:{name}" for name in found))
             raise InputError(f"{file.path} defines several strategies; write {choices}")
-        return leaves[0]
+        return next(iter(found.values()))
 
 
 @dataclass(frozen=True)
@@ -75,11 +81,13 @@ class Part:
     def kind(self) -> type[Strategy]:
         return self.plugin.load()
 
-    def with_option(self, name: str, value: Any) -> "Part":
-        return Part(self.plugin, self.options | {name: value})
+    def with_options(self, options: dict[str, Any]) -> "Part":
+        return Part(self.plugin, self.options | options)
 
     def build(self) -> Strategy:
-        strategy = self.plugin.load()
+        strategy = self.plugin.target()
+        if isinstance(strategy, Strategy):
+            return Given(strategy).with_options(self.options).build()
         parameters = inspect.signature(strategy).parameters.values()
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
             return strategy(**self.options)

@@ -13,6 +13,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+from dds.batch.compiling import warm_up
 from dds.errors import InputError, RuleError
 
 _LIBRARY_FOLDERS = (str(Path(__file__).parents[1]) + os.sep, os.path.dirname(os.__file__))  # noqa: PTH120
@@ -77,7 +78,7 @@ def serve() -> None:
             shelf |= {key: cache(partial(pickle.loads, content)) for key, content in news.items()}
             parcels = [shelf[key]() for key in keys]
             if timed:
-                _warm_up()
+                warm_up()  # not on the first run's clock
                 send("began")
             send("end", work(partial(send, "news"), *parcels, *arguments))
         except BaseException as error:
@@ -92,14 +93,6 @@ def _listen(inbox: BinaryIO, jobs: SimpleQueue[bytes]) -> None:
             jobs.put(pickle.load(inbox))
     finally:
         os._exit(0)
-
-
-@cache
-def _warm_up() -> None:
-    """Load or compile the kernel, so that the first run's time limit is not spent on that."""
-    from dds.batch.simulate import simulate
-
-    simulate("night-city", "random-walk")
 
 
 @cache

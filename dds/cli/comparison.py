@@ -6,7 +6,7 @@ import click
 from rich.cells import cell_len
 
 from dds.batch.failures import told
-from dds.batch.plan import Plan
+from dds.batch.plan import Stage
 from dds.batch.results import Results, Setting
 from dds.batch.stats import Interval
 
@@ -19,10 +19,10 @@ _COLUMNS = {  # score: heading, factor, format
 }
 
 
-def introduce(plan: Plan) -> None:
+def introduce(plan: list[Stage]) -> None:
     """Each scenario's description, the rows dropped from its files, and what had to be assumed."""
-    for name in dict.fromkeys(stage.name for stage in plan.stages):
-        scenarios = [stage.scenario for stage in plan.stages if stage.name == name]
+    for name in dict.fromkeys(stage.name for stage in plan):
+        scenarios = [stage.scenario for stage in plan if stage.name == name]
         description = scenarios[0].settings.description.strip()
         click.echo(click.style(name, bold=True) + f": {description}" * bool(description))
         for line in dict.fromkeys(str(line) for each in scenarios for line in [*each.dirt, *each.notes]):

@@ -40,16 +40,18 @@ def run(
 
     A SCENARIO is a YAML file or a bundled name. Each run is saved as it ends, and the same command resumes.
     """
+    from dds.batch.compiling import compile_if_new
     from dds.batch.conduct import Options, conduct
     from dds.batch.plan import make_plan
     from dds.batch.progress import Meter
     from dds.cli.comparison import introduce, show
 
-    timeout_s = None if timeout is None else _seconds(timeout)
+    timeout_s, meter = None if timeout is None else _seconds(timeout), Meter()
     try:
+        compile_if_new(meter.say)
         plan = make_plan(scenarios, strategies, seeds, _sweep(sets))
         introduce(plan)
-        results = conduct(plan, Options(out, timeout_s=timeout_s, **options), Meter())
+        results = conduct(plan, Options(out, timeout_s=timeout_s, **options), meter)
     except KeyboardInterrupt:
         click.echo(f"\nInterrupted. Finished runs are kept in {out}, and the same command resumes.", err=True)
         raise SystemExit(INTERRUPTED) from None
