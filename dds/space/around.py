@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 
 from dds import limits
 from dds.arrays import Bools, Floats, Ints
-from dds.space.nodes import Bounds, Snap, spread
-from dds.space.plane import Plane, unflatten
+from dds.space.nodes import Snap, spread
+from dds.space.plane import Bounds, Plane, unflatten
 from dds.space.sphere import Spots, straight_km, to_spots
 from dds.space.travel import Travel
 from dds.space.walls import Walls, rings_of, sees, walls_of

@@ -6,8 +6,8 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from dds.arrays import Bools, Floats, Ints
-from dds.space.nodes import Bounds, Snap, spread
-from dds.space.plane import Plane, flatten
+from dds.space.nodes import Snap, spread
+from dds.space.plane import Bounds, Plane, flatten
 from dds.space.roads import Roads
 from dds.space.sphere import Spots, straight_km, to_spots
 from dds.space.travel import Travel
@@ -36,7 +36,7 @@ def travel_by_road(roads: Roads, in_city: Bools, plane: Plane, walls: Walls, bou
 
 def _choose_nodes(roads: Roads, xy: Floats, in_city: Bools) -> tuple[Ints, Ints]:
     """The points that become nodes, all of them if they fit, and the node that stands for each point."""
-    count = int(np.clip(_EFFORT // len(xy), _FEWEST_NODES, MOST_NODES))
+    count = min(max(_EFFORT // len(xy), _FEWEST_NODES), MOST_NODES)
     if len(xy) <= count:
         return np.arange(len(xy)), np.arange(len(xy))
     _, piece = connected_components(roads.km, connection="weak")

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from dds.arrays import Bools, Floats, Ints, Points, read_only
 from dds.space import sphere
 from dds.space.cells import cells_at, centers_of
+from dds.space.locator import UNSURE, Locator
 from dds.space.travel import Travel, distance_km
 from dds.space.zones import Zones, group_cells
 
@@ -20,12 +21,14 @@ if TYPE_CHECKING:
 
 OUTSIDE = -1
 
+_WORTH_A_LOCATOR = 50_000  # points; it gives the same answers as H3, ten times faster, once it is built
+
 
 class City:
     """Points are (latitude, longitude), and a cell is an index into `cells`. All runs share one city."""
 
     def __init__(self, cells: Iterable[int], travel: Travel, land: "Land | None" = None) -> None:
-        self._land = land
+        self._land, self._asked_count = land, 0
         self._index = {cell: index for index, cell in enumerate(sorted(set(cells)))}
         self._zones: dict[float, Zones] = {}
         self.travel = travel
@@ -76,8 +79,12 @@ class City:
     def locate(self, points: ArrayLike) -> Ints:
         """The cell that holds each point, or -1 outside the city."""
         table = sphere.as_points(points)
-        found = map(self._index.get, cells_at(table, self.resolution), repeat(OUTSIDE))
-        return np.fromiter(found, np.intp, len(table)).reshape(np.shape(points)[:-1])
+        self._asked_count += len(table)
+        if self._asked_count < _WORTH_A_LOCATOR + 30 * len(self.cells):
+            found = self._ask_h3(table)
+        elif (unsure := (found := self._locator(table)) == UNSURE).any():
+            found[unsure] = self._ask_h3(table[unsure])
+        return found.reshape(np.shape(points)[:-1])
 
     def cell_of(self, points: ArrayLike) -> Ints:
         """The cell of each point. A point outside the city counts to the nearest cell."""
@@ -136,6 +143,18 @@ class City:
         centers = np.repeat(self.centers, [len(each) for each in corners], axis=0)
         return 2 * float(distance_km(np.concatenate(corners), centers).max())
 
+    def _ask_h3(self, points: Points) -> Ints:
+        found = map(self._index.get, cells_at(points, self.resolution), repeat(OUTSIDE))
+        return np.fromiter(found, np.intp, len(points))
+
+    def _beyond(self) -> set[int]:
+        """The H3 cells just outside the city."""
+        return {other for cell in self._index for other in h3.grid_disk(cell, 1)} - self._index.keys()
+
+    @cached_property
+    def _locator(self) -> Locator:
+        return Locator(self._index | dict.fromkeys(self._beyond(), OUTSIDE))
+
     def _neighbours(self) -> Ints:
         """Two rows of cells, with a column for each pair of neighbours."""
         index = self._index
@@ -149,8 +168,7 @@ class City:
     @cached_property
     def _core(self) -> tuple[Floats, float]:
         """A disc that lies wholly in the city, where `contains` need not ask H3: its axis and cosine."""
-        beyond = {other for cell in self._index for other in h3.grid_disk(cell, 1)} - self._index.keys()
-        km = distance_km(centers_of(beyond), self.center).min(initial=sphere.EARTH_KM) - 1.5 * self.edge_km
+        km = distance_km(centers_of(self._beyond()), self.center).min(initial=sphere.EARTH_KM) - 1.5 * self.edge_km
         usable = km > 0 and self.locate(self.center) != OUTSIDE
         return sphere.unit_vectors(self.center), float(np.cos(km / sphere.EARTH_KM)) if usable else 2.0
 

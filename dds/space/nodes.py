@@ -7,12 +7,9 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from dds.arrays import Floats, Ints
-from dds.space.plane import Plane, xy_of
+from dds.space.plane import Bounds, Frame, Plane, xy_of
 from dds.space.sphere import Spots, to_spots
 from dds.space.walls import Walls, sees
-
-Bounds = tuple[float, float, float, float]  # west, south, east and north on the plane
-Frame = tuple[float, float, float]  # a raster's west, south and pixel size
 
 _PIXELS = 1_000_000
 _FINEST_KM = 0.01

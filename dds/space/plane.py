@@ -8,6 +8,8 @@ from dds.arrays import Floats, Points
 from dds.space.sphere import EARTH_KM, Spots, X, Y, Z, as_points, from_vectors, to_spots, unit_vectors
 
 Plane = Floats  # three unit vectors: east, north and up at the point where the plane touches the Earth
+Bounds = tuple[float, float, float, float]  # west, south, east and north, in km on the plane
+Frame = tuple[float, float, float]  # a raster's west, south and pixel size, likewise
 
 
 def plane_at(center: ArrayLike) -> Plane:

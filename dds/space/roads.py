@@ -58,8 +58,7 @@ def _junctions(graph: Any, path: Path) -> Points:
             points.append([float(node[key]) for key in (("lat", "lon") if "lon" in node else ("y", "x"))])
         except (KeyError, ValueError):
             raise InputError(f"{path}: junction {name} needs its longitude in x and its latitude in y") from None
-    (south, west), (north, east) = np.min(points, axis=0), np.max(points, axis=0)
-    check_degrees(path, west, south, east, north)
+    check_degrees(path, np.array(points)[:, ::-1])
     return np.array(points)
 
 

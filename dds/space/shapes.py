@@ -4,10 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import shapely
 from shapely.geometry import shape
 
 from dds import limits
+from dds.arrays import Floats
 from dds.errors import InputError
 
 Feature = tuple[dict[str, Any], shapely.Geometry]
@@ -29,13 +31,15 @@ def read_shapes(path: Path) -> list[Feature]:
     features = [feature for feature in features if not feature[1].is_empty]
     if not features:
         raise InputError(f"{path}: there is no geometry in it")
-    check_degrees(path, *shapely.total_bounds([geometry for _, geometry in features]))
+    check_degrees(path, shapely.get_coordinates([geometry for _, geometry in features]))
     return features
 
 
-def check_degrees(path: Path, west: float, south: float, east: float, north: float) -> None:
-    """Refuse bounds that cannot be longitudes and latitudes. A longitude may run on past 180."""
-    x, y = max(west, east, key=abs), max(south, north, key=abs)
+def check_degrees(path: Path, xy: Floats) -> None:
+    """Refuse rows that cannot be a longitude and a latitude. A longitude may run on past 180."""
+    if np.isnan(xy).any():
+        raise InputError(f"{path}: a coordinate is not a number")
+    x, y = xy[np.abs(xy).argmax(axis=0), [0, 1]]
     if abs(x) <= 360 and abs(y) <= 90:
         return
     if abs(x) <= 90 and abs(y) <= 180:
