@@ -6,95 +6,110 @@ import numpy as np
 from pydantic import Field
 
 import dds
+from dds.arrays import Floats
 from dds.strategies.poisson import TIERS, tiers
 from dds.strategies.program import Numbers, Program
-from dds.strategies.zone_map import Array, ZoneMap
-from dds.strategies.zone_planner import Price, Span, Supply, ZonePlanner
+from dds.strategies.zone_fleet import Supply
+from dds.strategies.zone_map import ZoneMap
+from dds.strategies.zone_planner import Price, ZonePlanner
 
-REACH = 1.2
-KM, PICK = 0.03, 0.3
-LATE = 0.5
-STAY=0.25
-TIME=1.0
-BUSY=0.5
-POW=1
-WIN=1
+# The default prices, in orders, of the distance that a driver rides in the time of a typical job.
+_EMPTY_PRICE, _PICKUP_PRICE = 0.1, 0.45
+_DELAY_MARKUP = 1.05  # a ride costs so much more for each period that it is put off, or plans would always put it off
+
 
 class MPC(ZonePlanner):
     """Plan the fleet's moves over a horizon, carry out the first period's, and plan again."""
 
-    horizon: Span | None = None
-    periods: Annotated[int, Field(ge=1, le=24)] = 3
-    km_price: Price | None = None
-    pickup_price: Price | None = None
-    discount: Annotated[float, Field(gt=0, le=1)] = 0.9
-
-    @property
-    def length_s(self) -> float:
-        return self.horizon / self.periods if self.horizon else WIN * self.period_s
-
-    def graph(self, zones):
-        km = zones.km[zones.source, zones.sink]
-        delay = np.clip(np.floor(km / self.rules.empty_speed_kmh * 3600 / self.length_s + LATE), 0, self.periods - 1)
-        straight = self.city.straight_km(zones.sites[zones.source], zones.sites[zones.sink])
-        near = (zones.source == zones.sink) | ((straight <= REACH * self.rules.radius_km) & (not self.rules.same_cell))
-        return km, delay.astype(np.intp), near.nonzero()[0]
+    horizon: Annotated[dds.Duration, Field(gt=0)] | None = None  # by default, a typical job for each period
+    periods: Annotated[int, Field(ge=1, le=24)] = 2  # how many the horizon is cut into
+    km_price: Price | None = None  # the orders that an empty km must gain; by default, from the city's scale
+    pickup_price: Price | None = None  # the same for a km to a pickup
+    discount: Annotated[float, Field(gt=0, le=1)] = 0.9  # what an order is worth for coming a period later
 
     def state(self, zones: ZoneMap) -> Program:
         from pulp import lpSum
 
-        program, periods = Program("mpc"), self.periods
-        _, delay, near = self.graph(zones)
+        program, periods, near = Program("mpc"), self.periods, zones.near_arcs
         ride = program.variables("ride", periods, len(zones.source))
         fetch = program.variables("fetch", periods, len(near))
         wait = program.variables("wait", periods, len(zones))
+        spare = program.variables("spare", periods, len(zones))
         serve = program.variables("serve", periods, len(zones), TIERS)
         clear = program.variables("clear", periods, len(zones))
+        arrival = self._arrival()
 
-        arrival = np.arange(periods)[:, None] + delay
+        def drivers(t: int, i: int) -> object:
+            leave = lpSum(ride[t, zones.source == i]) + lpSum(fetch[t, zones.source[near] == i])
+            return leave + wait[t, i] <= (wait[t - 1, i] + spare[t - 1, i] if t else 0)
 
-        def leave(t, i):
-            return lpSum([*ride[t, zones.source == i], *fetch[t, zones.source[near] == i], wait[t, i]])
+        def orders(t: int, j: int) -> object:
+            come = lpSum(ride[(arrival == t) & (zones.sink == j)]) + lpSum(fetch[t, zones.sink[near] == j])
+            return lpSum(serve[t, j]) + clear[t, j] + spare[t, j] <= come
 
-        def reach(t, j):
-            return lpSum([*ride[(arrival == t) & (zones.sink == j)], *fetch[t, zones.sink[near] == j]])
-
-        nodes = list(np.ndindex(periods, len(zones)))
-        program.constrain("drivers", (leave(t, i) <= (wait[t - 1, i] if t else 0) for t, i in nodes))
-        program.constrain("orders", (lpSum(serve[t, j]) + clear[t, j] <= reach(t, j) for t, j in nodes))
+        program.constrain("drivers", (drivers(t, i) for t, i in np.ndindex(wait.shape)))
+        program.constrain("orders", (orders(t, j) for t, j in np.ndindex(wait.shape)))
         program.constrain("backlog", (lpSum(clear[:, j]) <= 0 for j in range(len(zones))))
         return program
 
-    def numbers(self, view, supply):
-        zones, orders, busy, T, L = self.zones, view.orders, view.busy, self.periods, self.length_s
-        if getattr(self, "_z", None) is not zones:
-            self._z, self._g = zones, self.graph(zones)
-        km, delay, near = self._g
-        size, chance = tiers(np.array([self.expected(view, L, t * L) for t in range(T)]), zones.parts)
-        weight = self.discount ** np.arange(T)[:, None]
-        backlog = zones.total(orders.origin_cell)
-        stays = np.array([zones.total(orders.origin_cell, self.still_waiting(view, (t + STAY) * L)) for t in range(T)])
-        kms = np.tile(km, (T, 1)); kms[0] = supply.km
-        ride_s = kms / self.rules.empty_speed_kmh * 3600; ride_s[0] = supply.ride_s
-        period_km = self.period_s / 3600 * self.rules.empty_speed_kmh
-        late = np.maximum(ride_s / L - delay, 0)
-        most = np.where(np.arange(T)[:, None] + delay < T, np.inf, 0)
-        most[0, supply.too_far] = 0
-        gain_ride = -weight * (KM / period_km * kms + TIME * self.discount**delay * (1 - self.discount**late))
-        busyness = np.maximum(chance[..., 0], (np.arange(T)[:, None] == 0) * (backlog > 0))
-        gain_fetch = -weight * PICK / period_km * kms[:, near] * busyness[:, zones.sink[near]] ** POW
-        t = np.floor(busy.free_in_s / L + BUSY).astype(int)
-        ok = (t < T) & (busy.free_in_s < busy.shift_left_s)
-        free = np.bincount(t[ok] * len(zones) + zones.of_cell[busy.free_cell[ok]], minlength=T * len(zones)).reshape(T, -1)
-        fixed = np.zeros_like(free); fixed[0] = supply.fixed + free[0]; free[0] = supply.idle
-        self._backlog = backlog
+    def numbers(self, view: dds.View, supply: Supply) -> Numbers:
+        zones, period_s, t = self.zones, self._period_s, np.arange(self.periods)
+        size, chance = tiers(np.array([self.expected(view, period_s, n * period_s) for n in t]), zones.parts)
+        lasts = np.array([self.lasting_share(view, (n + 0.25) * period_s) for n in t])
+        worth = self.discount ** t[:, None]
+
+        km = _DELAY_MARKUP ** t[:, None] * zones.arc_km
+        km[0] = supply.ride_s / 3600 * self.rules.empty_speed_kmh  # a slow driver's km counts for more
+        is_closed = self._arrival() >= self.periods
+        is_closed[0] |= supply.too_far
+        called = np.maximum(chance[..., 0], lasts)[:, zones.sink[zones.near_arcs]]
+
+        drivers, fixed = self._coming_free(view), np.zeros((self.periods, len(zones)))
+        fixed[0] = supply.fixed + drivers[0]
+        drivers[0] = supply.idle
         return Numbers(
-            gain={"ride": gain_ride, "fetch": gain_fetch, "serve": weight[..., None] * chance, "clear": weight * stays / np.maximum(backlog, 1)},
-            most={"ride": most, "serve": size},
-            limit={"drivers": free.ravel(), "orders": fixed.ravel(), "backlog": backlog},
+            gain={
+                "ride": -self._price(self.km_price, _EMPTY_PRICE) * km,
+                "fetch": -self._price(self.pickup_price, _PICKUP_PRICE) * called * km[:, zones.near_arcs],
+                "serve": worth[..., None] * chance,
+                "clear": worth * lasts,
+            },
+            most={"ride": np.where(is_closed, 0, np.inf), "serve": size},
+            limit={
+                "drivers": drivers.ravel(),
+                "orders": fixed.ravel(),
+                "backlog": zones.total(view.orders.origin_cell),
+            },
         )
 
-    def flows(self, view, solution):
-        flows, near = solution["ride"][0], self._g[2]
-        flows[near] += solution["fetch"][0] * (self._backlog[self.zones.sink[near]] > 0)
-        return flows
+    def flows(self, view: dds.View, solution: dict[str, Floats]) -> Floats:
+        # A driver who is to fetch an order stays until matched, but one that already waits is out of everyone's reach.
+        flows, near = solution["ride"][0].copy(), self.zones.near_arcs
+        flows[near] += solution["fetch"][0] * (solution["clear"][0, self.zones.sink[near]] > 0.5)
+        return np.asarray(flows)
+
+    @property
+    def _period_s(self) -> float:
+        return self.horizon / self.periods if self.horizon else self.zones.job_s
+
+    def _price(self, per_km: float | None, per_job: float) -> float:
+        return per_job / (self.zones.job_s / 3600 * self.rules.empty_speed_kmh) if per_km is None else per_km
+
+    def _arrival(self) -> Floats:
+        """By period of departure and arc, the period in which the driver comes in reach of the sink.
+
+        A ride longer than the horizon arrives in the last period if it starts now, or far drivers would never return.
+        """
+        ride_s = np.maximum(self.zones.arc_km - self.zones.reach_km, 0) / self.rules.empty_speed_kmh * 3600
+        return np.asarray(np.arange(self.periods)[:, None] + np.minimum(ride_s // self._period_s, self.periods - 1))
+
+    def _coming_free(self, view: dds.View) -> Floats:
+        """By period and zone, the busy drivers who come free with some of their shift left."""
+        busy, free = view.busy, np.zeros((self.periods, len(self.zones)))
+        period = np.floor(busy.free_in_s / self._period_s + BUSY)
+        counts = (period < self.periods) & (busy.free_in_s < busy.shift_left_s)
+        np.add.at(free, (period[counts].astype(np.intp), self.zones.of_cell[busy.free_cell[counts]]), 1)
+        return free
+
+
+BUSY = 0.75

@@ -1,19 +1,17 @@
 """What one more driver is worth to a zone: the chance that one more order comes."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from dds.arrays import Floats
 
 _DEVIATIONS = np.array([-1.4, -0.6, 0.2, 1.0, 1.8, 2.6])  # where the tiers end, in standard deviations from the mean
 TIERS = len(_DEVIATIONS)
 _LEAST, _MOST, _RATIO = 1e-3, 1e7, 1.01  # the table's means
 
 
-def tiers(expected: Array, parts: Array | float = 1.0) -> tuple[Array, Array]:
+def tiers(expected: Floats, parts: Floats | float = 1.0) -> tuple[Floats, Floats]:
     """Drivers in tiers of falling worth, along a new last axis: how many each tier holds, and their mean chance.
 
     The k-th driver's chance is P(N ≥ k), where N is Poisson with the `expected` mean, taken to the nearest 1%.
@@ -26,7 +24,7 @@ def tiers(expected: Array, parts: Array | float = 1.0) -> tuple[Array, Array]:
 
 
 @cache
-def _table() -> tuple[Array, Array]:
+def _table() -> tuple[Floats, Floats]:
     from scipy.special import pdtrc
 
     mean = _LEAST * _RATIO ** np.arange(np.log(_MOST / _LEAST) / np.log(_RATIO) + 1)[:, None]

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from dds.arrays import Floats
+
+_OPTIONS = {"output_flag": False, "presolve": "off", "solver": "simplex"}  # presolve would discard the last basis
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,8 @@ class Program:
         for n, constraint in enumerate(self.rows[name]):
             self.problem.add(constraint, f"{name}_{n}")
 
-    def matrix(self) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
+    @cached_property
+    def matrix(self) -> tuple[NDArray[np.int32], NDArray[np.int32], Floats]:
         """The constraints as compressed rows (starts, columns, coefficients), in the order stated."""
         variables = (variable for block in self.columns.values() for variable in block.flat)
         column = {variable.name: n for n, variable in enumerate(variables)}
@@ -71,10 +77,10 @@ class Solver:
             self.highs.setOptionValue(option, value)
         self.highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
         self.highs.addVars(len(self._most), np.zeros(len(self._most)), self._most)
-        starts, columns, values = program.matrix()
+        starts, columns, values = program.matrix
         self.highs.addRows(len(starts), self._limit - np.inf, self._limit, len(values), starts, columns, values)
 
-    def solve(self, numbers: Numbers) -> dict[str, NDArray[np.float64]]:
+    def solve(self, numbers: Numbers) -> dict[str, Floats]:
         """The best value of each block of variables. Raises `RuntimeError` if HiGHS finds none."""
         self._change(numbers)
         self.highs.run()
@@ -98,9 +104,6 @@ class Solver:
         new = _changed(limit, self._limit)
         self.highs.changeRowsBounds(len(new), new, np.full(len(new), -np.inf), limit[new])
         self._gain, self._most, self._limit = gain, most, limit
-
-
-_OPTIONS: dict[str, Any] = {"output_flag": False, "presolve": "off", "solver": "simplex"}
 
 
 def _changed(new: NDArray[Any], old: NDArray[Any]) -> NDArray[np.int32]:

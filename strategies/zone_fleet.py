@@ -3,55 +3,55 @@
 import numpy as np
 
 import dds
-from dds.strategies.zone_map import Array, ZoneMap, central_rows
+from dds.arrays import Bools, Floats, Ints, Points
+from dds.strategies.zone_map import ZoneMap, central_rows
 
 _NOWHERE = -1
-NEAR = 0.5
-SLACK = 1.0
-CHASE = 1
+_NEAR_ENOUGH = 0.7  # in radii: a driver who stands so near the zone's site does not ride to it
 
 
 class Supply:
     """The idle drivers at one plan. A zone's central driver stands for all in it who can move."""
 
-    def __init__(self, view: dds.View, zones: ZoneMap, ignores_moves: Array) -> None:
+    def __init__(self, view: dds.View, zones: ZoneMap, ignores_moves: Bools) -> None:
         self._view, self._zones, drivers = view, zones, view.drivers
         range_km = np.minimum(drivers.mileage_left_km, drivers.shift_left_s / 3600 * drivers.speed_kmh)
         movable = (range_km > 1e-6) & ~ignores_moves
         self._rows = rows = movable.nonzero()[0]
-        self._zone, self._position = zones.of_cell[drivers.cell[rows]], drivers.position[rows]
-        # A ride need only bring its driver in reach.
-        self._range_km = range_km[rows] + (0 if view.rules.same_cell else SLACK * view.rules.radius_km * view.rules.detour)
+        self._zone = zones.of_cell[drivers.cell[rows]]
+        self._position, self._target = drivers.position[rows], drivers.target[rows]
+        self._range_km = range_km[rows] + zones.reach_km
         self.idle = np.bincount(self._zone, minlength=len(zones))
         """By zone, the drivers who can move."""
         self.fixed = zones.total(drivers.cell[~movable])
         """By zone, the drivers who cannot."""
-        self.km, self.ride_s = self._rides()
+        km, speed_kmh = self._rides()
+        self.ride_s = km / speed_kmh * 3600
         """By arc, the ride from the source's central driver, or else its site, to the sink's site."""
         furthest_km = np.zeros(len(zones))
         np.maximum.at(furthest_km, self._zone, self._range_km)
-        self.too_far = (self.km > furthest_km[zones.source]) & (self.idle[zones.source] > 0) & ~zones.is_loop
+        self.too_far = (km > furthest_km[zones.source]) & (self.idle[zones.source] > 0) & ~zones.is_loop
         """By arc, whether it is past the mileage or the shift that its source's drivers have left."""
 
-    def moves(self, flows: Array) -> dds.Moves:
+    def moves(self, flows: Floats) -> dds.Moves:
         """Send so many drivers along each arc. One who is on the way and in no flow stops."""
-        target = self._view.drivers.target[self._rows]
-        moving = ~np.isnan(target[:, 0])
-        heading = np.full(len(target), _NOWHERE)
-        heading[moving] = self._zones.of_cell[self._view.city.cell_of(target[moving])]
+        view, zones, moving = self._view, self._zones, ~np.isnan(self._target[:, 0])
+        heading = np.full(len(moving), _NOWHERE)
+        heading[moving] = zones.of_cell[view.city.cell_of(self._target[moving])]
         sink, km = self._share_out(whole(flows), heading)
 
         to, sent = self._position.copy(), sink != _NOWHERE
         going = sent & (sink == heading)
-        off_site = (km > NEAR * self._view.rules.radius_km) & (self._zones.parts[sink] == 1)
+        off_site = (km > _NEAR_ENOUGH * view.rules.radius_km) & np.isfinite(km) & (zones.parts[sink] == 1)
         starts = sent & ~going & ((sink != self._zone) | off_site)
-        to[going], to[starts] = target[going], self._zones.places(sink[starts], self._view.rng)
-        if len(self._view.orders):
+        to[going], to[starts] = self._target[going], zones.places(sink[starts], view.rng)
+        if len(view.orders):
             self._aim_at_backlog(to, sink, km)
         changed = moving | (to != self._position).any(axis=1)
-        return dds.Moves(self._view.drivers.id[self._rows[changed]], to=to[changed])
+        return dds.Moves(view.drivers.id[self._rows[changed]], to=to[changed])
 
-    def _rides(self) -> tuple[Array, Array]:
+    def _rides(self) -> tuple[Floats, Floats]:
+        """The km and the speed along each arc."""
         view, zones = self._view, self._zones
         central = np.zeros(len(zones), np.intp)
         central[self.idle > 0] = central_rows(view.city, self._position, self._zone)
@@ -61,9 +61,9 @@ class Supply:
         km, speed_kmh = zones.arc_km.copy(), np.full(len(used), view.rules.empty_speed_kmh)
         km[used] = np.where(np.isfinite(own_km), own_km, km[used])
         speed_kmh[used] = view.drivers.speed_kmh[self._rows[driver]]
-        return km, km / speed_kmh * 3600
+        return km, speed_kmh
 
-    def _share_out(self, flows: Array, heading: Array) -> tuple[Array, Array]:
+    def _share_out(self, flows: Ints, heading: Ints) -> tuple[Ints, Floats]:
         """Each driver's sink and the km to its site. A flow takes those on their way already, then the nearest.
 
         The flows out of a zone choose in turn, the one that stays last, and all zones go at once.
@@ -79,32 +79,39 @@ class Supply:
             rows = ((sink == _NOWHERE) & (arc_of_zone[zone] != _NOWHERE)).nonzero()[0]
             arc = arc_of_zone[zone[rows]]
             ride_km = self._view.city.travel_km(self._position[rows], zones.sites[zones.sink[arc]])
+            able = (ride_km < self._range_km[rows]) | zones.is_loop[arc]
             line = np.lexsort((ride_km, heading[rows] != zones.sink[arc], arc))
-            line = line[(np.isfinite(ride_km) & (ride_km <= self._range_km[rows]) | zones.is_loop[arc])[line]]
+            line = line[able[line]]
             line = line[_places_in_line(arc[line]) < flows[arc[line]]]
             sink[rows[line]], km[rows[line]] = zones.sink[arc[line]], ride_km[line]
         return sink, km
 
-    def _aim_at_backlog(self, to: Array, sink: Array, km: Array) -> None:
+    def _aim_at_backlog(self, to: Points, sink: Ints, km: Floats) -> None:
         """A zone's site may have its waiting orders out of reach, so its nearest drivers ride to the oldest ones."""
         orders = self._view.orders
         zone = self._zones.of_cell[orders.origin_cell]
         queue = zone.argsort(kind="stable")
-        rows = np.lexsort((km, sink))
-        first, end = (zone[queue].searchsorted(sink[rows], side) for side in ("left", "right"))
-        place = first + _places_in_line(sink[rows])
-        rows, origin = rows[place < end], orders.origin[queue[place[place < end]]]
-        ok = np.isfinite(self._view.city.travel_km(self._position[rows], origin))
-        if not CHASE:
-            ok &= (self._zones.parts[sink[rows]] > 1) | (sink[rows] == self._zone[rows])
-        to[rows[ok]] = origin[ok]
+        # Those who ride to an order already keep their turn, or two could swap orders for ever.
+        rows = np.lexsort((km, _index_in(orders.origin[:, 0], self._target[:, 0]), sink))
+        place = zone[queue].searchsorted(sink[rows]) + _places_in_line(sink[rows])
+        needed = place < zone[queue].searchsorted(sink[rows], "right")
+        rows, origin = rows[needed], orders.origin[queue[place[needed]]]
+        joined = np.isfinite(self._view.city.travel_km(self._position[rows], origin))
+        to[rows[joined]] = origin[joined]
 
 
-def whole(flows: Array) -> Array:
+def whole(flows: Floats) -> Ints:
     """Round flows so that no driver is lost: ten of 0.3 make three, and 0.99999 makes one."""
     return np.diff(np.floor(np.maximum(flows, 0).cumsum() + 0.5), prepend=0).astype(np.intp)
 
 
-def _places_in_line(keys: Array) -> Array:
+def _places_in_line(keys: Ints) -> Ints:
     """For sorted keys, how many equal ones come before each."""
     return np.arange(len(keys)) - keys.searchsorted(keys)
+
+
+def _index_in(values: Floats, wanted: Floats) -> Ints:
+    """Where each wanted value first comes, or `len(values)` for one that does not."""
+    ranked = values.argsort(kind="stable")
+    index = ranked[np.minimum(values[ranked].searchsorted(wanted), len(values) - 1)]
+    return np.where(values[index] == wanted, index, len(values))

@@ -1,0 +1,42 @@
+"""A program solved the plain way, by writing its numbers into the PuLP problem and calling `solve`."""
+
+import numpy as np
+import pulp
+
+import dds
+
+
+def entries(blocks, given):
+    for name, values in given.items():
+        yield from zip(blocks[name].flat, np.broadcast_to(values, blocks[name].shape).ravel().tolist(), strict=True)
+
+
+def solve_plainly(program, numbers):
+    """The best objective. It changes `program`, so pass one that is freshly stated."""
+    program.problem.setObjective(pulp.LpAffineExpression(entries(program.columns, numbers.gain)))
+    for variable, most in entries(program.columns, numbers.most):
+        variable.upBound = None if most == np.inf else most
+    for constraint, limit in entries(program.rows, numbers.limit):
+        constraint.changeRHS(limit)
+    assert program.problem.solve(pulp.HiGHS(msg=False)) == pulp.LpStatusOptimal
+    return program.problem.objective.value()
+
+
+def objective(numbers, solution):
+    return sum((solution[name] * gain).sum() for name, gain in numbers.gain.items())
+
+
+def plans(kind, night):
+    """Play a night, and return the strategy with the numbers and the solution of each plan."""
+    strategy, simulation, made = kind.ready_for(night.history), dds.Simulation(night), []
+    solve = strategy.solver.solve
+
+    def watched(numbers):
+        made.append((numbers, solve(numbers)))
+        return made[-1][1]
+
+    strategy.solver.solve = watched
+    while simulation.advance() and simulation.repositioning:
+        simulation.match()
+        simulation.move(strategy.reposition(simulation.view()))
+    return strategy, made
