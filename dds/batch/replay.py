@@ -124,7 +124,7 @@ def _cut_at_end(driver: Ints, rows: Floats) -> Bools:
     before, after = rows[first - 1], rows[first]
     share = (SIDE - before[:, :1]) / (after[:, :1] - before[:, :1])
     rows[first] = before + share * (after - before) * [1, 1, 1, 0]
-    late[first] = False
+    rows[first, 0], late[first] = SIDE, False
     return ~late
 
 
@@ -133,10 +133,10 @@ def _on_the_way(driver: Ints, rows: Floats) -> Bools:
     step = np.diff(rows, axis=0)
     alike = (np.diff(driver) == 0) & (step[:, 3] == 0) & (step[:, 0] > 0)
     elapsed = np.where(alike, step[:, 0], 1)[:, None]
-    velocity, still = step[:, 1:3] / elapsed, ~step[:, 1:3].any(axis=1)
+    velocity, still = step[:, 1:3] / elapsed, (step[:, 1] == 0) & (step[:, 2] == 0)
     swerve = np.abs(np.diff(velocity, axis=0) * np.minimum(elapsed[1:], elapsed[:-1])).max(axis=1, initial=0)
     needless = np.zeros(len(rows), bool)
     # Places are rounded, so a straight ride swerves by up to two steps.
     needless[1:-1] = alike[1:] & alike[:-1] & (swerve <= 2.01) & (still[1:] == still[:-1])
-    needless[1:-1] &= rows[2:, 0] <= SIDE * 1.0000001
+    needless[1:-1] &= rows[2:, 0] <= SIDE  # a track's last row within the span must stay
     return needless

@@ -23,7 +23,7 @@ function showCost(setting, cost = COSTS[0]) {
       mode: "lines+markers+text",
       text: members.map((point) => (sides.get(point) ? literal(labelOf(point)) : "")),
       textposition: members.map((point) => sides.get(point) ?? "top center"),
-      textfont: { color: INK },
+      textfont: { color: members.map(({ name }) => colourOf(name)), weight: 600 },
       cliponaxis: false,
       marker: { color: members.map(({ name }) => colourOf(name)), size: 13, line: { color: "white", width: 1.5 } },
       line: { color: "#b4bdca", width: 1.5 },
@@ -31,9 +31,9 @@ function showCost(setting, cost = COSTS[0]) {
       hovertemplate: "<b>%{customdata}</b><br>%{y:,.1f} served<br>%{x:,.1f} km a driver<extra></extra>",
     };
   });
-  plot($("cost-plot"), traces, {
+  plot($("cost-plot"), traces.reverse(), {
     xaxis: { range: across, title: { text: cost.axis } },
-    yaxis: { range: up, title: { text: "Orders served a night" } },
+    yaxis: { range: up, title: { text: `Orders served ${EACH}` } },
   });
   fill(
     $("cost-key"),
@@ -65,7 +65,7 @@ function labelSides(points, across, up, box) {
   const taken = [...dots];
   const clear = (a) => taken.every((b) => Math.abs(a.x - b.x) >= a.w + b.w || Math.abs(a.y - b.y) >= a.h + b.h);
   const side = (point, i) => {
-    const w = 3.2 * labelOf(point).length;
+    const w = 3.4 * labelOf(point).length;
     const places = Object.entries({ middle: 0, top: 14, bottom: -14 }).flatMap(([level, dy]) =>
       Object.entries({ right: w + 9, left: -w - 9, center: 0 }).map(([hand, dx]) => {
         return { x: dots[i].x + dx, y: dots[i].y + dy, w, h: 6.5, name: `${level} ${hand}` };

@@ -53,8 +53,9 @@ const formats = [];
 function number(value, digits = 0) {
   if (!Number.isFinite(value)) return BLANK;
   const options = { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" };
-  formats[digits] ??= new Intl.NumberFormat("en", options);
-  return formats[digits].format(value).replace("-", "−");
+  // Round as Python does, so that the page and the terminal agree: the exact binary value, with ties to even.
+  formats[digits] ??= new Intl.NumberFormat("en", { ...options, roundingMode: "halfEven" });
+  return formats[digits].format(value.toFixed(30)).replace("-", "−");
 }
 
 const signed = (value, digits) => (value > 0 ? "+" : "") + number(value, digits);

@@ -12,15 +12,16 @@ function clockOf({ timezone, edges_s: edgesS }, unixStartsS) {
   return (seconds) => `+${+(seconds / 3600).toFixed(2)} h`;
 }
 
-function lineOf(name, x, y, digits) {
+function lineOf(name, x, y, digits, unit = "") {
   return {
     x,
     y,
     mode: x.length > 1 ? "lines" : "markers",
     line: { color: colourOf(name), width: 2.2 },
     marker: { size: 7 },
+    legendgroup: name,
     name: literal(shortened(name, 40)),
-    hovertemplate: `%{y:,.${digits}f}`,
+    hovertemplate: `%{y:,.${digits}f}${unit}`,
   };
 }
 
@@ -52,7 +53,11 @@ function showHours({ facts, rows, shared }) {
       bargap: 0.12,
       hovermode: "x unified",
     });
-    const names = rows.map((row) => named(row.name, undefined, "line"));
+    const names = keyOf(
+      $(`${id}-plot`),
+      rows.map((row) => row.name),
+      "line",
+    );
     fill($(`${id}-key`), named(bars.name, BARS, "bar"), el("b", {}, lines.name), names);
   };
   const period = PERIODS[edgesS[1]] ?? "run";
@@ -70,15 +75,23 @@ function showWaits({ facts, rows, shared }) {
   const minutes = curves[0].slice(0, last + 1).map((_, i) => (i * facts.wait_bin_s) / 60);
   plot(
     $("waits-plot"),
-    rows.map((row, i) => lineOf(row.name, minutes, curves[i].slice(0, last + 1), 1)),
+    rows.map((row, i) => lineOf(row.name, minutes, curves[i].slice(0, last + 1), 1, "%")),
     {
-      xaxis: { title: { text: "Minutes from order to pickup" }, range: [0, minutes.at(-1)] },
+      xaxis: {
+        title: { text: "Minutes from order to pickup" },
+        range: [0, minutes.at(-1)],
+        unifiedhovertitle: { text: "Within %{x} min" },
+      },
       yaxis: { range: [0, 102], ticksuffix: "%" },
       hovermode: "x unified",
     },
   );
   fill(
     $("waits-key"),
-    rows.map((row) => named(row.name, undefined, "line")),
+    keyOf(
+      $("waits-plot"),
+      rows.map((row) => row.name),
+      "line",
+    ),
   );
 }

@@ -120,9 +120,9 @@ const perNight = (value) => number(value, value < 1 ? 2 : value < 100 ? 1 : 0);
 
 // Counts are shaded by their square root, or one hub would leave every other hexagon blank.
 const LAYERS = [
-  { name: "Orders lost", of: (lost) => lost, power: 2, show: perNight, unit: "a night" },
+  { name: "Orders lost", of: (lost) => lost, power: 2, show: perNight, unit: EACH },
   { name: "Share lost", of: (lost, orders) => lost / orders, power: 1, show: percent, unit: "of orders" },
-  { name: "All orders", of: (_, orders) => orders, power: 2, show: perNight, unit: "a night" },
+  { name: "All orders", of: (_, orders) => orders, power: 2, show: perNight, unit: EACH },
 ];
 
 class LossMap {
@@ -138,7 +138,7 @@ class LossMap {
 
   show(map, orders, rows, layer = this.layer) {
     Object.assign(this, { orders, rows, layer });
-    this.maps.open(map, orders, 0.004);
+    this.maps.open(map, orders, 0.002);
     const { of, power, show, unit } = this.layer;
     this.values = rows.map(({ digest }) => digest.hex_lost.map((lost, i) => of(lost, orders[i])));
     this.most = Math.max(largest(this.values.flat()), 0) || 1;
@@ -150,7 +150,7 @@ class LossMap {
     const ticks = [0, 0.5, 1].map((at) => el("span", {}, at ? show(at ** power * this.most) : "0"));
     fill($("heat"), el("div", {}, ramp, el("div", {}, ticks)), unit);
     rows.forEach(({ digest }, side) => {
-      const text = `${perNight(sum(digest.hex_lost))} of ${perNight(sum(orders))} lost a night`;
+      const text = `${perNight(sum(digest.hex_lost))} of ${perNight(sum(orders))} lost ${EACH}`;
       $("losses").querySelectorAll(".tally")[side].textContent = text;
     });
     this.maps.draw();
@@ -172,7 +172,7 @@ class LossMap {
     const i = gaps.indexOf(Math.min(...gaps));
     if (($("tip").hidden = gaps[i] > 1)) return;
     const [lost, orders] = [this.rows[side].digest.hex_lost, this.orders];
-    const share = `${perNight(lost[i])} of ${perNight(orders[i])} lost a night (${percent(lost[i] / orders[i])})`;
+    const share = `${perNight(lost[i])} of ${perNight(orders[i])} lost ${EACH} (${percent(lost[i] / orders[i])})`;
     fill($("tip"), el("b", {}, orders[i] ? share : "No orders"), this.maps.map.centers[i].join(", "));
     const left = Math.min(event.clientX + 14, innerWidth - $("tip").offsetWidth - 8);
     Object.assign($("tip").style, { left: `${left}px`, top: `${event.clientY + 16}px` });

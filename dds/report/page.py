@@ -16,7 +16,7 @@ from dds.report.document import write_document
 from dds.report.replays import pack_replays
 
 FILE = "report.html"
-SCRIPTS = ("scores.js", "cost.js", "sweep.js", "hours.js", "maps.js", "replay.js", "notes.js", "page.js")
+SCRIPTS = ("names.js", "scores.js", "cost.js", "sweep.js", "hours.js", "maps.js", "replay.js", "notes.js", "page.js")
 SCORES = (
     *("served", "response_rate", "income", "wait_mean_s", "wait_p90_s"),
     *("pickup_km", "reposition_km", "utilisation", "income_gini"),
@@ -52,7 +52,7 @@ def _setting(setting: Setting, maps: list[dict[str, Any]]) -> dict[str, Any]:
     if setting.facts["map"] not in maps:
         maps.append(setting.facts["map"])
     ranking, families = setting.ranking(), _families(setting.strategies)
-    rows = [_row(setting, strategy) | {"family": families[strategy]} for strategy in ranking]
+    rows = [_row(setting, strategy, families[strategy]) for strategy in ranking]
     # All strategies met the same orders and shifts.
     shared = [{name: row["digest"].pop(name) for name in ("orders", "hex_orders", "on_shift")} for row in rows]
     return {
@@ -66,14 +66,19 @@ def _setting(setting: Setting, maps: list[dict[str, Any]]) -> dict[str, Any]:
         "strategies": setting.strategies,
         "rows": rows,
         "shared": shared[0] if shared else None,
-        "lead": {score: _interval(setting.difference(*ranking[:2], score)) for score in SCORES} if rows[1:] else None,
+        "lead": _lead(setting, ranking[0], ranking[1]) if ranking[1:] else None,
     }
 
 
-def _row(setting: Setting, strategy: str) -> dict[str, Any]:
+def _lead(setting: Setting, leader: str, second: str) -> dict[str, list[float | None]]:
+    return {score: _interval(setting.difference(leader, second, score)) for score in SCORES}
+
+
+def _row(setting: Setting, strategy: str, family: str) -> dict[str, Any]:
     baseline = setting.strategies[0]
     return {
         "name": strategy,
+        "family": family,
         "means": {score: _interval(setting.mean(strategy, score)) for score in SCORES},
         "gains": {score: _interval(setting.percent(strategy, baseline, score)) for score in SCORES},
         "digest": _mean_digest(setting, strategy),

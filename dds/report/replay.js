@@ -9,7 +9,7 @@ const DRIVERS = [
   { state: CARRYING, name: "With a customer", colour: "#3ddc97" },
 ];
 const [WAITING, SERVED, LOST] = ["#ffd166", "#3ddc97", "#ff5d5d"];
-const GROUND = ["#111d31", "#15233a", "#192a45", "#1e3252", "#243b60", "#2b466f"]; // from no demand to the most
+const GROUND = ["#132036", "#16253e", "#1a2b47", "#1e3252", "#243b60", "#2b466f"]; // from no demand to the most
 const PLAY_S = 75; // a whole night at normal speed
 const FADE_STEPS = 900;
 const [TAIL_STEPS, TAIL_PIXELS] = [400, 16];
@@ -67,7 +67,7 @@ class Player {
     this.maps.open(map, weights, 0.02);
     this.ground = GROUND.map(() => new Path2D());
     const most = largest(weights) || 1;
-    const shade = (weight) => Math.ceil((weight / most) ** 0.3 * (GROUND.length - 1));
+    const shade = (weight) => Math.round((weight / most) ** 0.4 * (GROUND.length - 1));
     this.maps.hexes.forEach(({ path }, i) => this.ground[shade(weights[i])].addPath(path));
     this.seek(fresh ? busiest(replays[0].tally[0]) * STEPS : this.step);
   }

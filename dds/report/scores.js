@@ -1,10 +1,12 @@
 // The verdict and the table of strategies.
 
+const EACH = DATA.settings.some(({ facts }) => facts.edges_s.at(-1) > 86400) ? "a run" : "a night";
+
 // `good` is +1 where more is better, and −1 where less is.
 const SCORES = {
-  served: { name: "Orders served", unit: "a night", digits: 1, good: 1 },
+  served: { name: "Orders served", unit: EACH, digits: 1, good: 1 },
   response_rate: { name: "Share served", unit: "%", scale: 100, digits: 1, good: 1 },
-  income: { name: "Income", unit: "a night", digits: 0, good: 1 },
+  income: { name: "Income", unit: EACH, digits: 0, good: 1 },
   wait_mean_s: { name: "Mean wait", unit: "min", scale: 1 / 60, digits: 1, good: -1 },
   wait_p90_s: { name: "9 in 10 wait under", unit: "min", scale: 1 / 60, digits: 1, good: -1 },
   pickup_km: { name: "Ride to pickup", unit: "km an order", digits: 2, good: -1 },
@@ -15,11 +17,6 @@ const SCORES = {
 // The scores that stand under the verdict.
 const DIFFERENCE_UNITS = { response_rate: " points", income: "", wait_mean_s: " min", reposition_km: " km" };
 const SCORE_KEYS = Object.keys(SCORES);
-const NAMES = [...new Set(DATA.settings.flatMap((setting) => setting.strategies))];
-
-const colourOf = (name) => COLOURS[NAMES.indexOf(name) % COLOURS.length];
-const swatch = (color, shape = "dot") => el("i", { class: shape, style: { color } });
-const named = (name, colour = colourOf(name), shape) => el("span", { class: "name" }, swatch(colour, shape), name);
 
 /** A score's value, low and high in the unit that the page shows. What is blank is NaN. */
 const scaled = (interval, key) => interval.map((value) => (value ?? NaN) * (SCORES[key]?.scale ?? 1));

@@ -75,10 +75,7 @@ class Sweep {
         hovermode: "x unified",
       },
     );
-    fill(
-      $("sweep-key"),
-      names.map((name) => named(name)),
-    );
+    fill($("sweep-key"), keyOf($("sweep-plot"), names));
     const answer = (name) => [
       el("dt", {}, named(name)),
       el("dd", {}, need(series(name, "response_rate"), goal, measured)),
@@ -90,7 +87,7 @@ class Sweep {
 function banded(name, points, digits) {
   const sure = points.filter(({ y }) => Number.isFinite(y[1]));
   const rim = [...sure.map(({ x, y }) => [x, y[1]]), ...sure.map(({ x, y }) => [x, y[2]]).reverse()];
-  const band = { fill: "toself", fillcolor: `${colourOf(name)}26`, mode: "none", hoverinfo: "skip" };
+  const band = { fill: "toself", fillcolor: `${colourOf(name)}26`, mode: "none", hoverinfo: "skip", legendgroup: name };
   return [
     { x: rim.map(([x]) => x), y: rim.map(([, y]) => y), ...band },
     {

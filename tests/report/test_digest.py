@@ -14,6 +14,7 @@ from dds.batch.plugins import resolve
 from dds.kernel.play import play
 
 SMALL = {"orders.count": 150, "drivers.count": 15}
+BREAK = [("18:00", "18:20"), ("18:30", "18:50")]
 
 
 def recorded(scenario, strategy="random-walk", seed=0, also=lambda simulation: None):
@@ -113,6 +114,20 @@ def test_tracks_pass_through_what_the_kernel_showed(night_city, strategy):
     assert wrong <= 4  # times are rounded to half a second
     assert max(gaps_km) < 0.35  # a minute's ride
     assert arrays["tally"][:, -1].tolist() == [500, result.scores["served"], 500 - result.scores["served"]]
+
+
+def test_a_job_runs_on_across_a_break_between_shifts(tmp_path):
+    header = "time,origin_lat,origin_lng,destination_lat,destination_lng,trip_s\n"
+    (tmp_path / "trips.csv").write_text(header + "2024-06-07 18:10,30.25,120.17,30.30,120.17,1800\n")
+    shifts = [f"a,30.25,120.17,2024-06-07 {start},2024-06-07 {end}" for start, end in BREAK]
+    (tmp_path / "shifts.csv").write_text("\n".join(["id,lat,lng,start,end", *shifts]))
+    scenario = "start: 2024-06-07 18:00\nduration: 1 h\norders: {file: trips.csv}\ndrivers: {file: shifts.csv}\n"
+    (tmp_path / "city.yaml").write_text(scenario)
+    step, _, south, state = recorded(dds.load(tmp_path / "city.yaml"), "stay")[1]["tracks"].T.astype(int)
+    changes = np.flatnonzero(np.diff(state, prepend=-1))
+    assert state[changes].tolist() == [replay.IDLE, replay.FETCHING, replay.CARRYING, replay.IDLE, replay.OFF]
+    assert np.rint(step[changes] / SIDE * 60).tolist() == [0, 10, 10, 40, 50]
+    assert set(south[changes[3] :]) == {south.min()}
 
 
 def test_a_large_night_is_sampled_alike_under_every_strategy(night_city, monkeypatch):

@@ -82,6 +82,11 @@ def test_the_verdict_and_table_are_the_summarys_in_the_chosen_setting(page, swep
     assert numbers(cells[5])[0] == pytest.approx(best["wait_mean_s"] / 60, abs=0.051)
 
 
+def test_numbers_round_as_they_do_in_the_terminal(page):
+    values = [382.95, 212.25, 354.45, 0.75, 12345.65]
+    assert page.evaluate("all => all.map(value => number(value, 1))", values) == [f"{value:,.1f}" for value in values]
+
+
 def test_the_charts_add_up_to_the_scores(page, swept):
     summary = summary_of(swept, 10)
     demand, *lost = traces(page, "demand")
@@ -89,6 +94,11 @@ def test_the_charts_add_up_to_the_scores(page, swept):
     for line, waits in zip(lost, traces(page, "waits"), strict=True):
         assert sum(line["y"]) == pytest.approx(100 - summary.loc[line["name"], "served"], abs=0.01)
         assert waits["y"][-1] == pytest.approx(summary.loc[line["name"], "served"], abs=0.2)
+
+
+def test_pointing_at_a_name_fades_the_other_lines(page):
+    page.locator("#waits-key .name", has_text="stay").hover()
+    assert [trace["name"] for trace in traces(page, "waits") if trace["opacity"] == 1] == ["stay"]
 
 
 def test_a_swept_option_is_a_curve_of_orders_against_km(page, swept):
