@@ -30,7 +30,7 @@ def travel_around(
     land: shapely.Geometry, area: shapely.Geometry, plane: Plane, bounds: Bounds, detour: float
 ) -> Travel:
     """Travel that stays on `land`, and within the convex `area`."""
-    land = simplified(land, area)
+    land = _smoothed(land, area)
     walls, ground = walls_of(land), shapely.intersection(land, area)
     corners, shores = _corners(land, ground)
     if not len(corners) and shapely.get_num_geometries(ground) <= 1:
@@ -45,7 +45,7 @@ def travel_around(
     return Travel(detour, extra_km, np.ascontiguousarray(turns.T), (nodes, plane, walls), snap)
 
 
-def simplified(land: shapely.Geometry, area: shapely.Geometry) -> shapely.Geometry:
+def _smoothed(land: shapely.Geometry, area: shapely.Geometry) -> shapely.Geometry:
     """Smooth the shores, and fill the smallest ponds, until the corners in `area` fit the tables."""
     for tolerance_km in 0.001 * 1.5 ** np.arange(16):
         parts = [

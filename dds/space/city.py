@@ -12,14 +12,13 @@ from numpy.typing import ArrayLike
 from dds.arrays import Bools, Floats, Ints, Points, read_only
 from dds.space import sphere
 from dds.space.cells import cells_at, centers_of
+from dds.space.locator import OUTSIDE as OUTSIDE
 from dds.space.locator import UNSURE, Locator
 from dds.space.travel import Travel, distance_km
 from dds.space.zones import Zones, group_cells
 
 if TYPE_CHECKING:
     from dds.space.land import Land
-
-OUTSIDE = -1
 
 _WORTH_A_LOCATOR = 50_000  # points; it gives the same answers as H3, ten times faster, once it is built
 

@@ -11,7 +11,7 @@ from dds import limits
 from dds.arrays import Points
 from dds.errors import InputError
 from dds.space import land as areas
-from dds.space.around import simplified, travel_around
+from dds.space.around import travel_around
 from dds.space.by_road import travel_by_road
 from dds.space.cells import centers_of
 from dds.space.city import City
@@ -52,7 +52,7 @@ def mapped_city(maps: Maps, cells: tuple[int, ...], circle: Circle | None, resol
     kept = _touching(kept, land, "city.blocked: it covers the whole city")
     if maps.roads and reach:
         kept = _touching(kept, reach, f"city.roads: {_elsewhere(maps.roads.points, outline)}")
-        walls = walls_of(simplified(land.area, area)) if maps.blocked or maps.boundary else NO_WALLS
+        walls = walls_of(land.area) if maps.blocked or maps.boundary else NO_WALLS
         in_city = Land(area, plane).contains(maps.roads.points)
         travel = travel_by_road(maps.roads, in_city, plane, walls, bounds)
     else:

@@ -96,6 +96,13 @@ def test_points_are_placed_as_h3_places_them_before_and_after_the_locator_is_bui
     assert (pickle.loads(pickle.dumps(city)).contains(points) == (expected >= 0)).all()
 
 
+def test_the_locator_copes_with_towns_all_over_the_world():
+    centers = [HANGZHOU, DATE_LINE, (40.76, -73.94), (51.5, 0), (-33.9, 18.4)]
+    city = City([cell for center in centers for cell in cells_in_circle(center, 3, 8)], Travel(1.3))
+    points = np.vstack([scatter(center, 5, 15_000) for center in centers])
+    assert (city.locate(points) == h3_indexes(city, points)).all()
+
+
 def test_the_locator_seldom_needs_h3():
     locator = Locator(dict.fromkeys(cells_in_circle(HANGZHOU, 5, 8), 0))
     assert np.mean(locator(scatter(HANGZHOU, 3, 5000)) == UNSURE) < 0.01

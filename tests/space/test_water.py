@@ -207,6 +207,7 @@ def test_geojson_is_read_in_each_of_its_forms(content, tmp_path):
     assert read_shapes(tmp_path / "a.geojson") == [({}, shapely.geometry.shape(SQUARE))]
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize(
     ("key", "text", "message"),
     [
