@@ -1,16 +1,12 @@
 """Playing training nights in step with each other, so that one pass through a network serves them all."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 import dds
 from dds.arrays import Bools, Ints
 
-ROUND = 10
-"""Episodes that are played between two spells of learning."""
-_CHECKPOINTS = 20  # about so many in a long training: validating each takes time
 _DRIVERS_TOGETHER = 5000  # past this, stepping nights together saves no time and costs memory
 
 Decide = Callable[[int, dict[int, dds.View]], list[dds.Moves]]
@@ -24,18 +20,6 @@ def held_steps(hold_s: float, rules: dds.Rules) -> int:
 
 def step_count(rules: dds.Rules) -> int:
     return int(np.ceil(rules.duration_s / rules.step_s))
-
-
-def checkpoints(
-    done: int, episodes: int, learn: Callable[[range], dict[str, float]], save: Callable[[], dict[str, Any]]
-) -> Iterator[dict[str, Any]]:
-    """Learn from the remaining episodes a round at a time. Each checkpoint has the means of what `learn` reports."""
-    every = ROUND * max(episodes // (ROUND * _CHECKPOINTS), 2)
-    for first in range(done, episodes, every):
-        span = range(first, min(first + every, episodes))
-        reports = [learn(span[i : i + ROUND]) for i in range(0, len(span), ROUND)]
-        means = {name: float(np.mean([report[name] for report in reports])) for name in reports[0]}
-        yield save() | means | {"episode": span.stop}
 
 
 def nights_together(history: dds.History, episodes: range, explore: int) -> Iterator[tuple[list[dds.Night], bool]]:
@@ -80,19 +64,6 @@ def outcomes(simulation: dds.Simulation, steps: int, decision: Ints, driver: Int
     following = np.searchsorted(keys, keys + fleet_size)
     goes_on = ~matched & (keys.take(following, mode="clip") == keys + fleet_size)
     return matched, np.where(goes_on, following, -1)
-
-
-def training_scores(results: Sequence[dds.Result]) -> dict[str, float]:
-    """What the learning curve shows of the training nights themselves."""
-    return {
-        f"curve/training_{name}": float(np.mean([result.scores[name] for result in results]))
-        for name in ("served", "reposition_km")
-    }
-
-
-def updates_due(episodes: range, rules: dds.Rules, every: int) -> int:
-    """One update for `every` steps, counted from the first episode."""
-    return episodes.stop * step_count(rules) // every - episodes.start * step_count(rules) // every
 
 
 def unit_km(city: dds.City) -> float:

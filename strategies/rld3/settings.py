@@ -31,44 +31,57 @@ PAPER = {
 """Where the paper's settings differ from the defaults."""
 
 
-class RLD3(dds.Learner):
-    """Grouped actor-critics that steer each idle driver, from the paper on designated driver dispatch."""
+class HeldLearner(dds.Learner):
+    """What RLD3 and deep dispatching have in common: they learn from replay, and decide once in every `hold`."""
 
-    paper: bool = False  # the paper's settings, for every option that is not given
-    groups: Groups = "auto"  # how many networks: auto is one for each of the fleet's groups, each is one a driver
     hold: dds.Duration = 120.0  # how long an action lasts; at least one step
-    others: Others = "groups"  # whose actions the critic sees
-    window: Whole = 60  # the steps over which the groups' actions are averaged
-    clusters: Annotated[int, Field(ge=0, le=100)] = 5  # the state encoder's k; 0 turns it off
-    potential: bool = True  # whether waiting orders nearby are rewarded
-    potential_weight: Weight = 0.1
     cost_weight: Weight = 0.1  # multiplies every driver's move cost
-    novelty: Weight = 0.0  # the mean bonus a step from random network distillation
-    reward_scale: Share = 0.02  # multiplies the whole reward
     gamma: Share = 0.99  # the discount a step
-    smoothness: Weight = 0.01  # λ, the weight of a change of action
-    logit_penalty: Weight = 0.001
     hidden: Width = 64  # the width of both hidden layers
     learning_rate: Share = 0.003
     update_rate: Share = 0.01  # τ, for the target networks
     update_every: Count = 60  # steps
     batch: Batch = 128  # transitions in an update, for each network
-    replay: Count = 1_200_000  # the states that are kept
     explore: Whole = 20  # the first episodes, in which actions are random
 
-    default_episodes: ClassVar[int] = 1000
     validation_nights: ClassVar[int] = 10
     needs: ClassVar[tuple[str, ...]] = ("torch",)
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        if self.paper:
-            super().__init__(**PAPER | options)
 
     def prepare(self, history: dds.History) -> None:
         self.history = history
         self.steps = held_steps(self.hold, history.rules)
         self.checkpoint: dict[str, Any] | None = None
+
+    def reposition(self, view: dds.View) -> dds.Moves | None:
+        due = round(view.now_s / view.rules.step_s) % self.steps == 0
+        return self.decide(view) if due and len(view.drivers) else None
+
+    def decide(self, view: dds.View) -> dds.Moves:
+        raise NotImplementedError
+
+
+class RLD3(HeldLearner):
+    """Grouped actor-critics that steer each idle driver, from the paper on designated driver dispatch."""
+
+    paper: bool = False  # the paper's settings, for every option that is not given
+    groups: Groups = "auto"  # how many networks: auto is one for each of the fleet's groups, each is one a driver
+    others: Others = "groups"  # whose actions the critic sees
+    window: Whole = 60  # the steps over which the groups' actions are averaged
+    clusters: Annotated[int, Field(ge=0, le=100)] = 5  # the state encoder's k; 0 turns it off
+    potential: bool = True  # whether waiting orders nearby are rewarded
+    potential_weight: Weight = 0.1
+    novelty: Weight = 0.0  # the mean bonus a step from random network distillation
+    reward_scale: Share = 0.02  # multiplies the whole reward
+    smoothness: Weight = 0.01  # λ, the weight of a change of action
+    logit_penalty: Weight = 0.001
+    replay: Count = 1_200_000  # the states that are kept
+
+    default_episodes: ClassVar[int] = 1000
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        if self.paper:
+            super().__init__(**PAPER | options)
 
     def train(self, history: dds.History) -> Iterator[dict[str, Any]]:
         from dds.strategies.rld3.trainer import Trainer
@@ -81,9 +94,7 @@ class RLD3(dds.Learner):
         self.checkpoint = checkpoint
         self.policy = Policy.saved(checkpoint, self.hidden)
 
-    def reposition(self, view: dds.View) -> dds.Moves | None:
-        if round(view.now_s / view.rules.step_s) % self.steps or not len(view.drivers):
-            return None
+    def decide(self, view: dds.View) -> dds.Moves:
         return agents.moves(view, self.policy.act(view, self.steps), self.steps)
 
 

@@ -1,4 +1,4 @@
-"""Algorithm 1, and the updates of section 3.5. Every group's networks are updated at once, as one stack."""
+"""The updates of section 3.5. Every group's networks are updated at once, as one stack."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,29 +12,30 @@ from dds.strategies import networks
 from dds.strategies.networks import MLP, Adam
 from dds.strategies.rld3 import episodes
 from dds.strategies.rld3.buffer import Batch, Buffer, Side
-from dds.strategies.rld3.groups import Fleet
 from dds.strategies.rld3.policy import Policy, gumbel_softmax, masked, one_hot, perturbed, softmax
 from dds.strategies.rld3.rollout import Rollout
+from dds.strategies.rld3.rounds import Rounds
 from dds.strategies.rld3.settings import RLD3
 
 _MOST_DRIVERS_SEEN = 100  # by a critic that sees everyone: the weights grow with the square of the fleet
 _NOVELTY_FEATURES = 16
 
 
-class Trainer:
+class Trainer(Rounds):
+    losses = "critic_loss", "actor_loss"
+
     def __init__(self, settings: RLD3, history: dds.History) -> None:
-        self.settings, self.history, self.fleet = settings, history, Fleet(history)
+        super().__init__(settings, history)
+        self.settings = settings
         if settings.others == "everyone" and self.fleet.size > _MOST_DRIVERS_SEEN:
             raise dds.InputError(
                 f"a critic that sees everyone can be trained for at most {_MOST_DRIVERS_SEEN} drivers, "
                 f"not {self.fleet.size}; rld3 takes any number"
             )
-        device = networks.choose_device(settings.training.device)
-        self.generator = networks.seeded(settings.training.seed, settings.training.done, device=device)
         grouping = self.fleet.grouping(settings.groups)
         self.policy = Policy(grouping, episodes.unit_km(history.city), settings.hidden, self.generator)
         self.rollout = Rollout(settings, self.fleet, self.policy)
-        self.buffer = Buffer(settings.replay, grouping.count, self.rollout.shared_size, device)
+        self.buffer = Buffer(settings.replay, grouping.count, self.rollout.shared_size, self.device)
 
         self.actor = self.policy.actor
         self.critic = self._network(self.rollout.own_size + agents.ACTION_COUNT + self.rollout.shared_size, 1)
@@ -49,32 +50,21 @@ class Trainer:
         if settings.checkpoint:
             networks.from_arrays(self.resumable | {"actor": self.actor}, settings.checkpoint)
 
-    def checkpoints(self) -> Iterator[dict[str, Any]]:
-        job = self.settings.training
-        return episodes.checkpoints(
-            job.done, job.episodes, self.learn, lambda: self.policy.checkpoint() | networks.to_arrays(self.resumable)
-        )
+    def playable(self) -> dict[str, Any]:
+        return self.policy.checkpoint()
 
-    @networks.one_thread()
-    def learn(self, numbers: range) -> dict[str, float]:
-        """Play a round of episodes, and then make the updates that fall due in them."""
-        settings, results = self.settings, []
-        for nights, at_random in episodes.nights_together(self.history, numbers, settings.explore):
-            for result, episode in self.rollout.play(nights, at_random):
-                results.append(result)
-                if episode:
-                    self.buffer.add(episode, settings.reward_scale)
-        losses = torch.zeros(2, device=self.generator.device)
-        if self.buffer.ready():
-            count = episodes.updates_due(numbers, self.history.rules, settings.update_every)
-            for _ in range(count):
-                losses += self.update(self.buffer.sample(settings.batch, self.generator)) / count
-        return dict(zip(("critic_loss", "actor_loss"), losses.tolist(), strict=True)) | episodes.training_scores(
-            results
-        )
+    def play(self, nights: list[dds.Night], at_random: bool) -> Iterator[dds.Result]:
+        for result, episode in self.rollout.play(nights, at_random):
+            if episode:
+                self.buffer.add(episode, self.settings.reward_scale)
+            yield result
 
-    def update(self, batch: Batch) -> Tensor:
-        """Lines 10 to 13. Returns the critics' mean loss and the actors'."""
+    def ready(self) -> bool:
+        return self.buffer.ready()
+
+    def step(self) -> Tensor:
+        """Lines 9 to 13 of Algorithm 1."""
+        batch = self.buffer.sample(self.settings.batch, self.generator)
         settings, now = self.settings, batch.now
         if settings.others == "everyone":
             self._hide_own_action(batch)

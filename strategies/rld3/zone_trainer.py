@@ -13,7 +13,7 @@ from dds.arrays import Floats, Ints
 from dds.strategies import networks
 from dds.strategies.deep_dispatch import DeepDispatch
 from dds.strategies.rld3 import episodes
-from dds.strategies.rld3.groups import Fleet
+from dds.strategies.rld3.rounds import Rounds
 from dds.strategies.rld3.zone_policy import ZonePolicy, zone_size_km
 
 _REPLAY = 500_000  # transitions
@@ -21,38 +21,28 @@ _REPLAY = 500_000  # transitions
 Log = list[tuple[Ints, Ints, Floats, Floats, Ints]]  # decision, driver, move cost, what was seen, choice
 
 
-class ZoneTrainer:
+class ZoneTrainer(Rounds):
+    losses = ("loss",)
+
     def __init__(self, settings: DeepDispatch, history: dds.History) -> None:
-        self.settings, self.history, self.fleet = settings, history, Fleet(history)
-        device = networks.choose_device(settings.training.device)
-        self.generator = networks.seeded(settings.training.seed, settings.training.done, device=device)
+        super().__init__(settings, history)
+        self.settings = settings
         self.policy = ZonePolicy(history, zone_size_km(history), settings.horizon, settings.hidden, self.generator)
         self.q, self.target = self.policy.q, networks.target_of(self.policy.q)
         self.adam = networks.Adam(self.q, settings.learning_rate)
-        self.replay = networks.Replay(_REPLAY, device)
-        self.resumable: dict[str, Any] = {"resume/target": self.target, "resume/adam": self.adam}
+        self.replay = networks.Replay(_REPLAY, self.device)
+        self.resumable = {"resume/target": self.target, "resume/adam": self.adam}
         if settings.checkpoint:
             networks.from_arrays(self.resumable | {"q": self.q}, settings.checkpoint)
 
-    def checkpoints(self) -> Iterator[dict[str, Any]]:
-        job = self.settings.training
-        return episodes.checkpoints(
-            job.done, job.episodes, self.learn, lambda: self.policy.checkpoint() | networks.to_arrays(self.resumable)
-        )
+    def playable(self) -> dict[str, Any]:
+        return self.policy.checkpoint()
 
-    @networks.one_thread()
-    def learn(self, numbers: range) -> dict[str, float]:
-        """Play a round of episodes, and then make the updates that fall due in them."""
-        settings, results = self.settings, []
-        for nights, at_random in episodes.nights_together(self.history, numbers, settings.explore):
-            results += self._play(nights, 1.0 if at_random else settings.epsilon)
-        loss = torch.zeros((), device=self.generator.device)
-        count = episodes.updates_due(numbers, self.history.rules, settings.update_every) if len(self.replay) else 0
-        for _ in range(count):
-            loss += self.update(self.replay.sample(settings.batch, self.generator)) / count
-        return {"loss": float(loss)} | episodes.training_scores(results)
+    def ready(self) -> bool:
+        return len(self.replay) > 0
 
-    def update(self, batch: dict[str, Tensor]) -> Tensor:
+    def step(self) -> Tensor:
+        batch = self.replay.sample(self.settings.batch, self.generator)
         with torch.no_grad():
             best = self.q(batch["next"]).argmax(1, keepdim=True)
             y = batch["reward"] + batch["discount"] * self.target(batch["next"].take_along_dim(best, 1))[:, 0, 0]
@@ -61,8 +51,8 @@ class ZoneTrainer:
         networks.soft_update(self.target, self.q, self.settings.update_rate)
         return loss.detach()
 
-    def _play(self, nights: list[dds.Night], epsilon: float) -> list[dds.Result]:
-        steps = self.settings.steps
+    def play(self, nights: list[dds.Night], at_random: bool) -> Iterator[dds.Result]:
+        steps, epsilon = self.settings.steps, 1.0 if at_random else self.settings.epsilon
         logs: list[Log] = [[] for _ in nights]
 
         def decide(decision: int, views: dict[int, dds.View]) -> list[dds.Moves]:
@@ -73,12 +63,10 @@ class ZoneTrainer:
                 moves.append(self.policy.moves(view, choices))
             return moves
 
-        results = []
         for simulation, log in zip(episodes.play_together(nights, steps, decide), logs, strict=True):
-            results.append(simulation.result())
+            yield simulation.result()
             if log:
                 self._remember(simulation, log)
-        return results
 
     def _remember(self, simulation: dds.Simulation, log: Log) -> None:
         """The reward is the match and the move cost, in units of one match."""
