@@ -1,0 +1,12 @@
+# Table 1 of the KL slides. The drifts are those of particles-low, particles-medium and particles-high.
+extends: particles-low
+name: kl-particles
+description: kl and its baselines, at three drifts of the particle world
+sweep: {orders.options.drift: [1, 2, 4]}
+strategies:
+  - nearest
+  - highest-fare
+  - {use: il, train: {seeds: 3}}
+  - {use: mdp, train: {seeds: 3}}
+  - {use: kl, train: {seeds: 3}}
+seeds: 20

@@ -1,0 +1,10 @@
+# Table 2 of the KL slides, on New York: trained on 1 to 19 January, and scored on the four days after.
+extends: nyc-grid.yaml
+name: kl-city
+strategies:
+  - nearest
+  - highest-fare
+  - {use: il, train: {seeds: 3}}
+  - {use: mdp, train: {seeds: 3}}
+  - {use: kl, train: {seeds: 3}}
+seeds: 10
