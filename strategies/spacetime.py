@@ -133,8 +133,8 @@ def _episode(result: dds.Result, grid: Grid, idle: Ints, *sightings: NDArray[Any
     usual_s = np.nansum(pickup_s) / max(result.served.sum(), 1)
     length = grid.length(np.where(taken, pickup_s[order], usual_s) + orders.trip_s[order], result.night.rules)
     free = np.maximum(grid.period(now + length), period + 1)
-    columns = period, zone, grid.zone_of_cell[destination], orders.fare[order], length, free, taken
-    return Episode(*(column[rows] for column in columns), rows, idle)
+    end, fare = grid.zone_of_cell[destination[rows]], orders.fare[order[rows]]
+    return Episode(period[rows], zone[rows], end, fare, length[rows], free[rows], taken[rows], rows, idle)
 
 
 def _clock_s(rules: dds.Rules) -> float:

@@ -33,22 +33,22 @@ class Replay:
     @classmethod
     def record(cls, night: dds.Night, policy: Policy) -> Self:
         """Play a night with `policy`."""
-        grid, orders, waits = policy.grid, [], {}
+        grid = policy.grid
+        orders: list[Inputs] = []
+        waits: dict[int, Inputs] = {}
 
         def match(view: dds.View) -> dds.Matches | None:
-            inputs, count = policy.inputs(view), len(view.orders)
-            orders.append([part[:count].copy() for part in inputs])
-            waits[min(int(grid.period(grid.now(view))), grid.periods - 1)] = [part[count:] for part in inputs]
-            return policy.match(view, inputs)
+            (numbers, indexes), count = policy.inputs(view), len(view.orders)
+            orders.append((numbers[:count].copy(), indexes[:count].copy()))
+            waits[min(int(grid.period(grid.now(view))), grid.periods - 1)] = numbers[count:], indexes[count:]
+            return policy.match(view, (numbers, indexes))
 
         episode = play(night, grid, match)
-        last = waits[max(waits)]  # a night with no order left has no decision in the last period
-        by_state = [waits.get(period, last) for period in range(grid.periods)]
-        numbers, indexes = (
-            np.concatenate([np.concatenate([each[i] for each in orders])[episode.sighting], *(w[i] for w in by_state)])
-            for i in range(2)
-        )
-        numbers[len(numbers) - grid.zones :, -1] = 0
+        sighted = [np.concatenate(part)[episode.sighting] for part in zip(*orders, strict=True)]
+        # The last period has no decision if no order is left. Waiting in it is worth nothing in any case.
+        by_period = (waits.get(period, waits[0]) for period in range(grid.periods))
+        numbers, indexes = map(np.concatenate, zip(sighted, *by_period, strict=True))
+        numbers[-grid.zones :, -1] = 0
         return cls.of_episode(episode, (numbers, indexes), policy.mean_fare, policy.discount)
 
     @classmethod

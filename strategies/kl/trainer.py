@@ -54,7 +54,7 @@ class Trainer:
             self.adam.rate = self.learning_rate * (1 - episode / episodes)
             with networks.one_thread():
                 errors = [self.learn(nights[i], rng) for i in rng.integers(len(nights), size=self.replays)]
-                reports.append((np.mean(errors), self._measured_divergence(nights[-1])))
+                reports.append((sum(errors) / len(errors), self._measured_divergence(nights[-1])))
             if (episodes - 1 - episode) % max(episodes // CHECKPOINTS, 1) == 0:
                 td_loss, measured = np.mean(reports, axis=0).tolist()
                 report = {"episode": episode + 1, "td_loss": td_loss, "curve/divergence": measured}
@@ -114,8 +114,8 @@ class Trainer:
         return divergence(self._tensor(orders), expected.view(-1, zones)).sum()
 
     def _measured_divergence(self, night: Replay) -> float:
-        counts = (self._tensor(each.reshape(-1, self.policy.grid.zones)) for each in (night.orders, night.drivers))
-        return float(divergence(*counts).mean())
+        orders, drivers = (self._tensor(n).view(-1, self.policy.grid.zones) for n in (night.orders, night.drivers))
+        return float(divergence(orders, drivers).mean())
 
     def q(self, night: Replay, rows: Ints) -> Tensor:
         numbers, indexes = (self._tensor(part[rows]) for part in night.inputs)
