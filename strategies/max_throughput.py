@@ -14,7 +14,7 @@ from dds.strategies.zone_planner import Price, ZonePlanner
 class MaxThroughput(ZonePlanner):
     """Each zone is a queue, and idle drivers flow to where they relieve the most pressure for the least travel."""
 
-    v: Price = 0.07  # the penalty for riding as long as a typical job; a large one delays far queues
+    v: Price = 0.05  # the penalty for riding as long as a typical job; a large one delays far queues
     backlog_weight: Price = 1.0  # the pressure that an order adds by waiting as long as a typical job
     window: dds.Duration | None = None  # how far ahead arrivals count; by default, a typical job
 

@@ -14,8 +14,9 @@ from dds.strategies.zone_map import ZoneMap
 from dds.strategies.zone_planner import Price, ZonePlanner
 
 # The default prices, in orders, of the distance that a driver rides in the time of a typical job.
-_EMPTY_PRICE, _PICKUP_PRICE = 0.1, 0.45
+_EMPTY_PRICE, _PICKUP_PRICE = 0.06, 0.45
 _DELAY_MARKUP = 1.05  # a ride costs so much more for each period that it is put off, or plans would always put it off
+_EARLY = 0.25  # so far into a period, a driver who comes free still counts for it, and a waiting order is fetched
 
 
 class MPC(ZonePlanner):
@@ -25,7 +26,7 @@ class MPC(ZonePlanner):
     periods: Annotated[int, Field(ge=1, le=24)] = 2  # how many the horizon is cut into
     km_price: Price | None = None  # the orders that an empty km must gain; by default, from the city's scale
     pickup_price: Price | None = None  # the same for a km to a pickup
-    discount: Annotated[float, Field(gt=0, le=1)] = 0.9  # what an order is worth for coming a period later
+    discount: Annotated[float, Field(gt=0, le=1)] = 0.75  # what an order is worth for coming a period later
 
     def state(self, zones: ZoneMap) -> Program:
         from pulp import lpSum
@@ -55,7 +56,7 @@ class MPC(ZonePlanner):
     def numbers(self, view: dds.View, supply: Supply) -> Numbers:
         zones, period_s, t = self.zones, self._period_s, np.arange(self.periods)
         size, chance = tiers(np.array([self.expected(view, period_s, n * period_s) for n in t]), zones.parts)
-        lasts = np.array([self.lasting_share(view, (n + 0.25) * period_s) for n in t])
+        lasts = np.array([self.lasting_share(view, (n + _EARLY) * period_s) for n in t])
         worth = self.discount ** t[:, None]
 
         km = _DELAY_MARKUP ** t[:, None] * zones.arc_km
@@ -106,10 +107,7 @@ class MPC(ZonePlanner):
     def _coming_free(self, view: dds.View) -> Floats:
         """By period and zone, the busy drivers who come free with some of their shift left."""
         busy, free = view.busy, np.zeros((self.periods, len(self.zones)))
-        period = np.floor(busy.free_in_s / self._period_s + BUSY)
+        period = np.ceil(busy.free_in_s / self._period_s - _EARLY)
         counts = (period < self.periods) & (busy.free_in_s < busy.shift_left_s)
         np.add.at(free, (period[counts].astype(np.intp), self.zones.of_cell[busy.free_cell[counts]]), 1)
         return free
-
-
-BUSY = 0.75

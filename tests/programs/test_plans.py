@@ -145,7 +145,7 @@ def test_another_is_sent_in_place_of_a_driver_who_ignores_moves(kind):
 
 
 def backlog(strategy, hours=20):
-    """The orders waiting at each hour. Trips take 10 minutes, and end out of reach of both the places that they leave."""
+    """The orders waiting at each hour. Trips take 10 minutes, and end out of reach of where any starts."""
     rng = np.random.default_rng(0)
     times_s = np.sort(rng.uniform(0, hours * 3600, 12 * hours))
     orders = [order(time_s, rng.choice([0, -15], p=[0.9, 0.1]), 10, 600) for time_s in times_s]
