@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from dds import limits
 from dds.arrays import Bools, Floats, Ints
+from dds.errors import InputError
 from dds.space.nodes import Snap, spread
 from dds.space.plane import Bounds, Plane, unflatten
 from dds.space.sphere import Spots, straight_km, to_spots
@@ -47,18 +48,27 @@ def travel_around(
 
 def _smoothed(land: shapely.Geometry, area: shapely.Geometry) -> shapely.Geometry:
     """Smooth the shores, and fill the smallest ponds, until the corners in `area` fit the tables."""
+    shores = [shapely.get_rings(part) for part in shapely.get_parts(land)]
+    longest_km = max(shore[0].length for shore in shores)
     for tolerance_km in 0.001 * 1.5 ** np.arange(16):
         parts = [
-            shapely.Polygon(part.exterior, [pond for pond in part.interiors if pond.length > 12 * tolerance_km])
-            for part in shapely.get_parts(land)
-            if part.length > 12 * tolerance_km
+            shapely.polygons(shore[0], shore[1:][shapely.length(shore[1:]) > 12 * tolerance_km].tolist() or None)
+            for shore in shores
+            if shore[0].length > min(12 * tolerance_km, longest_km / 2)
         ]
-        smooth = shapely.simplify(shapely.union_all(parts), tolerance_km)
-        count = len(_corners(smooth, area)[0]) + shapely.get_num_geometries(smooth)
-        if count <= _CORNERS or (tolerance_km > 0.05 and count <= limits.SHORE_CORNERS):
+        filled, most = shapely.union_all(parts), limits.SHORE_CORNERS if tolerance_km > 0.05 else _CORNERS
+        # Keeping every river and bridge open is slow, so a careless try first shows whether the tolerance may do.
+        for careful in (False, True):
+            smooth = shapely.simplify(filled, tolerance_km, preserve_topology=careful)
+            count = 0 if smooth.is_empty else len(_corners(smooth, area)[0]) + shapely.get_num_geometries(smooth)
+            if count > most:
+                break
+        else:
             return smooth
-    limits.check(count, limits.SHORE_CORNERS, "corners of the shore", "keep only the larger waters and islands")
-    return smooth
+    raise InputError(
+        f"city: {count:,} corners of the shore is past the limit of {limits.SHORE_CORNERS:,}, even when it is "
+        "smoothed; keep only the larger waters and islands"
+    )
 
 
 def _corners(land: shapely.Geometry, within: shapely.Geometry) -> tuple[Floats, Floats]:

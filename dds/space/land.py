@@ -1,7 +1,9 @@
 """Areas on the flat map: a boundary, water, the reach of roads, and the cells that they cover."""
 
 import math
+from itertools import compress
 from pathlib import Path
+from typing import TypeAlias
 
 import h3.api.basic_int as h3
 import numpy as np
@@ -14,7 +16,7 @@ from dds.space.cells import cells_at, centers_of, check_area
 from dds.space.plane import Bounds, Plane, flatten, unflatten
 from dds.space.shapes import read_shapes
 
-Area = shapely.Geometry
+Area: TypeAlias = shapely.Geometry
 
 _MARGIN_KM = 0.02  # closes the slivers between districts, and keeps what a GPS puts just over the line
 _LINE_WIDTH_KM = 0.03
@@ -61,7 +63,7 @@ class Land:
                 x = np.arange(west, east, 0.7 * edge_km)
                 x = x[shapely.contains_xy(part, x, y)]
                 cells.update(cells_at(unflatten(self.plane, np.column_stack([x, np.full(len(x), y)])), resolution))
-        return np.array(sorted(cells))[self.touches(sorted(cells))].tolist()  # type: ignore[no-any-return]
+        return list(compress(near := sorted(cells), self.touches(near)))
 
     def _outlines(self, cells: list[int]) -> list[Area]:
         return [shapely.Polygon(flatten(self.plane, h3.cell_to_boundary(cell))) for cell in cells]

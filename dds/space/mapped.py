@@ -88,7 +88,7 @@ def _touching(cells: list[int], land: Land, otherwise: str) -> list[int]:
 
 def _elsewhere(points: Points, outline: Points) -> str:
     there, here = middle(points), middle(outline)
-    swapped = distance_km(np.median(points, axis=0)[::-1], here) < min(distance_km(there, here) / 10, 200)
+    swapped = distance_km(np.median(points, axis=0)[::-1], here) < min(float(distance_km(there, here)) / 10, 200)
     return (
         f"it lies around [{there[0]:.2f}, {there[1]:.2f}] and misses the city, around [{here[0]:.2f}, {here[1]:.2f}]"
         + ("; are they swapped? Longitude comes first in that file" if swapped else "")

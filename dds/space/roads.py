@@ -35,7 +35,6 @@ class Roads:
 
 def read_roads(path: Path) -> Roads:
     graph = _read_graph(path)
-    limits.check(len(graph), limits.JUNCTIONS, f"junctions in {path}", "cut the network down to the city")
     if not graph.number_of_edges():
         raise InputError(f"{path}: there is no street in it")
     roads = _cut_into_pieces(graph, _junctions(graph, path), path)
@@ -45,6 +44,8 @@ def read_roads(path: Path) -> Roads:
 
 def _read_graph(path: Path) -> Any:
     check_file(path)
+    junctions = path.read_bytes().count(b"<node ")  # parsing so many would take minutes
+    limits.check(junctions, limits.JUNCTIONS, f"junctions in {path}", "cut the network down to the city")
     try:
         return networkx.read_graphml(path, force_multigraph=True)
     except (OSError, EOFError, ParseError, networkx.NetworkXError, LookupError, ValueError) as error:

@@ -131,6 +131,11 @@ def test_a_bad_network_is_refused_with_its_key_and_cause(town, old, new, message
         town.load(town.circle(5) | {"roads": str(path)})
 
 
+def test_too_many_junctions_are_refused_unread(town):
+    with pytest.raises(dds.InputError, match="junctions in"):
+        town.load({"roads": town.write("<node />" * (dds.limits.JUNCTIONS + 1), ".graphml")})
+
+
 def test_on_real_streets_we_beat_the_straight_line(data, town):
     path, rng = data / "geo/delft.graphml", np.random.default_rng(0)
     graph = networkx.read_graphml(path)

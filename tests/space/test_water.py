@@ -243,3 +243,17 @@ def test_a_map_past_the_limits_is_refused(town):
         town.load({"boundary": town.write(shapely.to_geojson(shapely.box(70, 20, 130, 50)), ".json")})
     with pytest.raises(dds.InputError, match="cells in the city"):
         town.load({"boundary": town.geojson(DISC), "resolution": 13})
+
+
+@pytest.mark.parametrize("strategy", ["random-walk", "max-throughput", "mpc", "lookahead"])
+def test_planners_cope_with_places_that_no_way_joins(town, strategy):
+    stated = town.circle(5) | {"blocked": town.geojson(RIVER)}
+    scenario = town.load(stated, duration="1 h", step="1 min", orders={"count": 60}, drivers={"count": 20})
+    assert dds.simulate(scenario, strategy).scores["served"] > 30
+
+
+def test_a_shore_that_cannot_be_smoothed_enough_is_refused(town, monkeypatch):
+    monkeypatch.setattr(around, "_CORNERS", 2)
+    monkeypatch.setattr(dds.limits, "SHORE_CORNERS", 2)
+    with pytest.raises(dds.InputError, match=r"city: \d+ corners of the shore"):
+        town.load(town.circle(4) | {"blocked": town.geojson(LAKE)})
