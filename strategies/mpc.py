@@ -15,7 +15,7 @@ from dds.strategies.zone_planner import Price, ZonePlanner
 
 # The default prices, in orders, of the distance that a driver rides in the time of a typical job.
 _EMPTY_PRICE, _PICKUP_PRICE = 0.06, 0.45
-_DELAY_MARKUP = 1.05  # a ride costs so much more for each period that it is put off, or plans would always put it off
+_DELAY_MARKUP = 1.05  # a ride costs so much more for each period that it is put off, so that a tie goes to leaving now
 _EARLY = 0.25  # so far into a period, a driver who comes free still counts for it, and a waiting order is fetched
 
 

@@ -72,7 +72,7 @@ class Solver:
         self._program, self._optimal = program, highspy.HighsModelStatus.kOptimal
         self._gain, self._most = _flat(program.columns, {}, 0), _flat(program.columns, {}, np.inf)
         self._limit = _flat(program.rows, {}, 0)
-        self.highs = highspy.Highs()
+        self.highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]  # its stubs lack changeRowsBounds
         for option, value in _OPTIONS.items():
             self.highs.setOptionValue(option, value)
         self.highs.changeObjectiveSense(highspy.ObjSense.kMaximize)

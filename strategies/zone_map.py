@@ -49,7 +49,7 @@ class ZoneMap:
     def __len__(self) -> int:
         return len(self._order_count)
 
-    def total(self, cells: Ints, weights: Floats | None = None) -> Floats:
+    def total(self, cells: Ints | slice, weights: Floats | None = None) -> Floats:
         """Add things up by zone, given their cells."""
         return np.bincount(self.of_cell[cells], weights, len(self)).astype(float)
 
@@ -72,7 +72,7 @@ class ZoneMap:
 def central_rows(city: dds.City, points: Points, zone: Ints) -> Ints:
     """For each zone that has points, in order, the row of the one nearest their mean, which may lie in a river."""
     plane, count = city.to_plane(points), np.maximum(np.bincount(zone), 1)
-    off_center = sum((axis - (np.bincount(zone, axis) / count)[zone]) ** 2 for axis in plane.T)
+    off_center = np.hypot(*(axis - (np.bincount(zone, axis) / count)[zone] for axis in plane.T))
     rows = np.lexsort((off_center, zone))
     return np.asarray(rows[np.diff(zone[rows], prepend=-1) > 0])
 

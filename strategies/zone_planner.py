@@ -65,7 +65,7 @@ class ZonePlanner(dds.Strategy):
 
     def expected(self, view: dds.View, span_s: float, after_s: float = 0.0) -> Floats:
         """The orders that the forecast expects in each zone."""
-        return np.bincount(self.zones.of_cell, self.forecast.expected(view, span_s, after_s), len(self.zones))
+        return self.zones.total(slice(None), self.forecast.expected(view, span_s, after_s))
 
     def lasting_share(self, view: dds.View, after_s: float) -> Floats:
         """By zone, the share of the waiting orders that will not have given up so much later."""
