@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from dds.arrays import Floats
 
-_OPTIONS = {"output_flag": False, "presolve": "off", "solver": "simplex"}  # presolve would discard the last basis
+# Simplex without presolve starts from the last basis, and ends on a corner, where flows are whole.
+_OPTIONS: dict[str, bool | str] = {"output_flag": False, "presolve": "off", "solver": "simplex"}
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Program:
             self.problem.add(constraint, f"{name}_{n}")
 
     @cached_property
-    def matrix(self) -> tuple[NDArray[np.int32], NDArray[np.int32], Floats]:
+    def matrix(self) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
         """The constraints as compressed rows (starts, columns, coefficients), in the order stated."""
         variables = (variable for block in self.columns.values() for variable in block.flat)
         column = {variable.name: n for n, variable in enumerate(variables)}
