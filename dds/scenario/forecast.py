@@ -17,6 +17,7 @@ _ENOUGH_ALIKE = 3  # nights of tonight's kind that can stand without the others
 _BORROWED = 1000  # a time of night takes its places from this many past orders on either side
 _LEVEL_S, _PLACES_S = 3600.0, 3 * 3600.0  # how far back tonight's orders count, for how many and for where
 _MOST_SCALE = 2.0  # demand beyond this multiple of history's no longer follows its profile
+_LEAST_SPAN_S = 300.0  # one order in the first seconds does not make a rate
 
 
 class Arrivals(Protocol):
@@ -134,7 +135,7 @@ class Forecast:
         now_s, recent = view.now_s, view.recent(_PLACES_S)
         count = len(recent.arrived_s)
         seen = count - int(recent.arrived_s.searchsorted(now_s - _LEVEL_S))
-        span_s = min(max(now_s, self.rules.step_s, 60.0), _LEVEL_S)
+        span_s = min(max(now_s, self.rules.step_s, _LEAST_SPAN_S), _LEVEL_S)
         if not len(self.orders):
             return _Outlook(0.0, seen / span_s, 1.0, recent)
         oldest, first = self.orders.arrived_s.searchsorted([now_s - _PLACES_S, now_s - _LEVEL_S])

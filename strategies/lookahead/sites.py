@@ -1,4 +1,4 @@
-"""Sites: the places at which `lookahead` keeps a driver's worth, and the ways between them."""
+"""Sites: the places at which a driver's worth is kept, and the ways between them."""
 
 import math
 from typing import NamedTuple
@@ -9,80 +9,107 @@ from scipy.spatial import KDTree
 
 import dds
 from dds.arrays import Floats, Ints, Points
-from .tune import T
 
-_MOST_NODES = 40_000
 _KM_PER_DEGREE = 111.195
+_PER_RADIUS = 3.5  # grid nodes along one matching radius
+_MOST_NODES = 40_000
+_COARSE_SITES = 200  # about so many cover the whole city, whatever its demand
+_MOST_IN_REACH = 64
+_HEADINGS = 8
 
 
-class Map(NamedTuple):
-    """Sites in the form that compiled loops use. A site's lists are its rows, nearest first."""
+class Links(NamedTuple):
+    """A row per site."""
 
-    frame: Floats
-    """Latitude and longitude of the grid's first node, and its spacing in each."""
-    grid: Ints
-    """The site nearest to each node of a square grid."""
     reach: Ints
-    """The sites whose drivers can be matched with an order at this one, then -1."""
+    """The sites whose drivers can take an order that starts here, nearest first and then -1."""
     pickup_km: Floats
     ways: Ints
-    """The sites that a driver can head for."""
+    """The site itself, then the next site in each heading, or itself again where there is none."""
     way_km: Floats
 
 
-def build(city: dds.City, rules: dds.Rules, busy: Points) -> tuple[Map, Points]:
-    center = city.center
-    degree_km = _KM_PER_DEGREE * np.array([1, max(math.cos(math.radians(center[0])), 0.01)])
+class Sites:
+    """Nodes of a square grid: `fine_count` of them close around `busy` points, and a coarse net over the rest.
 
-    def flat(points):
-        return ((points - center + 180) % 360 - 180) * degree_km
+    Where matches must stay within a cell, the sites are the cells.
+    """
 
-    centers = flat(city.centers)
-    low, size = centers.min(axis=0) - city.edge_km, np.ptp(centers, axis=0) + 2 * city.edge_km
-    wanted_km = city.edge_km / 3 if rules.same_cell else rules.radius_km / T["fine"]
-    spacing_km = max(min(wanted_km, size.max() / 8), math.sqrt(size.prod() / _MOST_NODES))
-    shape = (size / spacing_km).astype(int) + 2
-    steps = np.indices(shape).reshape(2, -1).T
-    nodes = low + steps * spacing_km
-    frame = np.concatenate([center + low / degree_km, spacing_km / degree_km])
-    if rules.same_cell:
-        points = np.array(city.centers)
-    else:
-        points = frame[:2] + steps * frame[2:]
-        points[:, 1] = (points[:, 1] + 180) % 360 - 180
-        inside = city.contains(points)
-        stride = max(2, math.ceil(math.sqrt(inside.sum() / T["coarse"])))
-        near_km = KDTree(flat(busy)).query(nodes, [min(8, len(busy))])[0][:, 0]
-        near_km[~inside] = np.inf
-        kept = inside & (steps % stride == 0).all(axis=1)
-        kept[np.argsort(near_km, kind="stable")[: min(int(T["sites"]), inside.sum())]] = True
-        points = points[kept]
-    places = flat(points)
-    tree = KDTree(places)
-    grid = tree.query(nodes)[1].reshape(shape)
-    if rules.same_cell:
-        reach, pickup_km = np.arange(len(points))[:, None], np.full((len(points), 1), 0.6 * city.edge_km * rules.detour)
-    else:
-        apart_km, reach = tree.query(places, range(1, 65), distance_upper_bound=rules.radius_km)
-        reach = np.minimum(reach, len(points) - 1)
-        pickup_km = np.hypot(city.travel_km(points[reach], points[:, None]), 0.5 * spacing_km * rules.detour)
-        pickup_km[np.isinf(apart_km)] = np.inf
-        order = np.argsort(pickup_km, axis=1, kind="stable")
-        pickup_km, reach = np.take_along_axis(pickup_km, order, 1), np.take_along_axis(reach, order, 1)
-        reach[np.isinf(pickup_km)] = -1
-    ways = tree.query(places, range(1, min(int(T["ways"]), len(points)) + 1))[1]
-    way_km = city.travel_km(points[:, None], points[ways])
-    return Map(frame, grid, reach, pickup_km, ways, way_km), points
+    def __init__(self, city: dds.City, rules: dds.Rules, busy: Points, fine_count: int) -> None:
+        self._center = city.center
+        self._degree_km = _KM_PER_DEGREE * np.array([1, max(math.cos(math.radians(city.center[0])), 0.01)])
+        centers = self.flat(city.centers)
+        low, size = centers.min(axis=0) - city.edge_km, np.ptp(centers, axis=0) + 2 * city.edge_km
+        wanted_km = city.edge_km / 3 if rules.same_cell else rules.radius_km / _PER_RADIUS
+        spacing_km = max(min(wanted_km, size.max() / 16), math.sqrt(size.prod() / _MOST_NODES))
+        shape = (size / spacing_km).astype(int) + 2
+        steps = np.indices(shape).reshape(2, -1).T
+        self.frame: Floats = np.concatenate([city.center + low / self._degree_km, spacing_km / self._degree_km])
+        """The latitude and longitude of the grid's first node, and its spacing in each."""
+        nodes = self.frame[:2] + steps * self.frame[2:]
+        nodes[:, 1] = (nodes[:, 1] + 180) % 360 - 180
+        chosen = nodes[:0] if rules.same_cell else nodes[self._chosen(city, nodes, steps, busy, fine_count)]
+        self.points: Points = chosen if len(chosen) else np.array(city.centers)
+        self._tree = KDTree(self.flat(self.points))
+        self.grid: Ints = self._tree.query(self.flat(nodes))[1].reshape(shape)
+        """The site nearest to each node."""
+        self.links = Links(*self._reach(city, rules, spacing_km), *self._ways(city))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def of(self, points: Points) -> Ints:
+        """The site of each point."""
+        return _sites_of(self.frame, self.grid, np.array(points))
+
+    def flat(self, points: Points) -> Floats:
+        """(north, east) km from the centre."""
+        return np.asarray(((points - self._center + 180) % 360 - 180) * self._degree_km)
+
+    def _chosen(self, city: dds.City, nodes: Points, steps: Ints, busy: Points, fine_count: int) -> Ints:
+        inside = city.contains(nodes).nonzero()[0]
+        stride = max(2, math.ceil(math.sqrt(len(inside) / _COARSE_SITES)))
+        # The distance to the eighth nearest point, so that a stray one draws no sites.
+        apart_km = KDTree(self.flat(busy)).query(self.flat(nodes[inside]), [min(8, len(busy))])[0][:, 0]
+        fine = inside[np.argsort(apart_km, kind="stable")[:fine_count]]
+        return np.union1d(fine, inside[(steps[inside] % stride == 0).all(axis=1)])
+
+    def _reach(self, city: dds.City, rules: dds.Rules, spacing_km: float) -> tuple[Ints, Floats]:
+        most, size_km = (1, 1.2 * city.edge_km) if rules.same_cell else (_MOST_IN_REACH, spacing_km)
+        apart_km, reach = self._nearest(most)
+        km = city.travel_km(self.points[reach], self.points[:, None])
+        # An order and a driver at one site are still some way apart.
+        km = np.where(apart_km <= rules.radius_km, np.hypot(km, size_km * rules.detour / 2), np.inf)
+        nearest_first = np.argsort(km, axis=1, kind="stable")
+        reach[np.isinf(km)] = -1
+        return np.take_along_axis(reach, nearest_first, 1), np.take_along_axis(km, nearest_first, 1)
+
+    def _ways(self, city: dds.City) -> tuple[Ints, Floats]:
+        near, own = self._nearest(_MOST_IN_REACH)[1], np.arange(len(self))
+        north, east = np.moveaxis(self._tree.data[near] - self._tree.data[:, None], -1, 0)
+        heading = np.round(np.arctan2(north, east) * _HEADINGS / math.tau) % _HEADINGS
+        heading[:, 0] = -1
+        ways = np.column_stack([near[own, (heading == each).argmax(axis=1)] for each in range(-1, _HEADINGS)])
+        km = city.travel_km(self.points[:, None], self.points[ways])
+        joined = np.isfinite(km)
+        return np.where(joined, ways, own[:, None]), np.where(joined, km, 0.0)
+
+    def _nearest(self, count: int) -> tuple[Floats, Ints]:
+        apart_km, sites = self._tree.query(self._tree.data, range(1, min(count, len(self)) + 1))
+        return apart_km, sites
 
 
-@numba.njit(cache=True, inline="always")
-def on_grid(frame, grid, lat, lng):
-    row, column = (lat - frame[0]) / frame[2], ((lng - frame[1] + 90) % 360 - 90) / frame[3]
+@numba.njit(cache=True)
+def on_grid(frame: Floats, grid: Ints, lat: float, lng: float) -> tuple[float, float]:
+    """A point as a row and a column of the grid, with fractions, and short of the last of each."""
+    east = lng - frame[1]
+    east += 360.0 if east < -180 else -360.0 if east > 180 else 0.0
+    row, column = (lat - frame[0]) / frame[2], east / frame[3]
     return min(max(row, 0.0), grid.shape[0] - 1.001), min(max(column, 0.0), grid.shape[1] - 1.001)
 
 
 @numba.njit(cache=True)
-def sites_of(frame, grid, points):
+def _sites_of(frame: Floats, grid: Ints, points: Points) -> Ints:
     sites = np.empty(len(points), np.intp)
     for i in range(len(points)):
         row, column = on_grid(frame, grid, points[i, 0], points[i, 1])
