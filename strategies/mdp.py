@@ -9,7 +9,7 @@ from pydantic import Field
 
 import dds
 from dds.arrays import Floats, Ints
-from dds.strategies.spacetime import Episode, Grid, play
+from dds.strategies.spacetime import Episode, Grid, play, training_night
 
 ROUND_NIGHTS = 20
 
@@ -35,7 +35,8 @@ class MDP(dds.Learner):
         """Play a round of nights with the table so far, value them, and average that into the table."""
         for first in range(self.training.done, self.training.episodes, ROUND_NIGHTS):
             done = min(first + ROUND_NIGHTS, self.training.episodes)
-            episodes = [play(history.night(index), self.grid, self.match) for index in range(first, done)]
+            nights = (training_night(history, self.training.seed, episode) for episode in range(first, done))
+            episodes = [play(night, self.grid, self.match) for night in nights]
             # Replacing the table would send everyone to the places that were empty last round.
             change = (backward_induction(episodes, self.discount) - self.values) * (len(episodes) / done)
             self.values = self.values + change

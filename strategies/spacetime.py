@@ -17,6 +17,7 @@ MOST_ZONES = 512
 MOST_PERIODS = 2016
 SPARE_DRIVERS = 16  # how many more drivers an order considers than its zone's orders could use up
 ROUNDING = 1e-6
+NIGHTS_PER_SEED = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +103,11 @@ class Episode:
         drivers = self.idle.copy()
         np.add.at(drivers, (self.period[self.taken], self.zone[self.taken]), 1)
         return drivers
+
+
+def training_night(history: dds.History, seed: int, episode: int) -> dds.Night:
+    """Each training seed has draws of its own."""
+    return history.night(seed * NIGHTS_PER_SEED + episode)
 
 
 def play(night: dds.Night, grid: Grid, match: Callable[[dds.View], dds.Matches | None]) -> Episode:

@@ -18,7 +18,7 @@ class IL(dds.Learner):
     replays: Annotated[int, Field(ge=1)] = 6  # past nights learnt from after each episode
 
     default_episodes: ClassVar[int] = 60
-    validation_nights: ClassVar[int] = 3
+    validation_nights: ClassVar[int] = 10
     needs: ClassVar[tuple[str, ...]] = ("torch",)
 
     _checkpoint: dict[str, Any] | None = None

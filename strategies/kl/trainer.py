@@ -14,6 +14,7 @@ from dds.arrays import Floats, Ints
 from dds.strategies import networks
 from dds.strategies.kl.policy import Policy, outlook
 from dds.strategies.kl.replay import Replay, chances
+from dds.strategies.spacetime import training_night
 
 KEPT_NIGHTS = 20
 KEPT_ORDERS = 2_000_000  # so fewer nights of a very large city
@@ -46,11 +47,14 @@ class Trainer:
         if resumed:
             networks.from_arrays(optimiser, resumed)
         kept = int(np.clip(KEPT_ORDERS // (len(history.night(0).orders) + 1), 1, KEPT_NIGHTS))
-        nights = deque((Replay.record(night, self.policy) for night in history.nights(done)[-kept:]), kept)
-        reports = []
+
+        def played(episode: int) -> Replay:
+            return Replay.record(training_night(history, seed, episode), self.policy)
+
+        nights, reports = deque(map(played, range(done)[-kept:]), kept), []
         for episode in range(done, episodes):
             rng = np.random.default_rng([seed, episode])
-            nights.append(Replay.record(history.night(episode), self.policy))
+            nights.append(played(episode))
             self.adam.rate = self.learning_rate * (1 - episode / episodes)
             with networks.one_thread():
                 errors = [self.learn(nights[i], rng) for i in rng.integers(len(nights), size=self.replays)]

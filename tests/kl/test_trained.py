@@ -50,14 +50,20 @@ def test_a_heavy_kl_term_lowers_the_measured_divergence(particles, tmp_path):
     assert measured(3) < measured(0)
 
 
-@needs_torch
-def test_il_is_kl_without_its_term_and_the_seed_decides_the_rest(particles, tmp_path):
-    def weights(learner, seed):
-        return read_model(train(learner, particles, tmp_path / f"{learner}{seed}.npz", 1, seed)).checkpoint["q/out"]
+def learnt(learner, world, folder, seed):
+    checkpoint = read_model(train(learner, world, folder / f"{learner}{seed}.npz", 1, seed)).checkpoint
+    return checkpoint["values" if isinstance(learner, MDP) else "q/out"].tolist()
 
-    assert (weights(IL(), 0) == weights(KL(kl_weight=0), 0)).all()
-    assert (weights(IL(), 0) != weights(KL(), 0)).any()
-    assert (weights(IL(), 0) != weights(IL(), 1)).any()
+
+@needs_torch
+def test_il_is_kl_without_its_term(particles, tmp_path):
+    il, without, kl = (learnt(each, particles, tmp_path, 0) for each in (IL(), KL(kl_weight=0), KL()))
+    assert il == without != kl
+
+
+@each_learner
+def test_each_training_seed_gives_another_model(kind, particles, tmp_path):
+    assert learnt(kind(), particles, tmp_path, 0) != learnt(kind(), particles, tmp_path, 1)
 
 
 @each_learner
