@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+import dds
+
 ROOT = Path(__file__).parents[1]
 STAGES = ["space", "records", "scenario", "kernel", "learning", "batch", "envs", "report", "cli"]
 
@@ -35,7 +37,7 @@ def test_imports_point_only_to_earlier_stages(stage):
 def test_built_in_strategies_need_only_the_public_names():
     for path in (ROOT / "strategies").rglob("*.py"):
         inner = [name for name in imports(path) if name.startswith("dds.")]
-        assert not [name for name in inner if name.split(".")[1] not in ("strategies", "arrays")], path
+        assert not [name for name in inner if name.split(".")[1] not in ("strategies", "arrays", *dds.__all__)], path
 
 
 def test_setup_lists_every_package():
@@ -60,7 +62,7 @@ def test_it_runs_when_installed_from_a_git_url(tmp_path):
         files = [path.relative_to(source / top) for path in (source / top).rglob("*") if path.is_file()]
         assert not [file for file in files if not (site / home / file).exists()]
 
-    def dds(*arguments):
+    def installed_dds(*arguments):
         # -S leaves out the editable install's hook, so only the wheel's copy can be found.
         paths = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
         command = [sys.executable, "-S", site / "bin/dds", *arguments]
@@ -70,7 +72,7 @@ def test_it_runs_when_installed_from_a_git_url(tmp_path):
         assert done.returncode == 0, done.stderr
         return done
 
-    dds("new", "chase")
-    done = dds("run", "manhattan", "-s", "hotspot", "-s", "chase.py", "--seeds", "1", "--jobs", "1")
-    assert "compil" in done.stderr
+    installed_dds("new", "chase")
+    done = installed_dds("run", "manhattan", "-s", "hotspot", "-s", "chase.py", "--seeds", "1", "--jobs", "1")
+    assert "Compiling" in done.stderr
     assert len((tmp_path / "results/runs.csv").read_text().splitlines()) == 3

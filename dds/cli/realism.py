@@ -6,8 +6,8 @@ from datetime import datetime
 import click
 import numpy as np
 
-import dds
 from dds.arrays import Bools, Floats, Ints, Table
+from dds.batch.simulate import simulate
 from dds.records import clocks
 from dds.scenario.replay import Replay
 from dds.scenario.scenario import Scenario
@@ -62,7 +62,7 @@ def _recorded(scenario: Scenario, replay: Replay, start: datetime) -> Outcomes:
 
 
 def _simulated(scenario: Scenario, start: datetime, seed: int) -> Outcomes:
-    orders = dds.simulate(scenario, _STRATEGY, seed=seed, start=start).orders
+    orders = simulate(scenario, _STRATEGY, seed=seed, start=start).orders
     arrived_s = orders["arrived_s"].to_numpy()
     served, cancelled = ((orders["outcome"] == outcome).to_numpy() for outcome in ("served", "cancelled"))
     waits_s = (orders[column].to_numpy() - arrived_s for column in ("matched_s", "picked_up_s"))

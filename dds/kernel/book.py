@@ -23,7 +23,8 @@ class Book:
         if night.rules.same_cell:
             self.origins[:, CELL] = self.origin_cell
         self.waiting: dict[int, None] = {}  # oldest first
-        self.arrived_count = 0
+        self.arrived_count = self.seen_count = 0  # by now, and by the decision before
+        self._decision = 0
         self.changed = False
         self._arrival = ticks(self.orders.arrived_s, ARRIVAL)
         self._deadline = ticks(self.orders.arrived_s + self.orders.patience_s.clip(max=night.rules.max_wait_s), GIVE_UP)
@@ -32,6 +33,18 @@ class Book:
         """Schedule the first arrival. Each schedules the next, which keeps SimPy's queue short."""
         if self._arrival:
             self._clock.at(self._arrival[0], self._arrive, 0)
+
+    def expect(self, decision: int) -> None:
+        """Get ready for the decision at a tick.
+
+        Most orders are matched at their first decision, so giving up is scheduled only for those who outlast it.
+        """
+        self._decision = decision
+        if self.seen_count < self.arrived_count:
+            for order in range(self.seen_count, self.arrived_count):
+                if order in self.waiting:
+                    self._clock.at(self._deadline[order], self._give_up, order)
+            self.seen_count = self.arrived_count
 
     @cached_property
     def origin_cell(self) -> Ints:
@@ -45,7 +58,8 @@ class Book:
         order = self.arrived_count
         self.waiting[order] = None
         self.changed = True
-        self._clock.at(self._deadline[order], self._give_up, order)
+        if self._deadline[order] < self._decision:
+            self._clock.at(self._deadline[order], self._give_up, order)
         self.arrived_count = following = order + 1
         if following < len(self._arrival):
             self._clock.at(self._arrival[following], self._arrive, following)

@@ -30,5 +30,6 @@ class Clock(simpy.Environment):
 
     def run_before(self, when: int) -> None:
         """Fire every event that is due before a tick."""
-        while self.peek() < when:
-            self.step()
+        peek, step = self.peek, self.step
+        while peek() < when:
+            step()

@@ -60,8 +60,8 @@ def make_view(
     fleet.idle[len(idle) :], fleet.busy[len(idle) :] = False, True
     for rows in (waiting, idle, on_job):
         rows.refuse_unread()
-    seen_count = int(np.searchsorted(made.arrived_s, now_s - night.rules.step_s, "right"))
-    return View(World(night.city, night.rules, book, fleet), now_s, seen_count, np.random.default_rng(seed))
+    book.seen_count = int(np.searchsorted(made.arrived_s, now_s - night.rules.step_s, "right"))
+    return View(World(night.city, night.rules, book, fleet), now_s, np.random.default_rng(seed))
 
 
 class _Rows:

@@ -18,7 +18,7 @@ Grid = tuple[Axis, Axis, float, Ints, Ints]  # two axes, a bucket's size, and `b
 Metric = tuple[bool, float, Floats]  # whether pairs must share a cell, and `Travel`'s factor and extra_km
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, error_model="numpy")
 def search(
     orders: Spots, drivers: Spots, inner_km: float, radius_km: float, nearest: int, metric: Metric
 ) -> tuple[int, Ints, Ints, Floats]:
@@ -79,7 +79,7 @@ def bucket_sort(keys: Ints, bucket_count: int) -> tuple[Ints, Ints]:
     return starts, rows
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, error_model="numpy")
 def _grid(orders: Spots, drivers: Spots, radius_km: float) -> Grid:
     """Bucket the drivers near any order on two axes of their unit vectors. Dropping the third only shortens."""
     first = orders[0]
@@ -101,7 +101,7 @@ def _grid(orders: Spots, drivers: Spots, radius_km: float) -> Grid:
     return (u, low_u, columns), (v, low_v, lines), size, starts, rows
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, error_model="numpy")
 def _near(
     grid: Grid,
     drivers: Spots,

@@ -45,7 +45,6 @@ class Simulation:
         self._world = World(night.city, night.rules, self._book, self._fleet)
         self._metric = metric_of(night.city, night.rules)
         self._decisions, self._tick, self._end = 0, -1, tick(night.rules.duration_s, DECISION)
-        self._seen_count = 0
         self._matched = self._over = False
         self._views: list[weakref.ref[View]] = []
         self._book.open()
@@ -66,7 +65,8 @@ class Simulation:
         self.now_s = self._decisions * self._rules.step_s
         self._decisions += 1
         self._tick = tick(self.now_s, DECISION)
-        self._seen_count, self._matched = self._book.arrived_count, False
+        self._matched = False
+        self._book.expect(self._tick)
         if self.repositioning and self._tick >= self._end:
             self._clock.run_before(self._end)
             self._fleet.halt()
@@ -79,7 +79,7 @@ class Simulation:
 
     def view(self) -> View:
         """The night as it is now. Its `rng` is matching's stream until `match` is called, then repositioning's."""
-        view = View(self._world, self.now_s, self._seen_count, self._move_rng if self._matched else self._match_rng)
+        view = View(self._world, self.now_s, self._move_rng if self._matched else self._match_rng)
         self._views.append(weakref.ref(view))
         return view
 

@@ -36,10 +36,10 @@ class View:
     _busy: BusyTable | None = None
     _pairs: tuple[int, Pairs] | None = None
 
-    def __init__(self, world: World, now_s: float, seen_count: int, rng: np.random.Generator) -> None:
+    def __init__(self, world: World, now_s: float, rng: np.random.Generator) -> None:
         self.now_s, self.city, self.rules, self.rng = now_s, world.city, world.rules, rng
         self._world = world
-        self._arrivals = seen_count, world.book.arrived_count
+        self._arrivals = world.book.seen_count, world.book.arrived_count
 
     @property
     def orders(self) -> OrderTable:
