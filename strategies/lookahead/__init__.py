@@ -6,7 +6,9 @@ import numpy as np
 from pydantic import Field
 
 import dds
+from dds.arrays import Ints
 from dds.strategies.lookahead.matching import match
+from dds.strategies.lookahead.moving import move
 from dds.strategies.lookahead.planner import Planner
 
 # Many choices serve about as many orders as each other. Among those the dearer one is better, even for `orders`.
@@ -25,24 +27,19 @@ class Lookahead(dds.Strategy):
         self._history = history
         self._planner: Planner | None = None
         self._moves = False
+        self._held: Ints = np.arange(0)
 
     def match(self, view: dds.View) -> dds.Matches | None:
         # The plan depends on whether this strategy also repositions, which shows after the first matching.
         if not view.now_s:
             return dds.ab_circle(view)
-        return match(view, self._planned(view)) if len(view.orders) else None
+        matches, self._held = match(view, self._planned(view)) if len(view.orders) else (None, np.arange(0))
+        return matches
 
     def reposition(self, view: dds.View) -> dds.Moves | None:
         self._moves = True
-        planner, drivers = self._planned(view), view.drivers
-        if not len(drivers):
-            return None
-        site = planner.next_sites(view)
-        to = np.where(site[:, None] < 0, np.nan, planner.sites.points[site])
-        changed = np.where(site < 0, ~np.isnan(drivers.target[:, 0]), (to != drivers.target).any(axis=1))
-        if not changed.any():
-            return None
-        return dds.Moves(drivers.id[changed], np.where(np.isnan(to), drivers.position, to)[changed])
+        planner = self._planned(view)
+        return move(view, planner, self._held) if len(view.drivers) else None
 
     def _planned(self, view: dds.View) -> Planner:
         if self._planner is None or self._outgrown(self._planner, view):

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numba
 import numpy as np
 
-from dds.arrays import Floats, Ints, Points
+from dds.arrays import Bools, Floats, Ints, Points
 from dds.strategies.lookahead.sites import on_grid
 
 _EMPTY_SHARE = 0.5  # of a working driver's time, roughly: the part that depends on the driver's own speed
@@ -124,10 +124,24 @@ def way_of(heading: Floats, period: int, site: int, driver: int, turn: int) -> i
 
 
 @numba.njit(cache=True)
-def next_sites(heading: Floats, ways: Ints, period: int, sites: Ints, drivers: Ints, turn: int) -> Ints:
-    """The site that each driver heads for, or -1 to stay."""
-    targets = np.empty(len(sites), np.intp)
-    for i in range(len(sites)):
-        way = way_of(heading, period, sites[i], drivers[i], turn)
-        targets[i] = ways[sites[i], way] if way else -1
-    return targets
+def targets(
+    heading: Floats,
+    ways: Ints,
+    points: Points,
+    wide: Bools,
+    period: int,
+    turn: int,
+    drivers: Ints,
+    sites: Ints,
+    position: Points,
+    target: Points,
+) -> Points:
+    """Each driver's next site. One who is to stay stops at once, unless on the way to the middle of a wide site."""
+    to = np.empty((len(drivers), 2))
+    for i in range(len(drivers)):
+        site = sites[i]
+        way = way_of(heading, period, site, drivers[i], turn)
+        rides = way > 0 or (wide[site] and target[i, 0] == points[site, 0] and target[i, 1] == points[site, 1])
+        for axis in range(2):
+            to[i, axis] = points[ways[site, way], axis] if rides else position[i, axis]
+    return to

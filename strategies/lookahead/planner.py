@@ -9,15 +9,14 @@ import dds
 from dds.arrays import Floats, Ints, Points
 from dds.strategies.lookahead.backward import learn
 from dds.strategies.lookahead.forward import Demand, Supply, play
-from dds.strategies.lookahead.plan import Plan, Terms, drivers_worth, next_sites
+from dds.strategies.lookahead.plan import Plan, Terms, drivers_worth, targets
 from dds.strategies.lookahead.sites import Sites
 
 WAIT_PRICE_PER_S = 0.3 / 3600  # the orders that a customer's wait costs
 _LEAST_PERIOD_S, _MOST_PERIOD_S = 120.0, 600.0
-_LEAST_FINE_SITES, _MOST_FINE_SITES = 450, 3000
 _FEW_DRIVERS, _FEW_ORDERS = 100, 40  # beyond these (orders in a period), fewer futures give as steady a mean
-_FIRST_LOOKS = 12
-_FAR_EVERY = 5
+_FIRST_LOOKS = 8
+_SLACK_PERIODS = 30  # so many may pass before the plan drops them
 
 
 class Look(NamedTuple):
@@ -25,9 +24,11 @@ class Look(NamedTuple):
     futures: int
     memory: int
     """How many futures the plan's old figures count as, at most."""
+    every: int
+    """It is taken at every so many updates."""
 
 
-_FAR, _MIDDLE, _NEAR = Look(150, 2, 60), Look(25, 3, 30), Look(7, 16, 20)
+_FAR, _MIDDLE, _NEAR = Look(150, 2, 60, 6), Look(25, 5, 30, 2), Look(7, 14, 20, 1)
 
 
 class Planner:
@@ -41,36 +42,35 @@ class Planner:
         self._mean_fare = float(past.fare.sum()) / max(len(past), 1)
         shifts, every = [night.shifts for night in self._forecast.nights], len(past) // 2000 + 1
         speeds = shifts[0].speed_kmh if shifts else np.concatenate([view.drivers.speed_kmh, view.busy.speed_kmh])
-        self._speed_kmh = float(speeds.mean()) if len(speeds) else rules.empty_speed_kmh
-        busy = [past.origin[::every], past.destination[::every], view.drivers.position, view.city.center[None]]
-        fine_count = min(max(len(speeds) // 4, _LEAST_FINE_SITES), _MOST_FINE_SITES)
-        self.sites = Sites(view.city, rules, np.concatenate(busy), fine_count)
+        self.speed_kmh = float(speeds.mean()) if len(speeds) else rules.empty_speed_kmh
+        busy = [past.origin[::every], past.destination[::every], view.drivers.position[:2000], view.city.center[None]]
+        self.sites = Sites(view.city, rules, np.concatenate(busy))
         self._shifts = [(each, self.sites.of(each.position)) for each in shifts]
 
         # A period gathers the orders that a driver can choose among, so it is a little shorter than their wait.
         wanted_s = np.clip(0.75 * min(rules.patience_s, rules.max_wait_s), _LEAST_PERIOD_S, _MOST_PERIOD_S)
         self.period_s = rules.step_s * max(round(float(wanted_s) / rules.step_s), 1)
-        ride_s = 3600 / self._speed_kmh
+        ride_s = 3600 / self.speed_kmh
         self.terms = Terms(rules.step_s / self.period_s, ride_s / self.period_s, WAIT_PRICE_PER_S * ride_s, km_price)
-        self._plan = Plan.blank(_FAR.periods + 2 * _FAR_EVERY, *self.sites.links.ways.shape)
+        self._plan = Plan.blank(_FAR.periods + _SLACK_PERIODS + 3, *self.sites.links.ways.shape)
         self._zero_s = self._due_s = view.now_s
-        self._far_due_s, self._looks = -math.inf, 0
+        self._updates = self._looks = 0
         self._origins, self._destinations = np.zeros((2, len(self.sites)))
 
     def update(self, view: dds.View) -> None:
         """Look ahead, if that is due: near often and through many futures, far seldom and through few."""
         if view.now_s < self._due_s:
             return
-        interval_s = self.period_s * 2 / 3
-        self._due_s = view.now_s + interval_s
-        if view.now_s >= self._far_due_s:
-            self._far_due_s = view.now_s + _FAR_EVERY * interval_s
-            passed = int(self._periods(view.now_s))
+        self._due_s = view.now_s + self.period_s * 2 / 3
+        passed = int(self._periods(view.now_s))
+        if passed > _SLACK_PERIODS:
             self._plan, self._zero_s = self._plan.after(passed), self._zero_s + passed * self.period_s
-            for _ in range(1 if self._looks else _FIRST_LOOKS):
-                self._look(view, _FAR)
-        self._look(view, _MIDDLE)
-        self._look(view, _NEAR)
+        for _ in range(0 if self._updates else _FIRST_LOOKS):
+            self._look(view, _FAR)
+        for look in (_FAR, _MIDDLE, _NEAR):
+            if self._updates % look.every == 0:
+                self._look(view, look)
+        self._updates += 1
 
     def reward(self, fare: Floats) -> Floats:
         """What serving each order counts for: 1 on average."""
@@ -82,14 +82,15 @@ class Planner:
         """The worth of drivers who are free at `points` at `when_s`, and on shift until `end_s`."""
         plan, times = self._plan, ((when_s - self._zero_s) / self.period_s, (end_s - self._zero_s) / self.period_s)
         tables = self.sites.frame, self.sites.grid, plan.worth, plan.at_origins, plan.at_destinations
-        return drivers_worth(*tables, points, *times, self._speed_kmh / speed_kmh)
+        return drivers_worth(*tables, points, *times, self.speed_kmh / speed_kmh)
 
-    def next_sites(self, view: dds.View) -> Ints:
-        """The site that each idle driver should head for, or -1 to stay."""
-        period, drivers = int(self._periods(view.now_s) + 0.5), view.drivers
+    def targets(self, view: dds.View) -> Points:
+        """Where the plan sends each idle driver: to the next site, or to the driver's own position."""
+        period, drivers, sites = int(self._periods(view.now_s) + 0.5), view.drivers, self.sites
         turn = period + int(self._zero_s / self.period_s)
-        here = self.sites.of(drivers.position)
-        return next_sites(self._plan.heading, self.sites.links.ways, period, here, drivers.id, turn)
+        here = drivers.cell if view.rules.same_cell else sites.of(drivers.position)
+        tables = self._plan.heading, sites.links.ways, sites.points, sites.wide
+        return targets(*tables, period, turn, drivers.id, here, drivers.position, drivers.target)
 
     def _periods(self, time_s: float) -> float:
         return (time_s - self._zero_s) / self.period_s

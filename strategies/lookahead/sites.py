@@ -8,12 +8,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 import dds
-from dds.arrays import Floats, Ints, Points
+from dds.arrays import Bools, Floats, Ints, Points
 
 _KM_PER_DEGREE = 111.195
 _PER_RADIUS = 3.5  # grid nodes along one matching radius
 _MOST_NODES = 40_000
-_COARSE_SITES = 200  # about so many cover the whole city, whatever its demand
+_LEAST_FINE, _MOST_FINE = 450, 2000  # sites where the orders are; about half as many cover the rest
 _MOST_IN_REACH = 64
 _HEADINGS = 8
 
@@ -30,12 +30,12 @@ class Links(NamedTuple):
 
 
 class Sites:
-    """Nodes of a square grid: `fine_count` of them close around `busy` points, and a coarse net over the rest.
+    """Nodes of a square grid: all those around `busy` points, and a coarse net over the rest.
 
     Where matches must stay within a cell, the sites are the cells.
     """
 
-    def __init__(self, city: dds.City, rules: dds.Rules, busy: Points, fine_count: int) -> None:
+    def __init__(self, city: dds.City, rules: dds.Rules, busy: Points) -> None:
         self._center = city.center
         self._degree_km = _KM_PER_DEGREE * np.array([1, max(math.cos(math.radians(city.center[0])), 0.01)])
         centers = self.flat(city.centers)
@@ -48,12 +48,15 @@ class Sites:
         """The latitude and longitude of the grid's first node, and its spacing in each."""
         nodes = self.frame[:2] + steps * self.frame[2:]
         nodes[:, 1] = (nodes[:, 1] + 180) % 360 - 180
-        chosen = nodes[:0] if rules.same_cell else nodes[self._chosen(city, nodes, steps, busy, fine_count)]
+        chosen = nodes[:0] if rules.same_cell else nodes[self._chosen(city, nodes, steps, busy)]
         self.points: Points = chosen if len(chosen) else np.array(city.centers)
         self._tree = KDTree(self.flat(self.points))
         self.grid: Ints = self._tree.query(self.flat(nodes))[1].reshape(shape)
         """The site nearest to each node."""
-        self.links = Links(*self._reach(city, rules, spacing_km), *self._ways(city))
+        apart_km, near = self._tree.query(self._tree.data, range(1, min(_MOST_IN_REACH, len(self)) + 1))
+        self.links = Links(*self._reach(city, rules, spacing_km, near, apart_km), *self._ways(city, near))
+        self.wide: Bools = np.bincount(self.grid.ravel(), minlength=len(self)) > 2
+        """Whether a site stands for several nodes, so that a driver at its edge is far from its point."""
 
     def __len__(self) -> int:
         return len(self.points)
@@ -66,26 +69,31 @@ class Sites:
         """(north, east) km from the centre."""
         return np.asarray(((points - self._center + 180) % 360 - 180) * self._degree_km)
 
-    def _chosen(self, city: dds.City, nodes: Points, steps: Ints, busy: Points, fine_count: int) -> Ints:
+    def _chosen(self, city: dds.City, nodes: Points, steps: Ints, busy: Points) -> Ints:
         inside = city.contains(nodes).nonzero()[0]
-        stride = max(2, math.ceil(math.sqrt(len(inside) / _COARSE_SITES)))
+        visited = np.unique(np.round(self.flat(busy) / (self.frame[2:] * self._degree_km)), axis=0)
+        fine_count = min(max(len(visited), _LEAST_FINE), _MOST_FINE)
+        stride = max(2, math.ceil(math.sqrt(2 * len(inside) / fine_count)))
         # The distance to the eighth nearest point, so that a stray one draws no sites.
         apart_km = KDTree(self.flat(busy)).query(self.flat(nodes[inside]), [min(8, len(busy))])[0][:, 0]
         fine = inside[np.argsort(apart_km, kind="stable")[:fine_count]]
         return np.union1d(fine, inside[(steps[inside] % stride == 0).all(axis=1)])
 
-    def _reach(self, city: dds.City, rules: dds.Rules, spacing_km: float) -> tuple[Ints, Floats]:
-        most, size_km = (1, 1.2 * city.edge_km) if rules.same_cell else (_MOST_IN_REACH, spacing_km)
-        apart_km, reach = self._nearest(most)
-        km = city.travel_km(self.points[reach], self.points[:, None])
+    def _reach(
+        self, city: dds.City, rules: dds.Rules, spacing_km: float, near: Ints, apart_km: Floats
+    ) -> tuple[Ints, Floats]:
+        within_km, size_km = (0.0, 1.2 * city.edge_km) if rules.same_cell else (rules.radius_km, spacing_km)
+        site, rank = (apart_km <= within_km).nonzero()
+        km = np.full((len(self), rank.max() + 1), np.inf)
         # An order and a driver at one site are still some way apart.
-        km = np.where(apart_km <= rules.radius_km, np.hypot(km, size_km * rules.detour / 2), np.inf)
+        between_km = city.travel_km(self.points[near[:, : km.shape[1]]], self.points[:, None])
+        km[site, rank] = np.hypot(between_km[site, rank], size_km * rules.detour / 2)
         nearest_first = np.argsort(km, axis=1, kind="stable")
-        reach[np.isinf(km)] = -1
+        reach = np.where(np.isinf(km), -1, near[:, : km.shape[1]])
         return np.take_along_axis(reach, nearest_first, 1), np.take_along_axis(km, nearest_first, 1)
 
-    def _ways(self, city: dds.City) -> tuple[Ints, Floats]:
-        near, own = self._nearest(_MOST_IN_REACH)[1], np.arange(len(self))
+    def _ways(self, city: dds.City, near: Ints) -> tuple[Ints, Floats]:
+        own = np.arange(len(self))
         north, east = np.moveaxis(self._tree.data[near] - self._tree.data[:, None], -1, 0)
         heading = np.round(np.arctan2(north, east) * _HEADINGS / math.tau) % _HEADINGS
         heading[:, 0] = -1
@@ -93,10 +101,6 @@ class Sites:
         km = city.travel_km(self.points[:, None], self.points[ways])
         joined = np.isfinite(km)
         return np.where(joined, ways, own[:, None]), np.where(joined, km, 0.0)
-
-    def _nearest(self, count: int) -> tuple[Floats, Ints]:
-        apart_km, sites = self._tree.query(self._tree.data, range(1, min(count, len(self)) + 1))
-        return apart_km, sites
 
 
 @numba.njit(cache=True)
