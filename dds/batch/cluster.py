@@ -17,7 +17,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 from uuid import uuid4
 
-from dds.batch.serving import Failed, Job, Parcel
+from dds.batch.serving import Failed, Job, Parcel, packed
 from dds.batch.workers import Tag, Tell, Worker
 from dds.errors import InputError
 from dds.version import VERSION
@@ -37,14 +37,14 @@ class ClusterPool:
         self._threads: dict[str, int] | None = None
         self._looked_s = 0.0
 
-    def parcel(self, key: str, value: Any) -> Parcel:
+    def parcel(self, key: str, value: Any, first: Any = None) -> Parcel:
         """A task and not scattered data, so that the scheduler can send it again when a worker is lost."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return Parcel(key, self._connected().submit(bytes, pickle.dumps(value), pure=False))
+            return Parcel(key, self._connected().submit(bytes, packed(value, first), pure=False))
 
     def run(self, jobs: Iterable[tuple[Tag, Job]], tell: Tell) -> Iterator[list[tuple[Tag, Any]]]:
-        waiting, tags, homes = iter(jobs), {}, {}
+        waiting, tags, homes = iter(jobs), dict[Any, Tag](), dict[Any, str | None]()
         ended: SimpleQueue[Any] = SimpleQueue()
         while True:
             threads, load = self._thread_counts(), Counter(homes.values())

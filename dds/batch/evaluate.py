@@ -47,7 +47,7 @@ def evaluate(
         raise InputError(f"timeout_s must be above 0, not {timeout_s}")
     if trace and out is None:
         raise InputError("trace=True keeps each run's tables in a folder; name one with out=")
-    sources = list(scenario) if isinstance(scenario, list | tuple) else [scenario]
+    sources = [scenario] if isinstance(scenario, str) or not isinstance(scenario, Sequence) else scenario
     meter = Meter(shown=bool(sys.stderr and sys.stderr.isatty()))
     compile_if_new(meter.say)
     plan = make_plan(sources, _listed(strategies), seeds, sweep, stored=out is not None)

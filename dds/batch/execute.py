@@ -7,12 +7,12 @@ from itertools import product
 from pathlib import Path
 
 from dds.batch.folder import Folder, trace_name
-from dds.batch.jobs import TABLES, Wanted, play_run
+from dds.batch.jobs import TABLES, Shipping, Wanted, play_run
 from dds.batch.manifest import describe
 from dds.batch.plan import Stage
 from dds.batch.players import Player
 from dds.batch.progress import Meter
-from dds.batch.serving import Failed, Job, Parcel
+from dds.batch.serving import Failed, Job
 from dds.batch.store import Record, RunKey, Store
 from dds.batch.workers import Pool
 
@@ -90,15 +90,10 @@ class Batch:
         return {seed for seed, stem in stems.items() if all(Path(f"{stem}.{name}.csv").exists() for name in TABLES)}
 
     def _jobs(self, pool: Pool) -> Iterator[tuple[RunKey, Job]]:
-        current: Stage | None = None
-        parcels: dict[str, Parcel] = {}
+        shipping = Shipping(pool)
         for key, stage, player, start, wanted in self._lacking():
-            if stage is not current:
-                current, parcels = stage, {"": pool.parcel(stage.world(stage.first_night[0]), stage.scenario)}
-            if player.key not in parcels:
-                parcels[player.key] = pool.parcel(player.key, player)
             arguments = (player.label, start, key.seed, wanted)
-            yield key, Job(play_run, (parcels[""], parcels[player.key]), arguments, self.timeout_s)
+            yield key, Job(play_run, shipping.parcels(stage, player.key, player), arguments, self.timeout_s)
 
     def _save(self, key: RunKey, outcome: Record | Failed) -> None:
         if isinstance(outcome, Failed):

@@ -38,7 +38,7 @@ class FileHashes(dict[Path, str]):
 
 def data_files(scenario: Scenario) -> dict[str, list[Path]]:
     """The files that a scenario has read, by the key that names them."""
-    settings, files = scenario.settings, {}
+    settings, files = scenario.settings, dict[str, list[Path]]()
     for section in ("city", "orders", "drivers", "history"):
         values = getattr(settings, section)
         files |= {f"{section}.{key}": [value] for key, value in values or [] if isinstance(value, Path)}

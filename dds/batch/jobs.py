@@ -9,13 +9,17 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dds.batch.digest import Replay, digest
+from dds.batch.plan import Stage
 from dds.batch.players import Lesson, Player
+from dds.batch.serving import Parcel
 from dds.batch.store import Record, pack
+from dds.batch.workers import Pool
 from dds.kernel.play import play
 from dds.kernel.simulation import Simulation
 from dds.learning.learner import Learner
 from dds.learning.training import curve_path, last_path, train
 from dds.scenario.scenario import Scenario
+from dds.space.city import City
 
 TABLES = ("orders", "drivers")
 
@@ -29,8 +33,28 @@ class Wanted:
     tables: bool = False
 
 
+class Shipping:
+    """Packs each job's city, setting, and player or lesson. A city with a map is large, and settings share it."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._stage: Stage | None = None
+        self._own: dict[str, Parcel] = {}
+
+    def parcels(self, stage: Stage, key: str, value: Player | Lesson) -> tuple[Parcel, ...]:
+        city = stage.scenario.city
+        if self._stage is None or self._stage.scenario.city is not city:
+            self._city = self._pool.parcel(f"city {id(city)}", city)
+        if self._stage is not stage:
+            self._setting = self._pool.parcel(f"setting {id(stage.scenario)}", stage.scenario, city)
+            self._stage, self._own = stage, {}
+        if key not in self._own:
+            self._own[key] = self._pool.parcel(key, value)
+        return self._city, self._setting, self._own[key]
+
+
 def play_run(
-    tell: Any, scenario: Scenario, player: Player, label: str, start: datetime, seed: int, wanted: Wanted
+    tell: Any, city: City, scenario: Scenario, player: Player, label: str, start: datetime, seed: int, wanted: Wanted
 ) -> Record:
     replay = Replay() if wanted.replay else None
     result = play(Simulation(scenario, seed, start), player.strategy, label, replay.watch if replay else None)
@@ -48,7 +72,7 @@ def play_run(
 
 
 def train_model(
-    tell: Callable[[Any], None], scenario: Scenario, lesson: Lesson, out: Path | None, device: str
+    tell: Callable[[Any], None], city: City, scenario: Scenario, lesson: Lesson, out: Path | None, device: str
 ) -> dict[str, bytes]:
     """Train into `out`. With none, as on another machine, return the files by name."""
     if out:
@@ -58,5 +82,5 @@ def train_model(
         return {}
     with TemporaryDirectory() as folder:
         out = Path(folder) / lesson.files["best"]
-        train_model(tell, scenario, lesson, out, device)
+        train_model(tell, city, scenario, lesson, out, device)
         return {path.name: path.read_bytes() for path in (out, last_path(out), curve_path(out))}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from dds.batch.jobs import train_model
+from dds.batch.jobs import Shipping, train_model
 from dds.batch.plan import Stage
 from dds.batch.players import Half, Lesson, Player, playable
 from dds.batch.progress import Meter
@@ -35,10 +35,10 @@ def train_all(
     failed, episodes = {}, dict.fromkeys(wanted, 0)
 
     def jobs() -> Iterator[tuple[str, Job]]:
+        shipping = Shipping(pool)
         for name, (lesson, stage) in wanted.items():
-            parcels = pool.parcel(stage.key, stage.scenario), pool.parcel(name, lesson)
             out = (models / lesson.files["best"]).absolute() if pool.shares_files else None
-            yield name, Job(train_model, parcels, (out, device))
+            yield name, Job(train_model, shipping.parcels(stage, name, lesson), (out, device))
 
     def reach(name: str, episode: int) -> None:
         meter.advance(episode - episodes[name])

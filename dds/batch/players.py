@@ -1,7 +1,7 @@
 """A strategy as it enters a batch: checked, fingerprinted, and with its models read or still to be trained."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -53,7 +53,7 @@ def _received(part: Part | Given, key: str, installed: str, model: Model | None)
     return Half(part, key, installed, model)
 
 
-_installed_here = cache(fingerprints.of_installed)
+_installed_here: Callable[[type], str] = cache(fingerprints.of_installed)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Inside a worker process: jobs come in on stdin and their outcomes go out on stdout, as pickles."""
 
 import gc
+import io
 import os
 import pickle
 import sys
@@ -29,7 +30,7 @@ class Parcel:
 
 @dataclass(frozen=True)
 class Job:
-    """`work(tell, *parcels, *arguments)`. A worker keeps its parcels for as long as the first stays the same."""
+    """`work(tell, *parcels, *arguments)`. A worker keeps each parcel for as long as those before it stay the same."""
 
     work: Callable[..., Any]
     parcels: tuple[Parcel, ...]
@@ -56,6 +57,26 @@ class Failed:
         return cls(cause, details)
 
 
+def packed(value: Any, first: Any = None) -> bytes:
+    """A parcel's content. Where `value` holds the job's `first` parcel, it only refers to it."""
+
+    class Packer(pickle.Pickler):
+        def persistent_id(self, item: Any) -> str | None:
+            return "first" if item is first and first is not None else None
+
+    buffer = io.BytesIO()
+    Packer(buffer, pickle.HIGHEST_PROTOCOL).dump(value)
+    return buffer.getvalue()
+
+
+def _unpacked(content: bytes, shelf: dict[str, Callable[[], Any]], first: str) -> Any:
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, name: Any) -> Any:
+            return shelf[first]()
+
+    return Unpacker(io.BytesIO(content)).load()
+
+
 def serve() -> None:
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -72,10 +93,10 @@ def serve() -> None:
     while True:
         message = jobs.get()
         try:
-            work, keys, news, arguments, timed = pickle.loads(message)
-            if keys[0] in news:
-                shelf.clear()
-            shelf |= {key: cache(partial(pickle.loads, content)) for key, content in news.items()}
+            work, keys, kept, news, arguments, timed = pickle.loads(message)
+            for key in shelf.keys() - kept:
+                del shelf[key]
+            shelf |= {key: cache(partial(_unpacked, news[key], shelf, keys[0])) for key in news}
             parcels = [shelf[key]() for key in keys]
             if timed:
                 warm_up()  # not on the first run's clock

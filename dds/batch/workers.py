@@ -16,7 +16,7 @@ from itertools import islice
 from queue import Queue
 from typing import Any, Protocol, TypeVar
 
-from dds.batch.serving import Failed, Job, Parcel
+from dds.batch.serving import Failed, Job, Parcel, packed
 
 Tag = TypeVar("Tag")
 Tell = Callable[[Any, Any], None]
@@ -35,8 +35,8 @@ _BOOT = (
 class Pool(Protocol):
     shares_files: bool
 
-    def parcel(self, key: str, value: Any) -> Parcel:
-        """Wrap something for this pool's jobs."""
+    def parcel(self, key: str, value: Any, first: Any = None) -> Parcel:
+        """Wrap something for jobs whose first parcel is `first`."""
 
     def run(self, jobs: Iterable[tuple[Tag, Job]], tell: Tell) -> Iterator[list[tuple[Tag, Any]]]:
         """Yield what has ended since the last yield: each job's value, or `Failed`. Jobs are drawn as needed."""
@@ -50,20 +50,21 @@ class Worker:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._held: list[str] = []
+        self._held: dict[str, list[str]] = {}
+        """The parcels that the process has, each with those that came before it in its job."""
         self._lock, self._closed = threading.Lock(), False
 
     def run(self, job: Job, tell: Callable[[Any], None] = lambda news: None) -> Any:
         process, late = self._started(), threading.Event()
         assert process.stdin and process.stdout
-        if self._held[:1] != [job.parcels[0].key]:
-            self._held = []
-        news = {parcel.key: parcel.content for parcel in job.parcels if parcel.key not in self._held}
-        self._held += news
+        keys = [parcel.key for parcel in job.parcels]
+        self._held = {key: before for key, before in self._held.items() if _still_wanted(key, before, keys)}
+        kept = set(self._held)
+        news = {parcel.key: parcel.content for parcel in job.parcels if parcel.key not in kept}
+        self._held |= {key: keys[:at] for at, key in enumerate(keys)}
         timer = threading.Timer(job.timeout_s, lambda: _expire(process, late)) if job.timeout_s else None
         try:
-            keys = [parcel.key for parcel in job.parcels]
-            pickle.dump(pickle.dumps((job.work, keys, news, job.arguments, bool(timer))), process.stdin)
+            pickle.dump(pickle.dumps((job.work, keys, kept, news, job.arguments, bool(timer))), process.stdin)
             process.stdin.flush()
             while (message := pickle.load(process.stdout))[0] != "end":
                 if message[0] == "news":
@@ -102,7 +103,12 @@ class Worker:
         if self._process:
             self._process.kill()
             with suppress(OSError), self._process:  # closes the pipes, and waits
-                self._process, self._held = None, []
+                self._process, self._held = None, {}
+
+
+def _still_wanted(key: str, before: list[str], keys: list[str]) -> bool:
+    """One city and one setting at a time, with all the strategies that have played it."""
+    return before == keys[:-1] or [*before, key] == keys[: len(before) + 1]
 
 
 def _expire(process: subprocess.Popen[bytes], late: threading.Event) -> None:
@@ -125,8 +131,8 @@ class LocalPool:
     def __init__(self, count: int) -> None:
         self._workers = [Worker() for _ in range(count)]
 
-    def parcel(self, key: str, value: Any) -> Parcel:
-        return Parcel(key, pickle.dumps(value))
+    def parcel(self, key: str, value: Any, first: Any = None) -> Parcel:
+        return Parcel(key, packed(value, first))
 
     def run(self, jobs: Iterable[tuple[Tag, Job]], tell: Tell) -> Iterator[list[tuple[Tag, Any]]]:
         waiting = iter(jobs)
@@ -167,7 +173,7 @@ class InProcess:
 
     shares_files = True
 
-    def parcel(self, key: str, value: Any) -> Parcel:
+    def parcel(self, key: str, value: Any, first: Any = None) -> Parcel:
         return Parcel(key, value)
 
     def run(self, jobs: Iterable[tuple[Tag, Job]], tell: Tell) -> Iterator[list[tuple[Tag, Any]]]:

@@ -18,10 +18,10 @@ from dds.batch.progress import Meter
 
 distributed = pytest.importorskip("distributed")
 
-# Its second run on the doomed machine kills the Dask worker that it runs under.
+# On the doomed machine it kills the Dask worker that it runs under. The batch's first two runs go to both machines.
 FATAL = CENTER.replace("import dds", "import os, dds, knobs").replace(
     "    def reposition",
-    """        if len(open("played.log").readlines()) == 2 and os.environ.get("DOOMED"):
+    """        if os.environ.get("DOOMED"):
             os.kill(os.getppid(), 9)
             os._exit(1)
         self.count = knobs.COUNT
@@ -56,7 +56,11 @@ def test_a_cluster_that_loses_a_worker_gives_a_serial_runs_results(cluster):
     write("own/trips.csv", trips([1, 2, 3]))
     write("own/knobs.py", "COUNT = 1")
     day = "orders: {file: trips.csv}\ndrivers: {count: 3}\nstart: 2024-03-03 20:00\nduration: 30 min"
-    batch = [write("own/day.yaml", day)], [write("own/fatal.py", FATAL), write("own/toy.py", LEARNER)], 12
+    batch = (
+        [write("own/day.yaml", day)],
+        [write("own/fatal.py", FATAL) + ":every=1min,2min", write("own/toy.py", LEARNER)],
+        12,
+    )
     serial = dds.evaluate(*batch, jobs=1)
     plan = make_plan(*batch)
     shutil.rmtree("own")

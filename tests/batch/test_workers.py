@@ -103,3 +103,9 @@ def test_a_full_disk_loses_no_finished_run(run):
     assert 0 < saved == taken() - 1
     assert run(*arguments).exit_code == 0
     assert taken() == 150 - saved
+
+
+def test_a_sweep_over_settings_and_cities_in_workers_equals_a_serial_one(town):
+    batch = {"seeds": 2, "sweep": {"city.radius": ["4 km", "5 km"], "drivers.count": [4, 8]}}
+    apart, serial = (dds.evaluate(town, ["center.py", "toy.py"], jobs=jobs, **batch) for jobs in (2, 1))
+    assert untimed(apart).equals(untimed(serial))
