@@ -4,6 +4,7 @@ Each Dask thread hands its jobs to a worker process of ours, so time limits, cra
 as on one machine, and no strategy can bring a Dask worker down.
 """
 
+import logging
 import pickle
 import threading
 import time
@@ -69,7 +70,13 @@ class ClusterPool:
             with suppress(Exception):  # the scheduler may be gone
                 if client.status == "running":
                     client.run(_release, self._batch, on_error="ignore")
-            client.close()
+            # Closing a client that is trying to reconnect logs a traceback, which would bury our message.
+            log = logging.getLogger("distributed.client")
+            was_disabled, log.disabled = log.disabled, True
+            try:
+                client.close()
+            finally:
+                log.disabled = was_disabled
 
     def _connected(self) -> Any:
         if self._client is None:
