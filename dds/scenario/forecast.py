@@ -17,7 +17,7 @@ _ENOUGH_ALIKE = 3  # nights of tonight's kind that can stand without the others
 _BORROWED = 1000  # a time of night takes its places from this many past orders on either side
 _LEVEL_S, _PLACES_S = 3600.0, 3 * 3600.0  # how far back tonight's orders count, for how many and for where
 _MOST_SCALE = 2.0  # demand beyond this multiple of history's no longer follows its profile
-_LEAST_SPAN_S = 300.0  # one order in the first seconds does not make a rate
+_LEAST_SPAN_S = 300.0  # a few orders in the first seconds are counted over this long
 
 
 class Arrivals(Protocol):
@@ -137,7 +137,7 @@ class Forecast:
         seen = count - int(recent.arrived_s.searchsorted(now_s - _LEVEL_S))
         span_s = min(max(now_s, self.rules.step_s, _LEAST_SPAN_S), _LEVEL_S)
         if not len(self.orders):
-            return _Outlook(0.0, seen / span_s, 1.0, recent)
+            return _Outlook(0.0, max(seen - 1, 0) / span_s, 1.0, recent)  # one order is not yet a rate
         oldest, first = self.orders.arrived_s.searchsorted([now_s - _PLACES_S, now_s - _LEVEL_S])
         last = self.orders.arrived_s.searchsorted(now_s, "right")
         usual = self._weight * (last - first)
@@ -145,10 +145,10 @@ class Forecast:
         scale = min((level + 1) / (usual + 1), _MOST_SCALE)
         own_share = 0.0
         if count:
-            shares = self._past_shares(oldest, last)
+            shares = self._past_shares(oldest, int(last))
             errors = np.bincount(recent.origin_cell, minlength=len(shares)) - count * shares
             noise = count * (1 + count / min(last - oldest + 2 * _BORROWED, len(self.orders)))
-            own_share = _belief(errors @ errors, 1.5 * noise)
+            own_share = _belief(float(errors @ errors), 1.5 * noise)
         return _Outlook(scale, max(level - scale * usual, 0) / span_s, own_share, recent)
 
     def _past_shares(self, first: int, last: int) -> Floats:

@@ -37,7 +37,8 @@ class Lookahead(dds.Strategy):
         return matches
 
     def reposition(self, view: dds.View) -> dds.Moves | None:
-        self._moves = True
+        if not self._moves:
+            self._moves, self._planner = True, None
         planner = self._planned(view)
         return move(view, planner, self._held) if len(view.drivers) else None
 

@@ -7,6 +7,8 @@ from dds.arrays import Ints, Points
 from dds.strategies.lookahead.offers import Offers, nearby, whole_steps
 from dds.strategies.lookahead.planner import Planner
 
+_NEVER_KM = 1e9  # stands in where no path leads, as a share of infinity may be NaN
+
 
 def move(view: dds.View, planner: Planner, held: Ints) -> dds.Moves | None:
     """The targets that change. `held` are the ids of orders that need no driver sent."""
@@ -34,7 +36,7 @@ def _chases(view: dds.View, planner: Planner, held: Ints) -> tuple[Ints, Points]
         return row, np.empty((0, 2))
     here, origin, speed_kmh = idle.position[row], orders.origin[order], idle.speed_kmh[row]
     share = 1 - reach_km / np.maximum(apart_km, 1.001 * reach_km)  # of the way, until the order is in reach
-    km = view.city.travel_km(here, origin)
+    km = np.minimum(view.city.travel_km(here, origin), _NEVER_KM)
     ride_km, edge = share * km, here + share[:, None] * ((origin - here + 180) % 360 - 180)
     hold_s = np.where(ride_km < idle.mileage_left_km[row], whole_steps(rules, ride_km / speed_kmh * 3600), np.inf)
     offers = Offers(order, row, hold_s, edge, (1 - share) * km, speed_kmh, idle.shift_left_s[row]).in_time(view)

@@ -28,7 +28,7 @@ class Look(NamedTuple):
     """It is taken at every so many updates."""
 
 
-_FAR, _MIDDLE, _NEAR = Look(150, 2, 60, 6), Look(25, 5, 30, 2), Look(7, 14, 20, 1)
+_FAR, _MIDDLE, _NEAR = Look(150, 2, 60, 8), Look(24, 4, 24, 2), Look(7, 10, 15, 1)
 
 
 class Planner:
