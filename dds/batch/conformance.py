@@ -1,9 +1,11 @@
 """Putting a strategy through the nights that most often break one."""
 
+import inspect
 import tempfile
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from dds.errors import InputError, RuleError
 from dds.kernel.play import play
 from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
-from dds.kernel.strategy import Strategy, halves
+from dds.kernel.strategy import Strategy, halves, overrides
 from dds.learning.learner import Learner
 from dds.learning.model import read_model
 from dds.learning.training import train
@@ -39,7 +41,11 @@ def check_strategy(strategy: str | Strategy | type[Strategy], scenario: Scenario
 def findings(strategy: str | Strategy | type[Strategy], scenario: Scenario | None = None) -> Iterator[Finding]:
     """Try each case, on variations of a night of `scenario` (by default night-city)."""
     scenario = scenario or load("night-city")
-    player, name = _trained(resolve(strategy), scenario), strategy if isinstance(strategy, str) else None
+    player, name = resolve(strategy), strategy if isinstance(strategy, str) else None
+    if fault := _misdeclared(halves(player)[0]) or _misdeclared(halves(player)[1]):
+        yield Finding("its methods", fault)
+        return
+    player = _trained(player, scenario)
     night = scenario.night()
 
     def run(night: Night) -> Result:
@@ -60,6 +66,20 @@ def findings(strategy: str | Strategy | type[Strategy], scenario: Scenario | Non
             raise
         except Exception as error:
             yield Finding(case, _explained(error))
+
+
+def _misdeclared(strategy: Strategy) -> str | None:
+    """A method that DDS would never call, or could not."""
+    own = [name for name in dir(strategy) if not hasattr(Strategy, name) and callable(getattr(type(strategy), name, 0))]
+    inert = not (overrides(strategy, "match") or overrides(strategy, "reposition"))
+    for method, argument in {"prepare": "history", "match": "view", "reposition": "view"}.items():
+        if inert and (close := get_close_matches(method, own, 1, 0.7)):
+            return f"{close[0]} is never called, so this plays as `stay`; did you mean {method}?"
+        try:
+            inspect.signature(getattr(strategy, method)).bind(None)
+        except TypeError:
+            return f"write `def {method}(self, {argument})`"
+    return None
 
 
 def _crowded(night: Night) -> Night:

@@ -8,7 +8,6 @@ from dds.kernel.play import play
 from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
 from dds.kernel.strategy import Strategy
-from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario
 
@@ -21,5 +20,4 @@ def simulate(
 ) -> Result:
     """Play one night: a scenario's, for a seed and one of its starts (by default the first), or a given one."""
     player = resolve(strategy)
-    source = scenario if isinstance(scenario, Scenario | Night) else load(scenario)
-    return play(Simulation(source, seed, start), player, strategy if isinstance(strategy, str) else None)
+    return play(Simulation(scenario, seed, start), player, strategy if isinstance(strategy, str) else None)

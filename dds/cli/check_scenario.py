@@ -3,6 +3,7 @@
 import click
 import numpy as np
 
+from dds.batch.plan import make_plan
 from dds.cli.realism import show_realism
 from dds.scenario.load import load
 from dds.scenario.night import Night
@@ -14,9 +15,12 @@ def check_scenario(name_or_path: str) -> None:
     """Print what a scenario holds. A fault in it or in its files is an InputError."""
     scenario = load(name_or_path)
     night = scenario.night()
+    plan = make_plan([scenario], stored=False)
     click.echo(": ".join(filter(None, [scenario.name, scenario.settings.description])))
     for label, text in _contents(scenario, night).items():
         click.echo(f"  {label:<8} {text}")
+    labels = ", ".join(dict.fromkeys(player.label for player in plan[0].players))
+    click.echo(f"  {'batch':<8} {sum(stage.run_count for stage in plan):,} runs, of {labels}")
     show_files(scenario)
     if isinstance(scenario.demand, Replay):
         show_realism(scenario, scenario.demand)

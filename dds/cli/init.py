@@ -50,7 +50,10 @@ def init(
         Reading(section, _stated(columns, section), encoding, date_format, timezone)
         for section in ("orders", "drivers")
     )
-    _write(out, draft(Request(out, list(dict.fromkeys(trips)), orders, zones, _fleet(drivers), shifts)))
+    fleet = _fleet(drivers)
+    if shifts.columns and not isinstance(fleet, Path):
+        raise InputError(f"--column drivers.{shifts.columns[0][0]} needs a file of shifts: add --drivers FILE")
+    _write(out, draft(Request(out, list(dict.fromkeys(trips)), orders, zones, fleet, shifts)))
 
 
 def _stated(columns: tuple[str, ...], section: str) -> tuple[tuple[str, str], ...]:

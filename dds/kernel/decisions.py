@@ -64,9 +64,10 @@ def checked_moves(moves: Any, idle: Bools) -> tuple[Ints, Points]:
     on_earth = np.abs(targets) <= _BOUNDS
     if not on_earth.all():
         bad = ~on_earth.all(axis=1)
+        swapped = (np.abs(targets[bad][0, ::-1]) <= _BOUNDS).all()
         raise RuleError(
             f"driver {_listed(drivers[bad].tolist())} is sent to {targets[bad][0].tolist()}; "
-            "a target must be a finite (latitude, longitude), never NaN"
+            f"a target must be a finite (latitude, longitude){'; are they swapped?' if swapped else ', never NaN'}"
         )
     return drivers, targets
 

@@ -66,6 +66,8 @@ def make_view(
 
 class _Rows:
     def __init__(self, rows: Sequence[Row], point_name: str) -> None:
+        if any(np.isscalar(row) for row in rows):
+            raise InputError(f"make_view takes a list of rows; write one point as [{tuple(rows)}]")
         self.rows = [row if isinstance(row, Mapping) else {point_name: row} for row in rows]
         self.read: set[str] = set()
         self.points = self.places(point_name, math.nan)

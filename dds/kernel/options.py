@@ -32,6 +32,9 @@ def option_types(strategy: type) -> dict[str, Any]:
 def checked_option(strategy: type, name: str, value: Any) -> Any:
     """A value as typed, converted to the option's type."""
     if name not in option_types(strategy):
+        if isinstance(default := getattr(strategy, name, None), int | float | str):
+            line = f"{name}: {type(default).__name__} = {default!r}"
+            raise InputError(f"{name} is not an option of {strategy.__name__}; to make it one, declare `{line}`")
         raise InputError(f"{name} is not an option of {strategy.__name__}; {suggest(name, option_types(strategy))}")
     try:
         return _adapter(strategy, name).validate_python(value)

@@ -4,6 +4,7 @@ import time
 import weakref
 from datetime import datetime
 from functools import cached_property
+from os import PathLike
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from dds.kernel.matching import stage_b
 from dds.kernel.reach import pickup_km, search
 from dds.kernel.result import Job, Result
 from dds.kernel.view import View, World, metric_of
+from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario
 from dds.space.sphere import LAT, LNG, Spots
@@ -32,7 +34,10 @@ class Simulation:
     result = simulation.result()
     """
 
-    def __init__(self, night: Night | Scenario, seed: int = 0, start: datetime | str | None = None) -> None:
+    def __init__(
+        self, night: Night | Scenario | str | PathLike[str], seed: int = 0, start: datetime | str | None = None
+    ) -> None:
+        night = night if isinstance(night, Night | Scenario) else load(night)
         self._began_s = time.perf_counter()
         self.night = night = night.night(seed, start) if isinstance(night, Scenario) else night
         self.now_s = 0.0

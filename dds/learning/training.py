@@ -63,6 +63,10 @@ def train(
             job.run(device, progress or (lambda row: None), say or (lambda text: None))
     except Timeout:
         raise InputError(f"another training is writing to {out}") from None
+    except OSError as error:
+        if not str(error.filename).startswith(str(job.out.parent)):
+            raise
+        raise InputError(f"{out} cannot be written: {error.strerror} ({error.filename})") from error
     return job.out
 
 

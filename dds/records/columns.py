@@ -1,7 +1,8 @@
 """Which column plays which role, judged by what its name means and by the look of its first values."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from itertools import product
 
 from dds.errors import suggest
@@ -48,7 +49,7 @@ class Columns:
                 return fits[0]
         if name.lower() == _SKIP:
             return None
-        raise table.error(f"there is no column {name}, given for {role}; {suggest(name, table.names)}")
+        raise table.error(f"there is no column {name}, given for {role}; {suggest(name, filter(None, table.names))}")
 
     def find(self, role: str, needed: bool = True) -> int | None:
         """The column for `role`, if any. When two fit equally it is an error, or if not `needed`, neither."""
@@ -61,11 +62,13 @@ class Columns:
         ]
         ranks = {at: rank for at in self._free() if (rank := _rank(self._meanings[at], patterns))}
         ours = [at for at in ranks if self._table.names[at].lower() == role and not self._is_length(at)]
-        best = ours or [at for at, rank in ranks.items() if rank == min(ranks.values())]
+        best = ours or [at for at, rank in ranks.items() if rank == min(ranks.values())] or self._own_days(role)
         names = [self._table.names[at] for at in best]
         if len(best) == 1:
             self.found[role] = best[0]
         elif best and needed:
+            if len(set(names)) == 1:
+                raise self._table.error(f"two columns are named {names[0]}; rename one of them")
             advice = self._table.reading.column_advice(role, names[0])
             raise self._table.error(f"{role} could be {' or '.join(names)}; to choose, {advice}")
         return self.found.get(role)
@@ -112,6 +115,19 @@ class Columns:
 
     def names(self) -> dict[str, str]:
         return {role: self._table.names[self.found[role]] for role in self._roles if role in self.found}
+
+    def note_near_misses(self, roles: Iterable[str]) -> None:
+        """An optional column that is misspelt would else be passed over in silence."""
+        lacking = [role for role in roles if role not in self.found and role not in self._stated]
+        for at in self._free():
+            name = self._table.names[at]
+            if UNKNOWN in self._meanings[at] and (close := get_close_matches(name.lower(), lacking, 1, 0.75)):
+                advice = self._table.reading.column_advice(close[0], name)
+                self._table.note(f"column {name} is not read; if it means {close[0]}, {advice}")
+
+    def _own_days(self, role: str) -> list[int]:
+        """A column with our own name for a time, though most of its values are bare dates."""
+        return [at for at in self._free() if self._table.names[at].lower() == role and "date" in self._meanings[at]]
 
     def _is_length(self, at: int) -> bool:
         """Whether a column called `time` might hold how long a trip took."""

@@ -59,6 +59,7 @@ def find_layout(table: Table, with_zones: bool) -> Layout:
             _explain_no_place(table, columns, end)
     for role in ("trip_s", "patience_s", "fare", "status", *_ONLY_REPORTED):
         columns.find(role, needed=role not in _ONLY_REPORTED)
+    columns.note_near_misses((*_LATER_TIMES, "trip_s", "patience_s", "fare"))
     return Layout(columns, dates, places, zones)
 
 

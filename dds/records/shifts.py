@@ -25,8 +25,8 @@ ROLES = {
     "lat": "lat, start|origin|driver|base lat, driver start lat",
     "lng": "lng, start|origin|driver|base lng, driver start lng",
     "position": "point, start|origin|driver|base point",
-    "start": "start time, driver start time, origin time, start, origin",
-    "end": "end time, driver end time, destination time, end, destination",
+    "start": "start time, driver start time, origin time, start, origin, start date",
+    "end": "end time, driver end time, destination time, end, destination, end date",
     "date": "date, start date",
     "speed_kmh": "speed, driver speed",
     "mileage_limit_km": "mileage limit, distance limit, limit, mileage",
@@ -56,6 +56,7 @@ class DriverFiles:
     anchor: Anchor
     columns: dict[str, str]  # our name → the first file's
     dirt: tuple[Dirt, ...]
+    notes: tuple[str, ...]
 
 
 def read_shifts(paths: Sequence[Path], reading: Reading) -> DriverFiles:
@@ -74,7 +75,8 @@ def _read_all(paths: tuple[Path, ...], reading: Reading) -> DriverFiles:
             check_same_anchor(table, parts[-1].anchor, parts[0].anchor)
     rows = ShiftRows.join([part.rows for part in parts])
     dirt = tuple(dirt for part in parts for dirt in part.dirt)
-    return replace(parts[0], rows=rows, names=tuple(path.name for path in paths), dirt=dirt)
+    notes = tuple(note for part in parts for note in part.notes)
+    return replace(parts[0], rows=rows, names=tuple(path.name for path in paths), dirt=dirt, notes=notes)
 
 
 def _read(table: Table, file: int, first_id: int) -> DriverFiles:
@@ -82,6 +84,7 @@ def _read(table: Table, file: int, first_id: int) -> DriverFiles:
     place = Place.find(columns, "lat", "lng", "position") or Place(columns.require("lat"), columns.require("lng"))
     dates = {role: columns.find_date(role) for role in ("start", "end") if columns.find(role) is not None}
     found = {role: columns.find(role) for role in ("id", "speed_kmh", "mileage_limit_km", "group")}
+    columns.note_near_misses(("start", "end", "speed_kmh", "mileage_limit_km", "group"))
     table.load([*columns.found.values(), *(at for at in dates.values() if at is not None)])
 
     position = place.read(table)
@@ -102,7 +105,8 @@ def _read(table: Table, file: int, first_id: int) -> DriverFiles:
         file=np.full_like(table.rows, file),
         row=table.rows,
     )
-    return DriverFiles(rows.take(table.kept), (table.path.name,), anchor, columns.names(), tuple(table.dirt))
+    dirt, notes = tuple(table.dirt), tuple(table.notes)
+    return DriverFiles(rows.take(table.kept), (table.path.name,), anchor, columns.names(), dirt, notes)
 
 
 def label_key(text: str) -> str:
@@ -127,7 +131,10 @@ def _read_hours(table: Table, columns: Columns, dates: dict[str, int | None]) ->
     times, anchor = read_times(table, columns, dates) if dates else ({}, "start")
     for role, seconds in times.items():
         column = columns.found[role]
-        table.drop(np.isnan(seconds) & table.filled(column), f"no usable {role}", [column])
+        endless = table.floats(f"lower(c{column}) IN ('never', 'inf', 'unlimited')") > 0
+        table.drop(
+            np.isnan(seconds) & table.filled(column) & ~(endless & (role == "end")), f"no usable {role}", [column]
+        )
     if anchor == "start" and not any((seconds > 48).any() for seconds in times.values()):  # hours of the day?
         for role, seconds in times.items():
             check_seconds(table, columns, role, seconds > 0)

@@ -96,7 +96,7 @@ class Table:
 
     def ids(self, column: int | None, first: int) -> NDArray[Any]:
         """The file's ids, as integers if all are plainly so. With no column, row numbers from `first`."""
-        if column is None:
+        if column is None or not self.filled(column).any():
             return first + np.arange(len(self.rows))
         cell, number = f"c{column}", f"try_cast(c{column} AS BIGINT)"
         whole = (self.floats(f"{number}::VARCHAR = {cell}") > 0)[self.kept].all()

@@ -152,9 +152,10 @@ def _show(table: Table, columns: Columns, role: str, text: _Text, order: str) ->
     if columns.means(role, "utc"):
         offset_s = np.nan_to_num(offset_s)
     abbreviations = codes, [one[2] for one in read]
-    if 2 * (text.days[0] >= 0).sum() < (codes >= 0).sum():
-        return _Shown(np.where(text.days[0] < 0, clock_s, np.nan), "midnight", offset_s)
     day_s = _days(text, order)
+    dated = ~np.isnan(day_s) | ((text.days[0] >= 0) & (codes >= 0))  # a word such as "never" is no date
+    if 2 * dated.sum() < (codes >= 0).sum():
+        return _Shown(np.where(text.days[0] < 0, clock_s, np.nan), "midnight", offset_s)
     bare = ~np.isnan(day_s) & (codes < 0)
     if bare.sum() > (codes >= 0).sum() and table.reading.section == "orders":
         raise table.error(f"{table.show(text.column, bare)}, which has no time of day, and most rows are alike")

@@ -150,7 +150,7 @@ class LossMap {
     const ticks = [0, 0.5, 1].map((at) => el("span", {}, at ? show(at ** power * this.most) : "0"));
     fill($("heat"), el("div", {}, ramp, el("div", {}, ticks)), unit);
     rows.forEach(({ digest }, side) => {
-      const text = `${perNight(sum(digest.hex_lost))} of ${perNight(sum(orders))} lost ${EACH}`;
+      const text = `${perNight(sum(digest.hex_lost))} of ${perNight(sum(orders))} lost ${EACH}, all runs pooled`;
       $("losses").querySelectorAll(".tally")[side].textContent = text;
     });
     this.maps.draw();

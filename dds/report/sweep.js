@@ -124,7 +124,7 @@ function need(points, goal, measured) {
   const sure = points.every(({ y }) => Number.isFinite(y[1]));
   return says(
     `${rising ? "about" : "up to about"} ${written(mean[0])}`,
-    sure ? `${from} to ${to}, by the band` : "no interval",
+    sure ? `95% interval: from ${from} to ${to}` : "no interval",
   );
 }
 

@@ -60,7 +60,9 @@ class Document:
             key = tuple(int(part) if part.isdecimal() else part for part in parts)
             layer = _layer(document.values, key, _anchored(dotted, _plain(value), Path.cwd()), dotted)
             kept = {k: source for k, source in document.sources.items() if k[: len(key)] != key}
-            document = Document(document.values, kept).extended(Document(layer, {key: f"{dotted}={value}"}))
+            source = self.sources.get(("sweep", dotted), f"{dotted}={value}")
+            made = {key[:length]: source for length in range(1, len(key) + 1) if key[:length] not in kept}
+            document = Document(document.values, kept).extended(Document(layer, made))
         return document
 
 

@@ -8,18 +8,20 @@ import numpy as np
 
 from dds.arrays import Floats, Ints
 from dds.scenario.chance import Chance
+from dds.scenario.demand import Demand
 from dds.scenario.night import Orders, Shifts
 from dds.scenario.places import Scatter
 from dds.scenario.schema import Group, Normal, Settings, Wave
-from dds.space.city import City
+
+_JUST_BEFORE_S = 3600.0
 
 
 class DrawnWave:
     """`drivers.count` or one of `drivers.extra`. A larger count keeps the smaller one's drivers."""
 
-    def __init__(self, wave: Wave, key: str, settings: Settings, city: City) -> None:
-        self.wave, self.key, self.settings = wave, key, settings
-        self.scatter = Scatter(wave.places, city, f"{key}.places")
+    def __init__(self, wave: Wave, key: str, settings: Settings, demand: Demand) -> None:
+        self.wave, self.key, self.settings, self.duration_s = wave, key, settings, demand.duration_s
+        self.scatter = Scatter(wave.places, demand.city, f"{key}.places")
         self.group = deal(wave.count, [group.share for group in settings.drivers.groups or [Group()]])
 
     def shifts(self, first_driver: int, start: datetime, orders: Orders, chance: Chance) -> Shifts:
@@ -28,9 +30,9 @@ class DrawnWave:
             position = self.scatter.draw(count, chance)
         else:
             position = orders.origin[(chance.rng(self.key).random(count) * len(orders)).astype(np.intp)]
-        start_s = self._draw_s(self.wave.shift_start, "start", chance, 0.0) + self._clock_s(start)
-        start_s = np.maximum(start_s, 0)
+        start_s = self._starts_s(start, chance)
         end_s = start_s + np.maximum(self._draw_s(self.wave.shift_length, "length", chance, math.inf), 0)
+        start_s, end_s = np.maximum(start_s, 0), np.maximum(end_s, 0)
         driver = first_driver + np.arange(count)
         return Shifts(driver, start_s, end_s, position, self.group, **traits(self.settings, self.group))
 
@@ -39,13 +41,16 @@ class DrawnWave:
             return np.full(self.wave.count, missing_s)
         return chance.rng(f"{self.key}.{part}").normal(normal.mean_s, normal.sd_s, self.wave.count)
 
-    def _clock_s(self, start: datetime) -> float:
-        """The time from the run's start until the clock next shows the wave's time of day."""
+    def _starts_s(self, start: datetime, chance: Chance) -> Floats:
+        """A shift that starts by the clock may have begun before the run, and then ends that much sooner."""
+        drawn_s = self._draw_s(self.wave.shift_start, "start", chance, 0.0)
         if self.wave.shift_start is None or self.wave.shift_start.at is None:
-            return 0.0
+            return np.maximum(drawn_s, 0)
         begins = start.replace(tzinfo=ZoneInfo(self.settings.timezone or "UTC"))
         at = datetime.combine(begins, self.wave.shift_start.at, begins.tzinfo)
-        return (at + timedelta(days=at < begins)).timestamp() - begins.timestamp()
+        days = (-1, 0) if at > begins else (0, 1)
+        last_s, next_s = ((at + timedelta(days=day)).timestamp() - begins.timestamp() for day in days)
+        return drawn_s + (last_s if last_s > -_JUST_BEFORE_S or next_s >= self.duration_s else next_s)
 
 
 def deal(count: int, shares: list[float]) -> Ints:

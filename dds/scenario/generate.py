@@ -88,6 +88,8 @@ class Scripted(Generated):
         function = getattr(self.file.module(), self.function)
         try:
             table = function(self.city, self.duration_s, chance.rng("generator"), **self.settings.orders.options)
+            if not hasattr(table, "keys"):
+                raise ValueError(f"{self.function} must return a dict or DataFrame of columns, not {table!r:.40}")
             return self._orders_of(dict(table))
         except Exception as error:
             raise InputError(f"orders.generator: {self.file.explain(error)}") from error

@@ -36,6 +36,8 @@ def _find(name: str, folder: Path, where: str = "") -> Path:
     known = bundled()
     if name in known:
         return known[name]
+    if path.is_dir():
+        raise InputError(f"{where}{name} is a folder, not a scenario file")
     nearby = [str(Path(name).with_name(file.name)) for file in path.parent.glob("*.y*ml") if Path(name).name]
     raise InputError(f"{where}{name} is neither a file nor a bundled scenario; {suggest(name, [*known, *nearby])}")
 

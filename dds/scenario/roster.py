@@ -31,7 +31,7 @@ class Roster:
     def __init__(self, settings: Settings, demand: Demand) -> None:
         drivers = settings.drivers
         files = read_shifts(paths_of(drivers, "drivers"), reading_of(drivers, "drivers", settings.timezone))
-        self.dirt, self.columns = list(files.dirt), files.columns
+        self.dirt, self.notes, self.columns = list(files.dirt), list(files.notes), files.columns
         self._timezone, self._anchor = settings.timezone, files.anchor
         self._horizon_s = demand.duration_s + settings.orders.max_wait_s
         rows = files.rows
@@ -111,8 +111,10 @@ class Roster:
 
     def _check_days(self, starts: list[datetime]) -> None:
         """A night with no drivers is allowed, but not one that the file misses by days."""
-        for start in starts if self._anchor == "date" else []:
-            if not any(len(self._during(start + timedelta(hours=hours))) for hours in (0, -12, 12, -24, 24)):
+        for start in (start for start in starts if not len(self._during(start))):
+            self.notes.append(f"No shift of drivers.file falls in the run of {start}.")
+            near = (len(self._during(start + timedelta(hours=hours))) for hours in (-12, 12, -24, 24))
+            if self._anchor == "date" and not any(near):
                 times_s = np.concatenate([self._rows.start_s, self._rows.end_s])
                 first, last = (clocks.local(edge(times_s), self._timezone) for edge in (np.nanmin, np.nanmax))
                 raise InputError(f"drivers.file: no shift is near the run of {start}; they go from {first} to {last}")

@@ -57,7 +57,7 @@ class Scenario:
     @property
     def notes(self) -> list[str]:
         """Assumptions that output must mention."""
-        return self.demand.notes
+        return self.demand.notes + (self.roster.notes if self.roster else [])
 
     def changed(self, changes: Mapping[str, Any]) -> "Scenario":
         """This scenario with other values for some dotted keys: `{"drivers.count": 60}`."""
@@ -102,7 +102,7 @@ class Scenario:
     def _open_fleet(self) -> None:
         drivers = self.settings.drivers
         waves = {"drivers": drivers} | {f"drivers.extra.{i}": wave for i, wave in enumerate(drivers.extra)}
-        self._waves = [DrawnWave(wave, key, self.settings, self.city) for key, wave in waves.items()]
+        self._waves = [DrawnWave(wave, key, self.settings, self.demand) for key, wave in waves.items()]
         self.roster = None
         if drivers.file:
             from dds.scenario.roster import Roster

@@ -163,7 +163,7 @@ class Normal(Section):
 
 
 class ShiftStart(Normal):
-    """Counted from the run's start, or from the next time that the clock shows `at`."""
+    """Counted from the run's start, or from when the clock shows `at`."""
 
     mean_s: Duration = 0.0
     at: time | None = None

@@ -30,6 +30,8 @@ def reading_of(source: TableFile, key: str, timezone: str | None) -> Reading:
 
 
 def open_trips(source: TripFile, key: str, timezone: str | None) -> TripFiles:
+    if source.zones and not source.zones.is_file():
+        raise InputError(f"{key}.zones: {source.zones} is {'a folder' if source.zones.is_dir() else 'missing'}")
     return read_trips(paths_of(source, key), reading_of(source, key, timezone), source.zones)
 
 

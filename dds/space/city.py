@@ -83,7 +83,7 @@ class City:
             found = self._ask_h3(table)
         elif (unsure := (found := self._locator(table)) == UNSURE).any():
             found[unsure] = self._ask_h3(table[unsure])
-        return found.reshape(np.shape(points)[:-1])
+        return found.reshape(sphere.shape_of(points))
 
     def cell_of(self, points: ArrayLike) -> Ints:
         """The cell of each point. A point outside the city counts to the nearest cell."""
@@ -105,7 +105,7 @@ class City:
             inside[~inside] = self.locate(table[~inside]) != OUTSIDE
         if self._land:
             inside &= self._land.contains(table)
-        return inside.reshape(np.shape(points)[:-1])
+        return inside.reshape(sphere.shape_of(points))
 
     def cut_at_edge(self, sources: Points, targets: Points) -> Points:
         """For targets outside, the last point of each straight line that is in the city, else its source."""

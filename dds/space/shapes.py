@@ -50,7 +50,7 @@ def check_degrees(path: Path, xy: Floats) -> None:
 def check_file(path: Path) -> None:
     """Refuse a map that is missing or too large."""
     if not path.is_file():
-        raise InputError(f"{path}: there is no such file")
+        raise InputError(f"{path}: {'this is a folder' if path.is_dir() else 'there is no such file'}")
     limits.check(path.stat().st_size, limits.MAP_BYTES, f"bytes in {path}", "cut it down to the city")
 
 

@@ -16,6 +16,12 @@ SPOT_SIZE = 7
 Spots = Floats
 
 
+def shape_of(points: ArrayLike) -> tuple[int, ...]:
+    """The shape of an answer with a number for each point. An empty list is no points."""
+    shape = np.shape(points)
+    return shape if shape == (0,) else shape[:-1]
+
+
 def as_points(points: ArrayLike) -> Points:
     """One point or many, as a contiguous table of (latitude, longitude) rows."""
     array = np.array(points, dtype=float)
@@ -65,7 +71,7 @@ def between(a: Spots, b: Spots, share: float, out: Spots) -> None:
 
 def unit_vectors(points: ArrayLike) -> Floats:
     """Points as (x, y, z), in the same shape."""
-    return to_spots(as_points(points))[:, X : Z + 1].reshape(*np.shape(points)[:-1], 3)
+    return to_spots(as_points(points))[:, X : Z + 1].reshape(*shape_of(points), 3)
 
 
 def from_vectors(vectors: Floats) -> Points:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Ints, Points
-from dds.space.sphere import NODE, Spots, as_points, straight_km, to_spots
+from dds.space.sphere import NODE, Spots, as_points, shape_of, straight_km, to_spots
 from dds.space.ways import Nodes
 from dds.space.ways import along as along
 
@@ -43,7 +43,7 @@ class Travel:
 
     def km(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """Travel distances from points `a` to points `b`, which broadcast."""
-        shape_a, shape_b = np.shape(a)[:-1], np.shape(b)[:-1]
+        shape_a, shape_b = shape_of(a), shape_of(b)
         from_spots, to_spots = self.spots(a), self.spots(b)
         shape = np.broadcast_shapes(shape_a, shape_b)
         from_rows, to_rows = np.empty((2, *shape), np.intp).reshape(2, -1)

@@ -64,6 +64,27 @@ def test_a_file_that_is_no_plugin_is_bad_input(source, message):
     assert message in checked.output
 
 
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [("repositon(self, view)", "did you mean reposition?"), ("prepare(self)", "def prepare(self, history)")],
+)
+def test_check_finds_a_method_that_would_never_run(method, message):
+    Path("bad.py").write_text(f"import dds\nclass Bad(dds.Strategy):\n    def {method}: pass\n")
+    checked = run("check", "bad.py")
+    assert checked.exit_code == 1
+    assert message in checked.output
+
+
+@pytest.mark.parametrize(
+    "batch", ["strategies: [{use: mpc, horizn: 4 min}]", "sweep: {drivers.cont: [1]}", "seeds: -1"]
+)
+def test_check_refuses_a_batch_that_run_would(batch):
+    Path("a.yaml").write_text(f"extends: night-city\n{batch}")
+    checked = run("check", "a.yaml")
+    assert checked.exit_code == 2
+    assert "a.yaml:2" in checked.output
+
+
 @pytest.mark.parametrize("name", PLAIN)
 def test_the_built_in_strategies_keep_the_rules(name, night_city):
     assert dds.check_strategy(name, night_city) is None

@@ -81,8 +81,20 @@ def test_a_seed_pins_its_part_and_history_stays_apart(night_city):
 
 def test_a_wave_can_start_by_the_clock_across_a_clock_change():
     extra = [{"count": 2, "shift_start": "3:00", "shift_length": "1 h"}]
-    night = scenario(start="2024-11-02 20:00", timezone="America/New_York", drivers__extra=extra).night()
+    night = scenario(
+        start="2024-11-02 20:00", duration="9 h", timezone="America/New_York", drivers__extra=extra
+    ).night()
     assert (list(night.shifts.start_s / 3600), list(night.shifts.end_s / 3600)) == ([8, 8], [9, 9])
+
+
+@pytest.mark.parametrize(
+    ("start", "duration", "hours"),
+    [("23:00", "2 h", [0, 5]), ("01:00", "9 h", [0, 3]), ("22:30", "24 h", [0, 5.5]), ("00:00", "24 h", [22, 28])],
+)
+def test_a_shift_by_the_clock_may_be_under_way_when_the_run_starts(start, duration, hours):
+    drivers = {"count": 1, "shift_start": "22:00", "shift_length": "6 h"}
+    shifts = scenario(start=f"2024-06-07 {start}", duration=duration, drivers=drivers).night().shifts
+    assert [shifts.start_s[0] / 3600, shifts.end_s[0] / 3600] == hours
 
 
 def test_a_generator_gets_its_options_and_its_faults_are_placed(tmp_path):
