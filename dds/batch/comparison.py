@@ -80,8 +80,10 @@ class Comparison:
             return f"{ranking[0]} {verb} {mean.value:,.1f}{noun} a run ({_range(mean, 1)})."
         leader, second = ranking[:2]
         gain, size = self.percent(leader, second, score), "%"
-        if math.isnan(gain.value):
-            gain, size = self.difference(leader, second, score), noun
+        difference = self.difference(leader, second, score)
+        # A percentage of a small and uncertain mean can blur a difference that is clear, so the difference decides.
+        if math.isnan(gain.value) or (gain.low > 0) != (difference.low > 0):
+            gain, size = difference, noun
         if not gain.value and not gain.high > gain.low:
             return f"{leader} and {second} tie: each {verb} {self.mean(leader, score).value:,.1f}{noun} a run."
         digits = _digits(gain)

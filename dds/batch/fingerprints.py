@@ -77,11 +77,10 @@ def of_half(part: Part | Given, strategy: Strategy, hashes: FileHashes) -> str:
     if isinstance(part, Given):
         texts = {name: value for name, value in options.items() if isinstance(value, str | Path)}
         return fingerprint(part.fingerprint(), _with_files(texts, hashes))
-    unlisted = {name: value for name, value in part.options.items() if name not in option_types(type(strategy))}
     sources = list(part.plugin.file.sources().values()) if part.plugin.file else []
     if isinstance(part.plugin.target(), Strategy):  # its file may have read weights from anywhere
         sources.append(Given(strategy).fingerprint())
-    return fingerprint(type(strategy).__qualname__, sources, _with_files(options | unlisted, hashes))
+    return fingerprint(type(strategy).__qualname__, sources, _with_files(options, hashes))
 
 
 def of_model(model: Model | None) -> str | None:

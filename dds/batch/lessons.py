@@ -52,7 +52,7 @@ def train_all(
                 for file, content in outcome.items():
                     write_atomically(models / file, content)
                 store.save_note(f"trained {name}", True)
-            reach(name, wanted[name][0].episodes)
+                reach(name, wanted[name][0].episodes)
     return failed
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from dds.batch.objects import Given
 from dds.batch.sources import PluginFile
 from dds.errors import InputError, suggest
+from dds.kernel.options import checked_option
 from dds.kernel.strategy import Strategy
 
 
@@ -88,13 +89,16 @@ class Part:
         strategy = self.plugin.target()
         if isinstance(strategy, Strategy):
             return Given(strategy).with_options(self.options).build()
-        parameters = inspect.signature(strategy).parameters.values()
-        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-            return strategy(**self.options)
-        if required := [parameter.name for parameter in parameters if parameter.default is parameter.empty]:
-            raise InputError(f"{self.plugin.name}: __init__ needs {required[0]}; make it an option with a default")
-        built = strategy()
-        Strategy.__init__(built, **self.options)
+        options = {name: checked_option(strategy, name, value) for name, value in self.options.items()}
+        parameters = inspect.signature(strategy).parameters
+        for name, parameter in parameters.items():
+            if parameter.default is parameter.empty and not str(parameter).startswith("*"):
+                raise InputError(f"{self.plugin.name}: __init__ needs {name}; make it an option with a default")
+        # An `__init__` of the plugin's own, or a dataclass's, may work something out from the options.
+        built = strategy.__new__(strategy)
+        vars(built).update(options)
+        strategy.__init__(built, **{name: value for name, value in options.items() if name in parameters})
+        vars(built).update({name: value for name, value in options.items() if name not in parameters})
         return built
 
 
@@ -154,7 +158,7 @@ def _parts(text: str, folder: Path | None) -> list[tuple[str, Part]]:
         key, _, values = (piece.strip() for piece in setting.partition("="))
         if key in options:
             raise InputError(f"{text}: {key} is given twice; to sweep it, write {key}=a,b")
-        options[key] = [value.strip() for value in values.split(",")]
+        options[key] = [value.strip() for value in re.split(r",(?![^\[]*\])", values)]  # a list keeps its commas
     each = (dict(zip(options, values, strict=True)) for values in product(*options.values()))
     return [(":".join([name, *(f"{k}={v}" for k, v in chosen.items())]), Part(plugin, chosen)) for chosen in each]
 

@@ -3,6 +3,7 @@
 import inspect
 import re
 from contextlib import suppress
+from enum import Enum
 from typing import Any
 
 import click
@@ -43,7 +44,7 @@ def _show_strategy(name: str, strategy: type[Any], shown: dict[tuple[str, ...], 
     from dds.kernel.options import option_types
     from dds.learning.learner import Learner
 
-    summary = (inspect.getdoc(strategy) or "").split("\n\n")[0].replace("\n", " ")
+    summary = inspect.cleandoc(strategy.__doc__ or "").split("\n\n")[0].replace("\n", " ")
     click.echo(f"  {name:<21} {summary}")
     if issubclass(strategy, Learner):
         try:
@@ -66,6 +67,8 @@ def _as_typed(default: Any, kind: Any) -> str:
 
     if default is None:
         return ""
+    if isinstance(default, Enum):
+        return default.name.lower()
     if kind in (Duration, Duration | None):
         return f"{default / 60:g}min" if default % 60 == 0 else f"{default:g}s"
     return f"{default:g}km" if kind in (Distance, Distance | None) else str(default)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from dds.cli.run import INTERRUPTED
 from dds.errors import InputError
 
 
@@ -22,7 +23,10 @@ def train(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from dds.batch.plugins import resolve
+    from dds.batch import fingerprints
+    from dds.batch.compiling import compile_if_new
+    from dds.batch.plugins import parse, resolve
+    from dds.batch.serving import Failed
     from dds.kernel.strategy import halves
     from dds.learning import training
     from dds.learning.learner import Learner
@@ -41,6 +45,9 @@ def train(
     loaded = load(scenario, {key: read_value(value) for key, _, value in (each.partition("=") for each in changes)})
 
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    part, hashes = parse(strategy)[0].parts[0], fingerprints.FileHashes()
+    source = fingerprints.of_installed(type(learner)) + fingerprints.of_half(part, learner, hashes)
+    compile_if_new(console.print)
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
         task = bar.add_task("Training", total=episodes or learner.default_episodes)
 
@@ -48,7 +55,15 @@ def train(
             bar.update(task, completed=row["episode"])
             console.print("  ".join(f"{name} {value:.5g}" for name, value in row.items()))
 
-        training.train(learner, loaded, out, episodes, seed, device, show, console.print)
+        try:
+            training.train(learner, loaded, out, episodes, seed, device, show, console.print, source)
+        except InputError:
+            raise
+        except KeyboardInterrupt:
+            console.print("Interrupted. The same command resumes from the last checkpoint.")
+            raise SystemExit(INTERRUPTED) from None
+        except Exception as error:
+            raise click.ClickException(f"the training failed: {Failed.of(error).cause}") from error
 
     plot = out.with_suffix(".curve.html")
     write_curve(plot, read_model(training.last_path(out)).about["curve"], f"{strategy} on {loaded.name}")

@@ -10,6 +10,7 @@ from pettingzoo import ParallelEnv
 
 from dds.arrays import Floats, Ints
 from dds.envs.episode import Episode, Nights, Source, Which, box_like
+from dds.errors import RuleError
 from dds.kernel.decisions import Moves
 from dds.kernel.result import Result
 from dds.kernel.view import View
@@ -44,6 +45,8 @@ class DriverControls:
 
     def chosen(self, view: View, actions: Mapping[str, int]) -> Ints:
         """An action for each idle driver. One who is left out stays."""
+        if strays := [name for name in actions if not str(name).startswith("driver_")]:
+            raise RuleError(f"{strays[0]!r} is not an agent; they are driver_0, driver_1 and so on")
         return np.array([actions.get(name, agents.STAY) for name in agent_names(view.drivers.id.tolist())])
 
     def moves(self, view: View, actions: Mapping[str, int]) -> Moves:

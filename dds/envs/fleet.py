@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import gymnasium
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Ints
 from dds.envs.episode import Episode, Nights, Source, Which, box_like
-from dds.errors import RuleError
+from dds.errors import InputError, RuleError
 from dds.kernel.decisions import Moves
 from dds.kernel.result import Result
 from dds.kernel.view import View
@@ -94,10 +95,13 @@ class FleetEnv(gymnasium.Env[Any, Any]):
         scenario: Source,
         nights: Which = "history",
         observation: Callable[[View, Zones], ArrayLike] = observe_zones,
-        reward: Callable[[Interval], float] = lambda interval: interval.served,
+        reward: Callable[[Interval], float] = attrgetter("served"),
         zone_km: float | None = None,
         every_s: float = 300.0,
+        render_mode: None = None,
     ) -> None:
+        if not every_s > 0 or render_mode:
+            raise InputError("every_s must be above 0, and there is no render_mode")
         self.nights, self._reward = Nights(scenario, nights), reward
         self._begin(Episode(self.nights[0]))
         view = self._episode.view

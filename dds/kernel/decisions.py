@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,14 +76,16 @@ def checked_moves(moves: Any, idle: Bools) -> tuple[Ints, Points]:
 _BOUNDS = np.array([90.0, 360.0])
 
 
-def _ids(values: ArrayLike, kind: str) -> Ints:
-    try:
+def _ids(values: Any, kind: str) -> Ints:
+    """Ids from any collection of whole numbers."""
+    with suppress(TypeError, ValueError):
         ids = np.asarray(values)
-    except ValueError:
-        ids = np.asarray(None)
-    if ids.size and (ids.dtype.kind not in "iu" or ids.ndim > 1):
-        raise RuleError(f"{kind} ids must be a flat list of integers from view.{kind}s.id, not {values!r:.80}")
-    return ids.astype(np.intp).ravel()
+        if ids.dtype.kind == "O":
+            ids = np.array(list(values))
+        whole = ids.dtype.kind in "iu" or (ids.dtype.kind == "f" and np.isfinite(ids).all() and not (ids % 1).any())
+        if not ids.size or (whole and ids.ndim <= 1):
+            return ids.astype(np.intp).ravel()
+    raise RuleError(f"{kind} ids must be a flat list of integers from view.{kind}s.id, not {values!r:.80}")
 
 
 def _check_once(ids: Ints, kind: str, verb: str) -> None:

@@ -73,6 +73,8 @@ class _Rows:
         self.points = self.places(point_name, math.nan)
         if np.isnan(self.points).any():
             raise InputError(f"make_view: each row needs its {point_name}")
+        if (np.abs(self.points[:, 0]) > 90).any():
+            raise InputError(f"make_view: a {point_name} has a latitude past 90; is it (longitude, latitude)?")
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -88,7 +90,8 @@ class _Rows:
 
     def refuse_unread(self) -> None:
         if unknown := sorted({name for row in self.rows for name in row} - self.read):
-            raise InputError(f"make_view: {unknown[0]} cannot be set; {suggest(unknown[0], self.read)}")
+            advice = "ids count from 0" if unknown[0] == "id" else suggest(unknown[0], self.read)
+            raise InputError(f"make_view: {unknown[0]} cannot be set; {advice}")
 
 
 def _orders(rows: _Rows, now_s: float) -> Orders:

@@ -3,12 +3,15 @@
 import inspect
 import sys
 import typing
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from dds.errors import InputError, suggest
+from dds.scenario.document import read_value
 from dds.scenario.validate import problem
 
 
@@ -32,14 +35,33 @@ def option_types(strategy: type) -> dict[str, Any]:
 def checked_option(strategy: type, name: str, value: Any) -> Any:
     """A value as typed, converted to the option's type."""
     if name not in option_types(strategy):
-        if isinstance(default := getattr(strategy, name, None), int | float | str):
-            line = f"{name}: {type(default).__name__} = {default!r}"
-            raise InputError(f"{name} is not an option of {strategy.__name__}; to make it one, declare `{line}`")
-        raise InputError(f"{name} is not an option of {strategy.__name__}; {suggest(name, option_types(strategy))}")
-    try:
-        return _adapter(strategy, name).validate_python(value)
-    except ValidationError as error:
-        raise InputError(f"option {name} of {strategy.__name__}: {problem(error.errors()[0])}") from None
+        raise InputError(f"{name} is not an option of {strategy.__name__}; {_advice(strategy, name)}")
+    faults = []
+    for reading in _readings(value, option_types(strategy)[name]):
+        try:
+            return _adapter(strategy, name).validate_python(reading)
+        except ValidationError as error:
+            faults.append(error.errors()[0])
+    raise InputError(f"option {name} of {strategy.__name__}: {problem(faults[0])}")
+
+
+def _readings(value: Any, annotation: Any) -> Iterator[Any]:
+    """What a value may mean. On the command line all is text: `2`, `[1,2]`, `none`, or an enum's name."""
+    yield value
+    if isinstance(value, str):
+        for kind in (annotation, *typing.get_args(annotation)):
+            yield from (each for key, each in getattr(kind, "__members__", {}).items() if key.lower() == value.lower())
+        with suppress(InputError):
+            read = None if value.lower() == "none" else read_value(value)
+            yield from (read, [read])
+
+
+def _advice(strategy: type, name: str) -> str:
+    parameter = inspect.signature(strategy).parameters.get(name)
+    default = parameter.default if parameter else getattr(strategy, name, None)
+    if isinstance(default, int | float | str):
+        return f"to make it one, declare `{name}: {type(default).__name__} = {default!r}` in the class"
+    return suggest(name, option_types(strategy))
 
 
 @cache

@@ -26,8 +26,8 @@ class Training:
 class Learner(Strategy):
     """Add `train` and `load` to a strategy. DDS does the validation, resuming, curves and model file.
 
-    A checkpoint is a dict of NumPy arrays and JSON values. `episode` says how many episodes are done (by
-    default, one for each checkpoint). Numbers whose names end in `loss` or begin with `curve/` are drawn on the
+    A checkpoint is a dict of NumPy arrays and plain values, nested at will. `episode` says how many episodes are done
+    (by default, one for each checkpoint). Numbers whose names end in `loss` or begin with `curve/` are drawn on the
     learning curve. Entries whose names begin with `resume/` are kept for resuming only.
     """
 
@@ -40,6 +40,7 @@ class Learner(Strategy):
 
     training = Training(default_episodes)
     _model: Model | None = None
+    _learning = False
 
     def train(self, history: History) -> Iterator[Checkpoint]:
         """Learn from `history`, yielding a checkpoint now and then, until `self.training.episodes` are done."""
@@ -59,11 +60,19 @@ class Learner(Strategy):
         trained._model = model
         return trained
 
+    def in_training(self, training: Training) -> Self:
+        """A fresh copy that is about to learn. Given to `dds.simulate`, it plays as it stands."""
+        trainer = self.fresh_copy()
+        vars(trainer).update(training=training, _learning=True)
+        return trainer
+
     def trained_model(self) -> Model | None:
         """The model that it plays, read from its file if need be; None if it has yet to be trained."""
         return self._model or (read_model(Path(self.model)) if self.model else None)
 
     def ready_for(self, history: History) -> Self:
+        if self._learning:
+            return self.fresh_copy()
         self.check_installed()
         model = self.trained_model()
         if model is None:

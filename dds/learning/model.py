@@ -4,18 +4,22 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dds import limits
 from dds.errors import InputError, suggest
 from dds.files import write_atomically
-from dds.kernel.options import option_types
+from dds.kernel.options import checked_option, option_types
 from dds.scenario.history import History
 from dds.space.city import City
 from dds.version import VERSION
@@ -36,18 +40,30 @@ class Model:
         return self
 
     def check_fits(self, strategy: str, history: History) -> None:
-        """Refuse another strategy or another city."""
+        """Refuse another strategy, another city, or a recorded day that it has learnt from."""
         if self.about["strategy"] != strategy:
             raise InputError(f"{self.name} was trained for {self.about['strategy']}, not for {strategy}")
         here, there = describe_city(history.city), self.about["city"]
         if here["cells"] != there["cells"]:
             raise InputError(
-                f"{self.name} was trained for another city: {self.about['scenario']} has {there['words']}, "
+                f"{self.name} was trained for another city: it knows {there['words']}, "
                 f"and this scenario has {here['words']}; train a model for it with `dds train`"
             )
+        start = history.rules.start
+        for day in map(datetime.fromisoformat, self.about.get("days", [])):
+            if abs((day - start).total_seconds()) < history.rules.duration_s and start not in history.starts:
+                raise InputError(
+                    f"{self.name} was trained on the orders of {day}, so the run of {start} would flatter it; "
+                    "evaluate a later day, or train it again on this scenario"
+                )
 
     def options_for(self, strategy: type) -> dict[str, Any]:
-        return {name: value for name, value in self.about["options"].items() if name in option_types(strategy)}
+        """The options that it was trained with, each in its own type again."""
+        options = {name: value for name, value in self.about["options"].items() if name in option_types(strategy)}
+        for name, value in options.items():
+            with suppress(InputError):  # a quantity is kept as a bare number, and that is its value
+                options[name] = checked_option(strategy, name, value)
+        return options
 
 
 @lru_cache(maxsize=4)
@@ -60,23 +76,48 @@ def describe_city(city: City) -> dict[str, Any]:
 
 
 def write_model(path: Path, model: Model) -> None:
-    arrays = {name: value for name, value in model.checkpoint.items() if isinstance(value, np.ndarray)}
-    values = {name: value for name, value in model.checkpoint.items() if name not in arrays}
-    header = {
-        "format": FORMAT,
-        "dds": VERSION,
-        "about": model.about,
-        "values": values,
-        "arrays": list(arrays),
-    }
+    arrays: list[NDArray[Any]] = []
+    values = {}
+    for name, value in model.checkpoint.items():
+        try:
+            values[name] = _to_json(value, arrays)
+        except TypeError as error:
+            raise InputError(f"the checkpoint's {name!r} holds {error}; only arrays and plain values fit") from None
+    header = {"format": FORMAT, "dds": VERSION, "about": model.about, "values": values}
+    entries: dict[str, Any] = {f"array{number}": array for number, array in enumerate(arrays)}
+    entries[_HEADER] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     buffer = io.BytesIO()
-    try:
-        text = json.dumps(header, default=lambda value: value.tolist()).encode()
-        named: dict[str, Any] = {f"array{i}": array for i, array in enumerate(arrays.values())}
-        np.savez(buffer, allow_pickle=False, **{_HEADER: np.frombuffer(text, np.uint8)} | named)
-    except (AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"a checkpoint may hold only numeric arrays and JSON values: {error}") from error
+    np.savez(buffer, **entries)
     write_atomically(path, buffer.getvalue())
+
+
+def _to_json(value: Any, arrays: list[NDArray[Any]]) -> Any:
+    """JSON has no arrays or tuples, and only text for keys, so each of those becomes an object that names its kind."""
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if isinstance(value, dict):
+        return {"dict": [[_to_json(part, arrays) for part in pair] for pair in value.items()]}
+    if isinstance(value, list | tuple):
+        items = [_to_json(item, arrays) for item in value]
+        return {"tuple": items} if isinstance(value, tuple) else items
+    plain = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(plain, int | float | str | None):
+        raise TypeError(f"a {type(value).__name__}" + " of objects" * isinstance(value, np.ndarray))
+    return plain
+
+
+def _from_json(value: Any, archive: Mapping[str, Any]) -> Any:
+    match value:
+        case {"array": number}:
+            return archive[f"array{number}"]
+        case {"dict": pairs}:
+            return dict(_from_json(pairs, archive))
+        case {"tuple": items}:
+            return tuple(_from_json(items, archive))
+        case list():
+            return [_from_json(item, archive) for item in value]
+    return value
 
 
 def bundled_models() -> dict[str, Path]:
@@ -96,8 +137,9 @@ def read_model(path: Path) -> Model:
             header = json.loads(archive[_HEADER].tobytes())
             if header["format"] > FORMAT:
                 raise InputError(f"{path} was written by DDS {header['dds']}; upgrade DDS to read it")
-            arrays = {name: archive[f"array{i}"] for i, name in enumerate(header["arrays"])}
-            return Model(header["values"] | arrays, header["about"], str(path))
+            checkpoint = {name: _from_json(value, archive) for name, value in header["values"].items()}
+            checkpoint |= {name: archive[f"array{i}"] for i, name in enumerate(header.get("arrays", []))}  # TEMPORARY
+            return Model(checkpoint, header["about"], str(path))
     except InputError:
         raise
     except (

@@ -2,7 +2,6 @@
 
 import csv
 import hashlib
-import inspect
 import io
 import math
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
+from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from dds.errors import InputError
 from dds.files import write_atomically
@@ -47,19 +47,22 @@ def train(
     device: str = "auto",
     progress: Callable[[Row], None] | None = None,
     say: Callable[[str], None] | None = None,
+    source: str = "",
 ) -> Path:
     """Train on the scenario's history and write the best model to `out`. `progress` gets each row of the curve.
 
     The same call resumes, or goes on to more episodes. Another training's files at `out` are renamed, never lost.
+    `source` stands for the learner's code: when it changes, this is another training.
     """
     learner.check_installed()
     if learner.model:
         raise InputError(f"training makes a model, so leave out the option model={learner.model}")
     episodes = learner.default_episodes if episodes is None else episodes
-    job = _Job(learner, scenario, Path(out), episodes, seed)
+    job = _Job(learner, scenario, Path(out), episodes, seed, source)
     try:
         job.out.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(job.out.with_name(f".{job.out.name}.lock"), timeout=0):
+        (lock := job.out.with_name(f".{job.out.name}.lock")).touch()
+        with FileLock(lock, timeout=0):
             job.run(device, progress or (lambda row: None), say or (lambda text: None))
     except Timeout:
         raise InputError(f"another training is writing to {out}") from None
@@ -71,7 +74,7 @@ def train(
 
 
 class _Job:
-    def __init__(self, learner: Learner, scenario: Scenario, out: Path, episodes: int, seed: int) -> None:
+    def __init__(self, learner: Learner, scenario: Scenario, out: Path, episodes: int, seed: int, source: str) -> None:
         self.learner, self.out, self.episodes, self.seed = learner, out, episodes, seed
         self.history = scenario.history()
         self.about = {
@@ -79,9 +82,10 @@ class _Job:
             "options": _plain_options(learner),
             "scenario": scenario.name,
             "city": describe_city(scenario.city),
+            "days": [str(day) for day in self.history.starts if day != self.history.rules.start],
             "seed": seed,
             "episodes": episodes,
-            "identity": _identity(learner, scenario, seed),
+            "identity": _identity(learner, scenario, f"{seed}{source}"),
         }
         self.curve: list[Row] = []
         self.best_score = -math.inf
@@ -92,8 +96,7 @@ class _Job:
         if last and (done >= self.episodes or last.about.get("ended") == self.episodes):
             say(f"{self.out} is already trained")
             return
-        trainer = self.learner.fresh_copy()
-        trainer.training = Training(self.episodes, self.seed, device, done)
+        trainer = self.learner.in_training(Training(self.episodes, self.seed, device, done))
         trainer.prepare(self.history)
         if last:
             say(f"Resuming after episode {done}")
@@ -126,7 +129,8 @@ class _Job:
         return None
 
     def _is_ours(self, model: Model) -> bool:
-        return bool(model.about["identity"] == self.about["identity"] and model.about["episodes"] <= self.episodes)
+        episodes = min(model.about["episode"], model.about["episodes"])
+        return bool(model.about["identity"] == self.about["identity"] and episodes <= self.episodes)
 
     def _keep(self, checkpoint: Checkpoint, episode: int) -> Model:
         """Validate a checkpoint, and write it as the last model and, if it is, as the best."""
@@ -168,18 +172,19 @@ def _as_csv(curve: list[Row]) -> bytes:
 
 
 def _plain_options(learner: Learner) -> dict[str, Any]:
-    options = {name: getattr(learner, name) for name in option_types(type(learner)) if name != "model"}
-    return {name: value for name, value in options.items() if isinstance(value, int | float | str | list | None)}
+    options = {}
+    for name in option_types(type(learner)).keys() - {"model"}:
+        with suppress(PydanticSerializationError):  # an object given from Python must be given again
+            options[name] = to_jsonable_python(getattr(learner, name))
+    return dict(sorted(options.items()))
 
 
-def _identity(learner: Learner, scenario: Scenario, seed: int) -> str:
-    """Changes when the learner's source or options, the scenario, its history or the seed does."""
+def _identity(learner: Learner, scenario: Scenario, more: str) -> str:
+    """Changes when the learner's options, the scenario, its history or `more` does."""
     history = scenario.history()
     history.night(0)  # says how to give some history, if there is none
     options = {name: getattr(learner, name) for name in option_types(type(learner))}
-    digest = hashlib.sha256(f"{seed}{options}{scenario.settings.model_dump(exclude=_NOT_TRAINED_ON)}".encode())
-    with suppress(OSError, TypeError):  # a class typed at a prompt has no source
-        digest.update(inspect.getsource(inspect.getmodule(learner) or type(learner)).encode())
+    digest = hashlib.sha256(f"{more}{options}{scenario.settings.model_dump(exclude=_NOT_TRAINED_ON)}".encode())
     for night in history.nights(len(set(history.starts))):
         for array in (night.orders.arrived_s, night.orders.origin, night.orders.fare, night.shifts.position):
             digest.update(array.tobytes())

@@ -4,11 +4,13 @@ import math
 from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dds import limits
-from dds.arrays import Bools, Points
+from dds.arrays import Bools, Floats, Points
 from dds.errors import InputError
 from dds.records.spelling import DAY_S
 from dds.records.trips import TripFiles, Trips
@@ -45,6 +47,8 @@ class Replay:
 
         inside = self._check_inside(files)
         self._past = {start: self._past_starts(timeline, start) for start in self.starts}
+        if isinstance(evaluated, Replay):
+            self._leave_out_copies(files, timeline, evaluated)
         self._keep_nights(files, timeline, inside)
         self._report_strays(files, timeline)
         self.tariff = None if settings.fare else fit_tariff(files.trips, self.city)
@@ -124,6 +128,21 @@ class Replay:
             f"history: its trips run {timeline.span()}, and none is in the {self.duration_s / 3600:g} h from "
             f"{start:%H:%M}" + (" of a day before the evaluated ones" if shared else " of any day")
         )
+
+    def _leave_out_copies(self, files: TripFiles, timeline: Timeline, evaluated: "Replay") -> None:
+        """A month's export as history may hold the very night that is scored, and would give it away."""
+
+        def marks(trips: Trips, times_s: Floats) -> NDArray[np.complexfloating[Any]]:
+            return times_s + 1j * trips.origin.sum(axis=1).round(4)
+
+        for start in self.starts:
+            night = timeline.night(start, self.duration_s)
+            ours = marks(files.trips.take(timeline.order[night]), timeline.time_s[night] - timeline.begin_s(start))
+            scored = evaluated.recorded(start)
+            if 2 * np.isin(marks(scored, scored.time_s), ours).sum() > len(scored):
+                evaluated.notes.append(f"history also holds the orders of {start}, so that night is left out of it.")
+                for days in self._past.values():
+                    days[:] = [day for day in days if abs((day - start).total_seconds()) >= self.duration_s]
 
     def _keep_nights(self, files: TripFiles, timeline: Timeline, inside: Bools) -> None:
         nights = {*(day for days in self._past.values() for day in days), *self.starts}

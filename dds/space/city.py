@@ -87,6 +87,8 @@ class City:
 
     def cell_of(self, points: ArrayLike) -> Ints:
         """The cell of each point. A point outside the city counts to the nearest cell."""
+        if np.isnan(points).any():
+            raise ValueError("NaN has no cell; in `target` it marks a driver who stands still")
         return self.nearest_where_outside(self.locate(points), np.asarray(points))
 
     def nearest_where_outside(self, cells: Ints, points: Points) -> Ints:

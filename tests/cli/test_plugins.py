@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 import dds
-from dds.batch.plugins import Plugin, installed
+from dds.batch.plugins import Plugin, installed, parse, resolve
 from dds.cli.main import main
 
 PLAIN = [name for name in installed() if not issubclass(Plugin(name).load(), dds.Learner)]
@@ -105,3 +105,27 @@ def test_help_imports_nothing_heavy_and_list_no_solver_or_torch():
     invoke = "from dds.cli.main import main; main([{!r}], standalone_mode=False)".format
     assert not loaded_modules(invoke("--help")) & {"numpy", "pydantic", "rich"}
     assert not loaded_modules(invoke("list")) & {"torch", "pulp", "highspy", "plotly", "duckdb"}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "@dataclass\nclass A(dds.Strategy):\n  k: float = 1\n  def __post_init__(self): self.twice = 2 * self.k",
+        "class A(dds.Strategy):\n  k: float = 1\n  def __init__(self, **others): self.twice = 2 * self.k",
+        "class A(dds.Strategy):\n  k: float = 1\n  def __init__(self, k=1): self.twice = 2 * k",
+        "@dataclass(frozen=True)\nclass A(dds.Strategy):\n  k: float = 1\n  twice = property(lambda self: 2 * self.k)",
+    ],
+)
+def test_an_option_reaches_a_constructor_of_the_plugins_own(source):
+    Path("a.py").write_text(f"import dds\nfrom dataclasses import dataclass\n{source}")
+    assert resolve("a.py:k=4").twice == 8
+
+
+def test_options_of_any_type_can_be_typed():
+    Path("a.py").write_text(
+        "import dds, enum, typing\nLevel = enum.Enum('Level', 'LOW HIGH')\nclass A(dds.Strategy):\n"
+        "  k: typing.Literal[1, 2] = 1\n  level: Level = Level.LOW\n  groups: list[int] = []\n  cap: float | None = 1"
+    )
+    built = resolve("a.py:k=2:level=high:groups=[1,2]:cap=none")
+    assert (built.k, built.level.name, built.groups, built.cap) == (2, "HIGH", [1, 2], None)
+    assert [choice.build().groups for choice in parse("a.py:groups=3,[],[1,2]")] == [[3], [], [1, 2]]

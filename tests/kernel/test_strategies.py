@@ -164,3 +164,9 @@ def test_with_no_history_hotspot_does_not_take_one_order_for_a_busy_area():
     made = night([order(0, km=15)], [shift()])
     made = replace(made, history=replace(made.history, starts=[]))
     assert dds.simulate(made, "hotspot").scores["reposition_km"] == 0
+
+
+@pytest.mark.parametrize("kind", [list, set, lambda ids: np.array(ids, float), lambda ids: np.array(ids, object)])
+def test_ids_may_come_in_any_collection_of_whole_numbers(kind):
+    strategy = matcher(lambda view: dds.Matches(kind([0]), kind([0])) if len(view.orders) else None)
+    assert dds.simulate(night([order()], [shift()]), strategy).scores["served"] == 1

@@ -3,6 +3,7 @@ import copy
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.wrappers import FlattenObservation
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 from stories import at, scenario
 
@@ -81,3 +82,12 @@ def test_the_observation_can_be_replaced(small):
 def test_without_history_it_says_how_to_give_some():
     with pytest.raises(dds.InputError, match="no history"):
         FleetEnv("manhattan")
+
+
+def test_what_would_go_wrong_in_silence_is_refused(small):
+    with pytest.raises(dds.InputError, match="unwrapped"):
+        as_strategy(follow_demand, FlattenObservation(FleetEnv(small)))
+    env = DriversEnv(small)
+    env.reset(seed=0)
+    with pytest.raises(dds.RuleError, match="not an agent"):
+        env.step({0: 1})

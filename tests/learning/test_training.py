@@ -1,4 +1,5 @@
 import json
+from enum import Enum
 from typing import ClassVar
 
 import numpy as np
@@ -8,7 +9,7 @@ from stories import at, scenario
 
 import dds
 from dds.cli.main import main
-from dds.learning.model import read_model
+from dds.learning.model import Model, read_model, write_model
 from dds.learning.training import curve_path, last_path, train
 
 TOY = scenario(
@@ -132,3 +133,54 @@ def test_a_third_partys_learner_trains_and_is_checked_from_the_command_line(tmp_
     assert dds.simulate("night-city", "mean.py:model=m.npz").scores["served"] > 260
     assert CliRunner().invoke(main, ["check", "mean.py"]).exit_code == 0
     assert CliRunner().invoke(main, ["train", "night-city", "-s", "stay"]).exit_code == 2
+
+
+class Side(Enum):
+    WEST, EAST = -10, 10
+
+
+class Nested(dds.Learner):
+    side: Side = Side.WEST
+    default_episodes = validation_nights = 1
+    weights: ClassVar = {"table": {(1, 2): 3.5, 7: [np.arange(3.0)]}, "plain": {"array": 0}}
+
+    def train(self, history):
+        yield self.weights | {"curve/own": dds.simulate(history.night(0), self).scores["served"]}
+
+    def load(self, checkpoint):
+        np.testing.assert_equal({name: checkpoint[name] for name in self.weights}, self.weights)
+
+    def reposition(self, view):
+        return dds.Moves(view.drivers.id, at(self.side.value))
+
+
+def test_a_model_comes_back_as_it_was_with_its_options(tmp_path):
+    out = train(Nested(side="east"), TOY, tmp_path / "m.npz")
+    assert read_model(out).about["curve"][0]["own"] > 15
+    assert dds.simulate(TOY, Nested(model=str(out))).scores["served"] > 15
+
+
+def test_a_checkpoint_that_cannot_be_kept_is_refused_by_name(tmp_path):
+    with pytest.raises(dds.InputError, match="'net' holds a object"):
+        write_model(tmp_path / "m.npz", Model({"net": [object()]}, {}))
+
+
+@pytest.fixture
+def four_days(tmp_path):
+    rows = [f"2024-06-0{day} 00:{minute}:00,0.0{day},30.0{minute},0,30" for day in (3, 4, 5, 6) for minute in (10, 20)]
+    for name in ("trips.csv", "copy.csv"):
+        (tmp_path / name).write_text("\n".join(["time,origin_lat,origin_lng,destination_lat,destination_lng", *rows]))
+    return lambda day, **more: scenario(start=f"2024-06-0{day}", orders={"file": tmp_path / "trips.csv"}, **more)
+
+
+def test_a_model_is_not_scored_on_a_day_that_it_learnt_from(four_days, tmp_path):
+    trained = Guess(model=str(train(Guess(), four_days(5), tmp_path / "m.npz", episodes=1)))
+    assert dds.simulate(four_days(6), trained).scores["orders"] == 2
+    with pytest.raises(dds.InputError, match="trained on the orders of 2024-06-04"):
+        dds.simulate(four_days(4), trained)
+
+
+def test_a_history_file_does_not_give_away_the_evaluated_night(four_days, tmp_path):
+    loaded = four_days(4, history=tmp_path / "copy.csv")
+    assert [start.day for start in loaded.history().starts] == [3, 5, 6]
+    assert "left out" in loaded.notes[-1]
