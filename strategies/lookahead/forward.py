@@ -37,69 +37,89 @@ class Supply(NamedTuple):
     mileage_km: Floats
 
 
+class _Fleet(NamedTuple):
+    """The drivers during one future. A site's idle ones are a stack: its `top`, then the one `below` each, then -1."""
+
+    site: Ints
+    free: Ints
+    end: Floats
+    forgone: Floats
+    mileage_km: Floats
+    ridden_km: Floats
+    below: Ints
+    top: Ints
+
+
 @numba.njit(cache=True)
 def play(links: Links, terms: Terms, plan: Plan, now: int, demand: Demand, supply: Supply, turn: int) -> Floats:
     """Fill in the matches of `demand`, and return the mean number of drivers left idle in each period."""
-    futures, periods, size = len(demand.starts), demand.starts.shape[1] - 1, len(supply.site)
+    futures, periods = len(demand.starts), demand.starts.shape[1] - 1
     idle, waiting, bound = np.zeros(periods), np.empty(len(demand.last), np.intp), np.zeros(len(demand.last))
-    site, free, below = np.empty(size, np.intp), np.empty(size, np.intp), np.empty(size, np.intp)
-    mileage_km, ridden_km, forgone = np.zeros(size), np.zeros(size), np.zeros(size)
-    top = np.empty(len(links.reach), np.intp)  # a site's idle drivers are a stack: its top, then `below` each
-    for each in range(len(top)):
-        top[each] = -1
     for future in range(futures):
-        for driver in range(size):
-            site[driver], free[driver] = supply.site[driver], supply.free[driver]
-            mileage_km[driver], ridden_km[driver] = supply.mileage_km[driver], 0.0
-            forgone[driver] = level_at(plan.at_destinations, supply.end[driver])
-        count = 0
-        for period in range(now, now + periods):
-            for order in range(demand.starts[future, period - now], demand.starts[future, period - now + 1]):
-                waiting[count] = order
-                count += 1
-            kept = 0
-            for i in range(count):
-                if demand.last[waiting[i]] >= period:
-                    waiting[kept], bound[kept] = waiting[i], math.inf
-                    kept += 1
-            count = kept
-            for driver in range(size):
-                if free[driver] <= period < supply.end[driver]:
-                    below[driver], top[site[driver]] = top[site[driver]], driver
-            _match(
-                links, terms, plan, period, demand, waiting, bound, count, top, below, site, free, supply.end, forgone
-            )
-            for driver in range(size):
-                if free[driver] <= period < supply.end[driver]:
-                    here = site[driver]
-                    top[here] = -1
-                    idle[period - now] += 1 / futures
-                    way = way_of(plan.heading, period, here, driver, turn + future * periods + period)
-                    if way and mileage_km[driver] > 0:
-                        km = links.way_km[here, way]
-                        ridden_km[driver] += 1 / terms.per_km
-                        if ridden_km[driver] >= km / 2:  # past halfway, the next site is the nearer one
-                            site[driver], ridden_km[driver] = links.ways[here, way], min(ridden_km[driver] - km, km / 2)
-                            mileage_km[driver] -= km
+        fleet, count = _fleet(supply, plan.at_destinations, len(links.reach)), 0
+        for ahead in range(periods):
+            period, first, stop = now + ahead, demand.starts[future, ahead], demand.starts[future, ahead + 1]
+            count = _gather(waiting, count, first, stop, demand.last, period)
+            _stack(fleet, period)
+            _match(links, terms, plan, period, demand, waiting[:count], bound, fleet)
+            idle[ahead] += _ride(links, terms, plan.heading, period, fleet, turn + future * periods + period) / futures
+    return idle
+
+
+@numba.njit(cache=True)
+def _fleet(supply: Supply, at_destinations: Floats, sites: int) -> _Fleet:
+    size = len(supply.site)
+    site, free, below = np.empty(size, np.intp), np.empty(size, np.intp), np.empty(size, np.intp)
+    forgone, mileage_km, top = np.zeros(size), np.zeros(size), np.empty(sites, np.intp)
+    for driver in range(size):  # loops compile far sooner than array expressions
+        site[driver], free[driver] = supply.site[driver], supply.free[driver]
+        forgone[driver], mileage_km[driver] = level_at(at_destinations, supply.end[driver]), supply.mileage_km[driver]
+    for each in range(sites):
+        top[each] = -1
+    return _Fleet(site, free, supply.end, forgone, mileage_km, np.zeros(size), below, top)
+
+
+@numba.njit(cache=True)
+def _gather(waiting: Ints, count: int, first: int, stop: int, last: Ints, period: int) -> int:
+    """Add the orders from `first` to `stop` to the `count` that waited, drop those that are gone, and count again."""
+    kept = 0
+    for i in range(count + stop - first):
+        order = waiting[i] if i < count else first + i - count
+        if last[order] >= period:
+            waiting[kept] = order
+            kept += 1
+    return kept
+
+
+@numba.njit(cache=True)
+def _stack(fleet: _Fleet, period: int) -> None:
+    for driver in range(len(fleet.site)):
+        if fleet.free[driver] <= period < fleet.end[driver]:
+            fleet.below[driver], fleet.top[fleet.site[driver]] = fleet.top[fleet.site[driver]], driver
+
+
+@numba.njit(cache=True)
+def _ride(links: Links, terms: Terms, heading: Floats, period: int, fleet: _Fleet, turn: int) -> int:
+    """Empty the stacks, move the idle drivers for one period, and count them."""
+    idle = 0
+    for driver in range(len(fleet.site)):
+        if fleet.free[driver] <= period < fleet.end[driver]:
+            here = fleet.site[driver]
+            fleet.top[here] = -1
+            idle += 1
+            way = way_of(heading, period, here, driver, turn)
+            if way and fleet.mileage_km[driver] > 0:
+                km, ridden_km = links.way_km[here, way], fleet.ridden_km[driver] + 1 / terms.per_km
+                if ridden_km >= km / 2:  # past halfway, the next site is the nearer one
+                    fleet.site[driver], ridden_km = links.ways[here, way], min(ridden_km - km, km / 2)
+                    fleet.mileage_km[driver] -= km
+                fleet.ridden_km[driver] = ridden_km
     return idle
 
 
 @numba.njit(cache=True)
 def _match(
-    links: Links,
-    terms: Terms,
-    plan: Plan,
-    period: int,
-    demand: Demand,
-    waiting: Ints,
-    bound: Floats,
-    count: int,
-    top: Ints,
-    below: Ints,
-    site: Ints,
-    free: Ints,
-    end: Floats,
-    forgone: Floats,
+    links: Links, terms: Terms, plan: Plan, period: int, demand: Demand, waiting: Ints, bound: Floats, fleet: _Fleet
 ) -> None:
     """Match the greatest gains first, roughly: each sweep lowers a bar, and an order that can clear it does.
 
@@ -108,28 +128,28 @@ def _match(
     bar = math.inf
     while bar > 0:
         highest = 0.0
-        for i in range(count):
-            if bound[i] >= bar:
+        for i in range(len(waiting)):
+            if bar == math.inf or bound[i] >= bar:
                 order, origin = waiting[i], demand.origin[waiting[i]]
                 best, best_slot, best_when, best_extra = 0.0, 0, 0.0, 0.0
                 for slot in range(links.reach.shape[1]):
                     here = links.reach[origin, slot]
                     if here < 0:
                         break
-                    driver = top[here]
+                    driver = fleet.top[here]
                     if driver >= 0:
-                        km = links.pickup_km[origin, slot]
+                        km, forgone = links.pickup_km[origin, slot], fleet.forgone[driver]
                         when = period + job_periods(terms.step, km * terms.per_km + demand.trip[order])
                         then, onward = worth_at(plan.worth, demand.destination[order], when), plan.onward[period, here]
-                        change = max(then - forgone[driver], 0.0) if when < end[driver] else 0.0
-                        change -= max(onward - forgone[driver], 0.0)
+                        change = max(then - forgone, 0.0) if when < fleet.end[driver] else 0.0
+                        change -= max(onward - forgone, 0.0)
                         gain = demand.reward[order] - terms.pickup_price * km + change
                         if gain > best:
                             best, best_slot, best_when, best_extra = gain, slot, when, change - then + onward
                 if best >= bar:
-                    taker = top[links.reach[origin, best_slot]]
-                    top[site[taker]] = below[taker]
-                    site[taker], free[taker] = demand.destination[order], int(best_when + 0.5)
+                    taker = fleet.top[links.reach[origin, best_slot]]
+                    fleet.top[fleet.site[taker]] = fleet.below[taker]
+                    fleet.site[taker], fleet.free[taker] = demand.destination[order], int(best_when + 0.5)
                     demand.last[order], demand.slot[order], demand.extra[order] = period, best_slot, best_extra
                     best = 0.0
                 bound[i] = best

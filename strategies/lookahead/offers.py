@@ -29,7 +29,7 @@ class Offers(NamedTuple):
         """Those that come before the order times out and the shift ends."""
         waited_s = view.orders.waited_s[self.order] + self.hold_s
         early = (waited_s <= view.rules.max_wait_s) & (self.hold_s < self.shift_left_s)
-        return self if early.all() else self._make(column[early] for column in self)
+        return self if early.all() else Offers._make(column[early] for column in self)
 
     def chance(self, view: dds.View) -> Floats:
         """That the customer is still there."""
