@@ -6,6 +6,8 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+import shapely
+from maps import Map
 from stories import scenario
 
 import dds
@@ -109,3 +111,11 @@ def test_it_matches_while_another_strategy_repositions(kind, mover, tmp_path):
 def test_the_modules_import_without_torch():
     code = "import sys, dds.strategies.kl, dds.strategies.mdp; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@each_learner
+def test_it_trains_and_plays_where_a_river_parts_the_city(kind, tmp_path):
+    land = Map(tmp_path)
+    city = land.circle(5) | {"blocked": land.geojson(shapely.box(-1.5, -20, 1.5, 20)), "resolution": 8}
+    world = land.load(city, duration="1 h", step="2 min", orders={"count": 30}, drivers={"count": 10})
+    assert dds.simulate(world, trained(kind(), world, tmp_path, 1)).scores["served"] > 0
