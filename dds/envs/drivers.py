@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,12 @@ Observations = dict[str, dict[str, Any]]
 
 
 def agent_names(drivers: Any) -> list[str]:
-    return [f"driver_{driver}" for driver in drivers]
+    return list(map(_name, drivers))
+
+
+@cache
+def _name(driver: int) -> str:
+    return f"driver_{driver}"
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,8 @@ class DriverControls:
 
     def chosen(self, view: View, actions: Mapping[str, int]) -> Ints:
         """An action for each idle driver. One who is left out stays."""
-        if strays := [name for name in actions if not str(name).startswith("driver_")]:
-            raise RuleError(f"{strays[0]!r} is not an agent; they are driver_0, driver_1 and so on")
+        if not str(first := next(iter(actions), "driver_0")).startswith("driver_"):
+            raise RuleError(f"{first!r} is not an agent; they are driver_0, driver_1 and so on")
         return np.array([actions.get(name, agents.STAY) for name in agent_names(view.drivers.id.tolist())])
 
     def moves(self, view: View, actions: Mapping[str, int]) -> Moves:

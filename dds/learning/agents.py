@@ -22,6 +22,7 @@ from dds.space.sphere import LAT, LNG, Spots, as_points, to_spots
 
 STAY, ACTION_COUNT, OBSERVATION_SIZE = 0, 1 + SECTORS, 22
 MATCH_REWARD = 50.0  # eq. 3
+_FEW_DRIVERS = 1500  # up to here, looking at everyone is quicker than finding who is near
 
 # The columns of an observation.
 ORDERS, DRIVERS, NEAREST_KM = slice(0, 6), slice(6, 12), slice(12, 18)
@@ -44,8 +45,14 @@ def potential(view: View) -> Floats:
 
 def survey(view: View) -> tuple[Floats, Floats]:
     """`observe` and `potential` for the price of one."""
-    drivers, elapsed = view.drivers, view.now_s / view.rules.duration_s
-    return _survey(drivers.spots(False), view.orders.spots(), _center(view.city), elapsed, drivers.moved_km)
+    drivers, orders, moved_km = view.drivers.spots(False), view.orders.spots(), view.drivers.moved_km
+    clock = _center(view.city), view.now_s / view.rules.duration_s
+    if len(drivers) <= _FEW_DRIVERS:
+        return _survey(drivers, drivers, orders, *clock, moved_km)
+    seen, pull = np.empty((len(drivers), OBSERVATION_SIZE), np.float32), np.empty(len(drivers))
+    for rows, near_drivers, near_orders in sectors.tiles(drivers, orders):
+        seen[rows], pull[rows] = _survey(drivers[rows], near_drivers, near_orders, *clock, moved_km[rows])
+    return seen, pull
 
 
 def mask(view: View, steps: int = 1) -> Bools:
@@ -118,10 +125,12 @@ def _center(city: City) -> Spots:
 
 
 @numba.njit(cache=True)
-def _survey(drivers: Spots, orders: Spots, center: Spots, elapsed: float, moved_km: Floats) -> tuple[Floats, Floats]:
+def _survey(
+    drivers: Spots, fleet: Spots, orders: Spots, center: Spots, elapsed: float, moved_km: Floats
+) -> tuple[Floats, Floats]:
     seen = np.empty((len(drivers), OBSERVATION_SIZE), np.float32)
     pull = sectors.survey_orders(drivers, orders, seen[:, :SECTORS], seen[:, 2 * SECTORS : TIME])
-    sectors.count_drivers(drivers, seen[:, SECTORS : 2 * SECTORS])
+    sectors.count_drivers(drivers, fleet, seen[:, SECTORS : 2 * SECTORS])
     for row in range(len(drivers)):
         seen[row, EAST_KM], seen[row, NORTH_KM] = sectors.offset_km(center, drivers[row])
         seen[row, TIME], seen[row, MOVED_KM] = elapsed, moved_km[row]

@@ -1,11 +1,12 @@
 """The six directions around a driver, compiled: where a ride along each ends, and who is in each sector."""
 
 import math
+from collections.abc import Iterator
 
 import numba
 import numpy as np
 
-from dds.arrays import Floats, Points
+from dds.arrays import Floats, Ints, Points
 from dds.space.sphere import EARTH_KM, Spots, X, Y, Z
 
 SECTORS = 6
@@ -13,6 +14,18 @@ SECTORS = 6
 REACH_KM = 10.0
 
 Vector = tuple[float, float, float]
+
+
+def tiles(drivers: Spots, orders: Spots) -> Iterator[tuple[Ints, Spots, Spots]]:
+    """The rows of drivers who are close together, with all drivers and orders that any of them may see."""
+    driver_km, order_km = (EARTH_KM * spots[:, X : Z + 1] for spots in (drivers, orders))
+    tile = np.floor(driver_km / REACH_KM) @ [1, 2**12, 2**24]
+    by_tile = np.argsort(tile)
+    for rows in np.split(by_tile, np.diff(tile[by_tile]).nonzero()[0] + 1):
+        middle = driver_km[rows].mean(axis=0)
+        reach_km = 1.01 * REACH_KM + np.linalg.norm(driver_km[rows] - middle, axis=1).max()
+        least = (EARTH_KM**2 + middle @ middle - reach_km**2) / 2  # by the law of cosines
+        yield rows, drivers[driver_km @ middle >= least], orders[order_km @ middle >= least]
 
 
 @numba.njit(cache=True)
@@ -61,13 +74,13 @@ def survey_orders(drivers: Spots, orders: Spots, counts: Floats, nearest_km: Flo
 
 
 @numba.njit(cache=True)
-def count_drivers(drivers: Spots, counts: Floats) -> None:
-    """Fill in each sector's number of other drivers."""
-    xs, ys, zs = drivers[:, X].copy(), drivers[:, Y].copy(), drivers[:, Z].copy()
+def count_drivers(drivers: Spots, fleet: Spots, counts: Floats) -> None:
+    """Fill in each sector's number of other drivers. `fleet` includes `drivers`."""
+    xs, ys, zs = fleet[:, X].copy(), fleet[:, Y].copy(), fleet[:, Z].copy()
     for row in range(len(drivers)):
         east, north = _axes(drivers[row])
-        x, y, z = xs[row], ys[row], zs[row]
-        # A neighbourhood holds much of a city, so a grid would skip little. Six plain sums vectorise instead.
+        x, y, z = drivers[row, X], drivers[row, Y], drivers[row, Z]
+        # Six plain sums vectorise, where one indexed sum would not.
         c0, c1, c2, c3, c4, c5 = -1, 0, 0, 0, 0, 0
         for i in range(len(xs)):
             e, n = _project(east, north, xs[i] - x, ys[i] - y, zs[i] - z)

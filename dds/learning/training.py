@@ -149,7 +149,8 @@ class _Job:
 
     def _validate(self, model: Model) -> Row:
         """Mean scores on nights whose draws neither training nor evaluation uses."""
-        nights = self.history.redrawn("validation").nights(self.learner.validation_nights)
+        first = max(len(set(self.history.starts)) - self.learner.validation_nights, 0)  # the latest recorded days
+        nights = self.history.redrawn("validation").nights(first + self.learner.validation_nights)[first:]
         runs = [play(Simulation(night), self.learner.with_model(model)).scores for night in nights]
         return {name: sum(run[name] for run in runs) / len(runs) for name in runs[0]}
 

@@ -91,3 +91,11 @@ def test_what_would_go_wrong_in_silence_is_refused(small):
     env.reset(seed=0)
     with pytest.raises(dds.RuleError, match="not an agent"):
         env.step({0: 1})
+
+
+def test_a_large_fleet_sees_by_tiles_what_it_would_see_whole(monkeypatch):
+    orders, drivers = ([at(*km) for km in np.random.default_rng(n).normal(0, 20, (n, 2))] for n in (300, 2000))
+    view = dds.make_view(orders, drivers)
+    tiled = dds.agents.survey(view)
+    monkeypatch.setattr(dds.agents, "_FEW_DRIVERS", 2000)
+    np.testing.assert_equal(tiled, dds.agents.survey(view))
