@@ -7,9 +7,8 @@ from dds.version import VERSION
 
 if TYPE_CHECKING:
     from dds import envs as envs
-    from dds.batch.conformance import check_strategy as check_strategy
+    from dds.batch.evaluate import RunsFailed as RunsFailed
     from dds.batch.evaluate import evaluate as evaluate
-    from dds.batch.simulate import simulate as simulate
     from dds.errors import InputError as InputError
     from dds.errors import RuleError as RuleError
     from dds.kernel.decisions import Matches as Matches
@@ -25,6 +24,9 @@ if TYPE_CHECKING:
     from dds.kernel.view import View as View
     from dds.learning import agents as agents
     from dds.learning.learner import Learner as Learner
+    from dds.plugins.conformance import check_strategy as check_strategy
+    from dds.plugins.simulate import simulate as simulate
+    from dds.results.results import Results as Results
     from dds.scenario.history import History as History
     from dds.scenario.load import load as load
     from dds.scenario.night import Night as Night
@@ -46,8 +48,10 @@ _HOMES = {
     "Moves": "kernel.decisions",
     "Night": "scenario.night",
     "Result": "kernel.result",
+    "Results": "results.results",
     "RuleError": "errors",
     "Rules": "scenario.night",
+    "RunsFailed": "batch.evaluate",
     "Scenario": "scenario.scenario",
     "Simulation": "kernel.simulation",
     "Strategy": "kernel.strategy",
@@ -56,13 +60,13 @@ _HOMES = {
     "agents": "learning.agents",
     "assign": "kernel.matching",
     "best_pairs": "kernel.matching",
-    "check_strategy": "batch.conformance",
+    "check_strategy": "plugins.conformance",
     "envs": "envs",
     "evaluate": "batch.evaluate",
     "greedy": "kernel.matching",
     "load": "scenario.load",
     "make_view": "kernel.handmade",
-    "simulate": "batch.simulate",
+    "simulate": "plugins.simulate",
 }
 __all__ = list(_HOMES)
 

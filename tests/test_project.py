@@ -14,7 +14,7 @@ import pytest
 import dds
 
 ROOT = Path(__file__).parents[1]
-STAGES = ["space", "records", "scenario", "kernel", "learning", "batch", "envs", "report", "cli"]
+STAGES = ["space", "records", "scenario", "kernel", "learning", "plugins", "envs", "results", "report", "batch", "cli"]
 
 
 def imports(path):
@@ -51,8 +51,10 @@ def test_setup_lists_every_package():
 def test_it_runs_when_installed_from_a_git_url(tmp_path):
     """pip builds a wheel from the URL, so this covers wheels too. Dependencies come from this environment."""
     source, site = tmp_path / "source", tmp_path / "site"
-    unwanted = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "results", "tests")
-    shutil.copytree(ROOT, source, ignore=unwanted)
+    for folder in ("dds", "strategies", "scenarios"):
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in ("setup.cfg", "pyproject.toml", "README.md"):
+        shutil.copy(ROOT / file, source)
     for step in ("init -q", "add .", "-c user.name=test -c user.email=test@example.org commit -qm test"):
         subprocess.run(["git", *step.split()], cwd=source, check=True)
     install = ["-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation", "--no-index", "--target", site]

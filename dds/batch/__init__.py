@@ -1,1 +1,1 @@
-"""Many runs: finding strategies, planning, executing, storing and comparing."""
+"""Many runs: planning them, and playing them on workers."""

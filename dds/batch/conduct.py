@@ -12,10 +12,10 @@ from dds.batch.folder import Folder, trace_name
 from dds.batch.lessons import train_all, with_models
 from dds.batch.plan import Stage
 from dds.batch.progress import Meter
-from dds.batch.results import Results
-from dds.batch.store import RunKey, Store
-from dds.batch.tables import as_csv
 from dds.batch.workers import InProcess, LocalPool, Pool, core_count
+from dds.results.results import Results
+from dds.results.store import RunKey, Store
+from dds.results.tables import as_csv
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from dds.batch.objects import Given
-from dds.batch.plugins import Choice, Part, parse
 from dds.batch.seeds import read_seeds
 from dds.errors import InputError, suggest
 from dds.kernel.options import option_types
 from dds.kernel.strategy import Combined, Strategy, halves
 from dds.learning.learner import Learner
 from dds.learning.model import bundled_models
+from dds.plugins.find import Choice, Part, parse
+from dds.plugins.objects import Given
 from dds.scenario.document import Document
 from dds.scenario.schema import OneOrMore
 from dds.scenario.validate import problem

@@ -6,12 +6,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dds.batch.compiling import compile_if_new
 from dds.batch.conduct import Options, conduct
-from dds.batch.failures import told
 from dds.batch.plan import Source, make_plan
 from dds.batch.progress import Meter
 from dds.errors import InputError
+from dds.plugins.compiling import compile_if_new
+from dds.results.failures import told
 
 
 class RunsFailed(RuntimeError):

@@ -13,8 +13,8 @@ from dds.batch.plan import Stage
 from dds.batch.players import Player
 from dds.batch.progress import Meter
 from dds.batch.serving import Failed, Job
-from dds.batch.store import Record, RunKey, Store
 from dds.batch.workers import Pool
+from dds.results.store import Record, RunKey, Store
 
 
 @dataclass(frozen=True)

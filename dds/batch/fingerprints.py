@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from dds.batch.objects import Given
-from dds.batch.plugins import Part
-from dds.batch.sources import module_sources
 from dds.kernel.options import option_types
 from dds.kernel.strategy import Strategy
 from dds.learning.learner import Learner
 from dds.learning.model import Model
+from dds.plugins.find import Part
+from dds.plugins.objects import Given
+from dds.plugins.sources import module_sources
 from dds.scenario.scenario import Scenario
 from dds.scenario.schema import TableFile
 from dds.version import VERSION

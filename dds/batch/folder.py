@@ -10,14 +10,14 @@ from typing import Any
 from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 
-from dds.batch import store
 from dds.batch.fingerprints import fingerprint
 from dds.batch.plan import Stage
 from dds.batch.players import slug
-from dds.batch.plugins import Part
-from dds.batch.store import RunKey, Store
 from dds.errors import InputError
 from dds.files import write_atomically
+from dds.plugins.find import Part
+from dds.results import store
+from dds.results.store import RunKey, Store
 
 OUTPUTS = ("runs.csv", "summary.csv", "report.html", "batch.json")
 FAILURES = "failures.csv"

@@ -8,16 +8,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dds.batch.digest import Replay, digest
 from dds.batch.plan import Stage
 from dds.batch.players import Lesson, Player
 from dds.batch.serving import Parcel
-from dds.batch.store import Record, pack
 from dds.batch.workers import Pool
 from dds.kernel.play import play
 from dds.kernel.simulation import Simulation
 from dds.learning.learner import Learner
 from dds.learning.training import curve_path, last_path, train
+from dds.results.digest import Replay, digest
+from dds.results.store import Record, pack
 from dds.scenario.scenario import Scenario
 from dds.space.city import City
 
@@ -60,7 +60,7 @@ def play_run(
     result = play(Simulation(scenario, seed, start), player.strategy, label, replay.watch if replay else None)
     tables = None
     if wanted.tables:
-        from dds.batch.tables import as_csv
+        from dds.results.tables import as_csv
 
         tables = {name: as_csv(getattr(result, name)) for name in TABLES}
     return Record(

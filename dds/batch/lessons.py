@@ -9,10 +9,10 @@ from dds.batch.plan import Stage
 from dds.batch.players import Half, Lesson, Player, playable
 from dds.batch.progress import Meter
 from dds.batch.serving import Failed, Job
-from dds.batch.store import Store
 from dds.batch.workers import Pool
 from dds.files import write_atomically
 from dds.learning.model import read_model
+from dds.results.store import Store
 
 
 def train_all(

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from dds.batch.digest import facts
 from dds.batch.plan import Stage
-from dds.batch.store import FORMAT
+from dds.results.digest import facts
+from dds.results.store import FORMAT
 from dds.version import VERSION
 
 _LIBRARIES = ("numpy", "scipy", "numba", "simpy", "h3", "duckdb", "pandas", "pulp", "highspy", "torch")

@@ -12,13 +12,13 @@ from typing import Any
 from dds.batch import fingerprints
 from dds.batch.entries import Entry, Train
 from dds.batch.fingerprints import FileHashes, fingerprint
-from dds.batch.objects import Given
-from dds.batch.plugins import Part, joined
 from dds.errors import InputError
 from dds.kernel.strategy import Strategy
 from dds.learning.learner import Learner
 from dds.learning.model import Model
 from dds.learning.training import last_path
+from dds.plugins.find import Part, joined
+from dds.plugins.objects import Given
 from dds.scenario.scenario import Scenario
 
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from dds.batch.compiling import warm_up
 from dds.errors import InputError, RuleError
+from dds.plugins.compiling import warm_up
 
 _LIBRARY_FOLDERS = (str(Path(__file__).parents[1]) + os.sep, os.path.dirname(os.__file__))  # noqa: PTH120
 

@@ -23,7 +23,7 @@ def check(targets: tuple[str, ...], scenario: str) -> None:
 
 
 def _names_strategy(target: str) -> bool:
-    from dds.batch.plugins import installed
+    from dds.plugins.find import installed
 
     if Path(target).is_file():
         return target.endswith(".py")
@@ -32,7 +32,7 @@ def _names_strategy(target: str) -> bool:
 
 
 def _check_strategy(strategy: str, scenario: str) -> bool:
-    from dds.batch.conformance import findings
+    from dds.plugins.conformance import findings
     from dds.scenario.load import load
 
     failed = 0

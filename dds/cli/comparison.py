@@ -5,10 +5,10 @@ import math
 import click
 from rich.cells import cell_len
 
-from dds.batch.failures import told
 from dds.batch.plan import Stage
-from dds.batch.results import Results, Setting
-from dds.batch.stats import Interval
+from dds.results.failures import told
+from dds.results.results import Results, Setting
+from dds.results.stats import Interval
 
 _COLUMNS = {  # score: heading, factor, format
     "served": ("served", 1, "{:,.1f}"),

@@ -15,8 +15,8 @@ from dds.errors import InputError
 @click.argument("strategies", nargs=-1, metavar="[STRATEGY]...")
 def listing(strategies: tuple[str, ...]) -> None:
     """List the strategies with their options, and the bundled scenarios."""
-    from dds.batch.plugins import Plugin, installed
     from dds.learning.model import bundled_models
+    from dds.plugins.find import Plugin, installed
     from dds.scenario.document import read_document
     from dds.scenario.load import bundled
 

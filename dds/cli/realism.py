@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from dds.arrays import Bools, Floats, Ints, Table
-from dds.batch.simulate import simulate
+from dds.plugins.simulate import simulate
 from dds.records import clocks
 from dds.scenario.replay import Replay
 from dds.scenario.scenario import Scenario

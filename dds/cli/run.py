@@ -40,11 +40,11 @@ def run(
 
     A SCENARIO is a YAML file or a bundled name. Each run is saved as it ends, and the same command resumes.
     """
-    from dds.batch.compiling import compile_if_new
     from dds.batch.conduct import Options, conduct
     from dds.batch.plan import make_plan
     from dds.batch.progress import Meter
     from dds.cli.comparison import introduce, show
+    from dds.plugins.compiling import compile_if_new
 
     timeout_s, meter = None if timeout is None else _seconds(timeout), Meter()
     try:

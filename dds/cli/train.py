@@ -24,13 +24,13 @@ def train(
     from rich.progress import MofNCompleteColumn, Progress
 
     from dds.batch import fingerprints
-    from dds.batch.compiling import compile_if_new
-    from dds.batch.plugins import parse, resolve
     from dds.batch.serving import Failed
     from dds.kernel.strategy import halves
     from dds.learning import training
     from dds.learning.learner import Learner
     from dds.learning.model import read_model
+    from dds.plugins.compiling import compile_if_new
+    from dds.plugins.find import parse, resolve
     from dds.report.curve import write_curve
     from dds.scenario.document import read_value
     from dds.scenario.load import load

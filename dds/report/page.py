@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from dds.batch.results import Results, Setting
-from dds.batch.stats import Interval
-from dds.batch.store import Arrays
 from dds.report.document import write_document
 from dds.report.replays import pack_replays
+from dds.results.results import Results, Setting
+from dds.results.stats import Interval
+from dds.results.store import Arrays
 
 FILE = "report.html"
 SCRIPTS = ("names.js", "scores.js", "cost.js", "sweep.js", "hours.js", "maps.js", "replay.js", "notes.js", "page.js")

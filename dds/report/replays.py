@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dds.batch.results import Setting
-from dds.batch.store import Arrays
+from dds.results.results import Setting
+from dds.results.store import Arrays
 
 MOST_BYTES = 2_700_000  # for all replays together, before base64 adds a third
 FEWEST_SHOWN = 20

@@ -13,7 +13,7 @@ from batches import CENTER, LEARNER, TOWN, taken, trips, write
 import dds
 from dds.batch import fingerprints
 from dds.batch.folder import Folder
-from dds.batch.results import Results
+from dds.results.results import Results
 
 
 @pytest.fixture

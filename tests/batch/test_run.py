@@ -10,8 +10,8 @@ from batches import CENTER, TOWN, trips, untimed, write
 from scipy import stats
 
 import dds
-from dds.batch.results import Results
 from dds.batch.seeds import read_seeds
+from dds.results.results import Results
 
 
 def table(name="runs", folder="results"):

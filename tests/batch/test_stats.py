@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy import stats as scipy_stats
 
-from dds.batch import stats
-from dds.batch.comparison import Comparison
-from dds.batch.stats import Sample
+from dds.results import stats
+from dds.results.comparison import Comparison
+from dds.results.stats import Sample
 
 TRIALS = 2000
 

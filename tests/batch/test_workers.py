@@ -12,7 +12,7 @@ import pytest
 from batches import CENTER, taken, untimed, write
 
 import dds
-from dds.batch.results import Results
+from dds.results.results import Results
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="it sends POSIX signals")
 COMMAND = [sys.executable, "-c", "from dds.cli.main import main; main()", "run", "town.yaml", "-j", "1"]

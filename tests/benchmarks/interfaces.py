@@ -1,6 +1,6 @@
 """Every command, Python call and environment, at three sizes: `python tests/benchmarks/interfaces.py`.
 
-The cities are made up, and nothing was tuned to them. Commands are in wall seconds with start-up; the rest in CPU seconds.
+The cities are made up, and no strategy was tuned to them. Commands are in wall seconds, and the rest in CPU seconds.
 """
 
 import json
@@ -14,6 +14,7 @@ import pandas as pd
 
 import dds
 from dds.learning.training import train
+from dds.plugins.find import resolve
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from made_up import layout
@@ -78,7 +79,7 @@ def calls(changes, folder):
     yield "DriversEnv, an episode", cpu_s(drivers_episode, dds.envs.DriversEnv(scenario))
     few = scenario.changed({"drivers.count": 50, "orders.count": 500})
     for name in ("rld3", "deep-dispatch", "kl", "mdp"):
-        model = train(dds.batch.plugins.resolve(name), few, folder / f"{name}.npz", episodes=1)
+        model = train(resolve(name), few, folder / f"{name}.npz", episodes=1)
         yield f"{name}, a run", cpu_s(dds.simulate, scenario, f"{name}:model={model}")
 
 

@@ -6,7 +6,7 @@ The mean over 400 nights of night-city stands for the truth, and each trial draw
 import numpy as np
 
 import dds
-from dds.batch import stats
+from dds.results import stats
 
 NIGHTS, TRIALS = 400, 4000
 

@@ -4,11 +4,11 @@ import tempfile
 import time
 
 import dds
-from dds.batch.digest import Replay, digest
-from dds.batch.plugins import resolve
-from dds.batch.store import pack
 from dds.kernel.play import play
+from dds.plugins.find import resolve
 from dds.report.page import write_report
+from dds.results.digest import Replay, digest
+from dds.results.store import pack
 
 CITIES = {
     "night-city": {},

@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 import dds
-from dds.batch.plugins import Plugin, installed, parse, resolve
 from dds.cli.main import main
+from dds.plugins.find import Plugin, installed, parse, resolve
 
 PLAIN = [name for name in installed() if not issubclass(Plugin(name).load(), dds.Learner)]
 

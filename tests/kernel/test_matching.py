@@ -7,6 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from stories import at, matcher, night, order, scenario, shift
 
 import dds
+from dds.plugins.find import resolve
 
 OPEN = scenario()
 
@@ -124,5 +125,5 @@ def test_assign_can_forbid_or_refuse_a_pair():
 
 def test_the_kernels_own_matching_is_the_public_ab_circle(night_city):
     own = dds.simulate(night_city, "random-walk")
-    public = dds.simulate(night_city, matcher(dds.ab_circle) + dds.batch.plugins.resolve("random-walk"))
+    public = dds.simulate(night_city, matcher(dds.ab_circle) + resolve("random-walk"))
     assert own.orders.equals(public.orders)

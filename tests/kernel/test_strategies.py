@@ -7,6 +7,7 @@ import pytest
 from stories import at, matcher, mover, night, order, shift
 
 import dds
+from dds.plugins.find import resolve
 
 ORDERS = [order(0, patience_s=0), order(30), order(30, km=1), order(30, km=12), order(90)]
 SHIFTS = [shift(), shift(), shift(start_s=900)]
@@ -124,14 +125,14 @@ def test_each_half_of_a_pair_keeps_its_own_random_stream(night_city):
         view.rng.random(7)
         return dds.ab_circle(view)
 
-    walk = dds.batch.plugins.resolve("random-walk")
+    walk = resolve("random-walk")
     alone, joined = (dds.simulate(night_city, each) for each in (walk, matcher(wasteful) + walk))
     assert alone.drivers.equals(joined.drivers)
     assert dds.simulate(night_city, "random-walk+stay").scores["reposition_km"] == 0
 
 
 def test_stepping_by_hand_equals_simulate(night_city):
-    simulation, walk = dds.Simulation(night_city, seed=3), dds.batch.plugins.resolve("random-walk")
+    simulation, walk = dds.Simulation(night_city, seed=3), resolve("random-walk")
     walk.prepare(night_city.history())
     while simulation.advance():
         simulation.match()

@@ -12,11 +12,11 @@ from click.testing import CliRunner
 
 import dds
 from dds.batch.evaluate import RunsFailed
-from dds.batch.results import Results
 from dds.cli.main import main
 from dds.report import page as report
 from dds.report.curve import write_curve
 from dds.report.replays import pack_replays
+from dds.results.results import Results
 
 SMALL = {"orders.count": 100, "drivers.count": 10, "step": "2 min"}
 FLEETS = [10, 30, 90]

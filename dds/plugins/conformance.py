@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from dds.batch.plugins import resolve
 from dds.errors import InputError, RuleError
 from dds.kernel.play import play
 from dds.kernel.result import Result
@@ -19,6 +18,7 @@ from dds.kernel.strategy import Strategy, halves, overrides
 from dds.learning.learner import Learner
 from dds.learning.model import read_model
 from dds.learning.training import train
+from dds.plugins.find import resolve
 from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dds.batch import stats
-from dds.batch.stats import Interval, Sample
+from dds.results import stats
+from dds.results.stats import Interval, Sample
 
 _VERBS = {"served": "serves", "income": "earns"}
 RANKING_SCORES = tuple(_VERBS)

@@ -3,11 +3,11 @@
 from datetime import datetime
 from os import PathLike
 
-from dds.batch.plugins import resolve
 from dds.kernel.play import play
 from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
 from dds.kernel.strategy import Strategy
+from dds.plugins.find import resolve
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dds.arrays import Floats
-from dds.batch.chart import chart_of
-from dds.batch.replay import Replay
 from dds.kernel.result import Result
+from dds.results.chart import chart_of
+from dds.results.replay import Replay
 from dds.scenario.scenario import Scenario
 
 __all__ = ["Replay", "digest", "facts"]

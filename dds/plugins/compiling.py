@@ -5,8 +5,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from dds.batch.simulate import simulate
 from dds.kernel import reach
+from dds.plugins.simulate import simulate
 
 
 def compile_if_new(say: Callable[[str], None]) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from dds.batch.comparison import Comparison
-from dds.batch.failures import Failure as Failure
-from dds.batch.store import Arrays, RunKey, Store
 from dds.errors import InputError
+from dds.results.comparison import Comparison
+from dds.results.failures import Failure as Failure
+from dds.results.store import Arrays, RunKey, Store
 
 SCORES = (
     *("orders", "served", "cancelled", "timed_out", "response_rate", "income", "wait_mean_s", "wait_p90_s"),

@@ -9,11 +9,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from dds.batch.objects import Given
-from dds.batch.sources import PluginFile
 from dds.errors import InputError, suggest
 from dds.kernel.options import checked_option
 from dds.kernel.strategy import Strategy
+from dds.plugins.objects import Given
+from dds.plugins.sources import PluginFile
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dds.arrays import Bools, Floats, Ints, Points
-from dds.batch.chart import SIDE, chart_of
 from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
+from dds.results.chart import SIDE, chart_of
 
 MOST_DRIVERS, MOST_ORDERS = 1000, 15_000
 LONGEST_S = 86_400
