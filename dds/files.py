@@ -1,4 +1,4 @@
-"""Writing a file so that it is there whole or not at all."""
+"""Paths as users type them, and writing a file so that it is there whole or not at all."""
 
 import os
 from pathlib import Path
@@ -15,3 +15,8 @@ def write_atomically(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def resolved(folder: Path, typed: str) -> Path:
+    """A path as a user typed it, from `folder`. A leading `~` is a home folder where there is such a one."""
+    return folder / os.path.expanduser(typed)  # noqa: PTH111 (pathlib's raises for a file called ~trips.csv)

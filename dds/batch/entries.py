@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from dds.batch.seeds import read_seeds
 from dds.errors import InputError, suggest
+from dds.files import resolved
 from dds.kernel.options import option_types
 from dds.kernel.strategy import Combined, Strategy, halves
 from dds.learning.learner import Learner
@@ -128,7 +129,7 @@ def _anchored(choice: Choice, folder: Path | None) -> Choice:
     parts = list(choice.parts)
     for at, part in enumerate(parts):
         if isinstance(part, Part) and isinstance(model := part.options.get("model"), str):
-            path = (folder or Path()) / Path(model).expanduser()
+            path = resolved(folder or Path(), model)
             if issubclass(part.kind(), Learner) and (path.is_file() or model not in bundled_models()):
                 parts[at] = part.with_options({"model": str(path)})
     return Choice(choice.label, tuple(parts))

@@ -10,14 +10,11 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from dds.errors import InputError, RuleError
 from dds.plugins.compiling import warm_up
-
-_LIBRARY_FOLDERS = (str(Path(__file__).parents[1]) + os.sep, os.path.dirname(os.__file__))  # noqa: PTH120
+from dds.user_code import blame
 
 
 @dataclass(frozen=True)
@@ -46,15 +43,7 @@ class Failed:
     @classmethod
     def of(cls, error: BaseException) -> "Failed":
         """The cause is one line, with the last place in the user's code that the error passed through."""
-        details = "".join(traceback.format_exception(error))
-        if isinstance(error, InputError | RuleError):
-            return cls(str(error), details)
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [f for f in frames if not f.filename.startswith(_LIBRARY_FOLDERS) and "-packages" not in f.filename]
-        frame = ([f for f in own if f.filename.endswith(".py")] or own or frames)[-1]
-        message = str(error).strip().partition("\n")[0][:300]
-        cause = ": ".join(filter(None, [f"{Path(frame.filename).name}:{frame.lineno}", type(error).__name__, message]))
-        return cls(cause, details)
+        return cls(blame(error), "".join(traceback.format_exception(error)))
 
 
 def packed(value: Any, first: Any = None) -> bytes:

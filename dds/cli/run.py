@@ -49,7 +49,7 @@ def run(
     timeout_s, meter = None if timeout is None else _seconds(timeout), Meter()
     try:
         compile_if_new(meter.say)
-        plan = make_plan(scenarios, strategies, seeds, _sweep(sets))
+        plan = make_plan(scenarios, strategies, seeds, read_sets(sets))
         introduce(plan)
         results = conduct(plan, Options(out, timeout_s=timeout_s, **options), meter)
     except KeyboardInterrupt:
@@ -60,7 +60,7 @@ def run(
         raise SystemExit(1)
 
 
-def _sweep(sets: tuple[str, ...]) -> dict[str, list[Any]]:
+def read_sets(sets: tuple[str, ...]) -> dict[str, list[Any]]:
     from dds.errors import InputError
     from dds.scenario.document import read_value
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from dds.cli.run import INTERRUPTED
+from dds.cli.run import INTERRUPTED, read_sets
 from dds.errors import InputError
 
 
@@ -24,7 +24,6 @@ def train(
     from rich.progress import MofNCompleteColumn, Progress
 
     from dds.batch import fingerprints
-    from dds.batch.serving import Failed
     from dds.kernel.strategy import halves
     from dds.learning import training
     from dds.learning.learner import Learner
@@ -32,21 +31,23 @@ def train(
     from dds.plugins.compiling import compile_if_new
     from dds.plugins.find import parse, resolve
     from dds.report.curve import write_curve
-    from dds.scenario.document import read_value
     from dds.scenario.load import load
+    from dds.user_code import blame
 
     learner, other_half = halves(resolve(strategy))
     if learner is not other_half:
         raise InputError(f"train each half of {strategy} by itself, then give it its model=FILE")
     if not isinstance(learner, Learner):
         raise InputError(f"{strategy} does not learn, so it needs no training; `dds list` marks those that do")
-    if bare := [change for change in changes if "=" not in change]:
-        raise InputError(f"--set {bare[0]}: write it as KEY=VALUE, like drivers.count=60")
-    loaded = load(scenario, {key: read_value(value) for key, _, value in (each.partition("=") for each in changes)})
+    swept = read_sets(changes)
+    if several := [key for key, values in swept.items() if len(values) != 1]:
+        raise InputError(f"--set {several[0]}: one training takes one value; `dds run` trains for each of a sweep")
+    loaded = load(scenario, {key: values[0] for key, values in swept.items()})
 
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     part, hashes = parse(strategy)[0].parts[0], fingerprints.FileHashes()
     source = fingerprints.of_installed(type(learner)) + fingerprints.of_half(part, learner, hashes)
+    source += fingerprints.of_scenario(loaded, hashes)
     compile_if_new(console.print)
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
         task = bar.add_task("Training", total=episodes or learner.default_episodes)
@@ -63,7 +64,7 @@ def train(
             console.print("Interrupted. The same command resumes from the last checkpoint.")
             raise SystemExit(INTERRUPTED) from None
         except Exception as error:
-            raise click.ClickException(f"the training failed: {Failed.of(error).cause}") from error
+            raise click.ClickException(f"the training failed: {blame(error)}") from error
 
     plot = out.with_suffix(".curve.html")
     write_curve(plot, read_model(training.last_path(out)).about["curve"], f"{strategy} on {loaded.name}")

@@ -27,7 +27,7 @@ class Book:
         self._decision = 0
         self.changed = False
         self._arrival = ticks(self.orders.arrived_s, ARRIVAL)
-        self._deadline = ticks(self.orders.arrived_s + self.orders.patience_s.clip(max=night.rules.max_wait_s), GIVE_UP)
+        self._deadline = ticks(night.deadline_s, GIVE_UP)
 
     def open(self) -> None:
         """Schedule the first arrival. Each schedules the next, which keeps SimPy's queue short."""

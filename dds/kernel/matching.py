@@ -9,6 +9,8 @@ from dds.kernel.decisions import Matches
 from dds.kernel.tables import Pairs
 from dds.kernel.view import View
 
+_MOST_VALUE = 1e12  # beyond this, rounding would swallow the differences between other pairs
+
 
 def ab_circle(view: View) -> Matches:
     """The default matcher.
@@ -60,8 +62,8 @@ def best_pairs(left: ArrayLike, right: ArrayLike, value: ArrayLike, *, most_pair
     lefts, rights, cost = np.array(left, np.intp), np.array(right, np.intp), -np.asarray(value, float)
     if not lefts.shape == rights.shape == cost.shape == (cost.size,):
         raise ValueError("left, right and value must be flat and of one length")
-    if not np.isfinite(cost).all() or min(lefts.min(initial=0), rights.min(initial=0)) < 0:
-        raise ValueError("each pair needs a finite value, and ends numbered from 0")
+    if not (np.abs(cost) <= _MOST_VALUE).all() or min(lefts.min(initial=0), rights.min(initial=0)) < 0:
+        raise ValueError("each pair needs a value within ±1e12, and ends numbered from 0")
     return cheapest(lefts, rights, cost, most_pairs)
 
 
@@ -71,9 +73,10 @@ def _valued(view: View, value: ArrayLike, pairs: Pairs | None) -> tuple[Pairs, F
     values = np.asarray(value, dtype=float)
     if values.shape != (len(pairs),):
         raise ValueError(f"value needs a number for each of the {len(pairs)} pairs, but has shape {values.shape}")
-    if not (values < np.inf).all():
-        raise ValueError("a pair's value is NaN or infinite; only minus infinity, which forbids it, is allowed")
-    return pairs, values, (values > -np.inf).nonzero()[0]
+    allowed = (values != -np.inf).nonzero()[0]
+    if not (np.abs(values[allowed]) <= _MOST_VALUE).all():
+        raise ValueError("a pair's value is NaN or beyond ±1e12; to forbid a pair, use -np.inf")
+    return pairs, values, allowed
 
 
 def _matches(view: View, pairs: Pairs, chosen: Ints) -> Matches:

@@ -41,7 +41,6 @@ class Result:
         import pandas as pd
 
         orders = self.night.orders
-        deadline_s = orders.arrived_s + np.minimum(orders.patience_s, self.night.rules.max_wait_s)
         return pd.DataFrame(
             {
                 "id": orders.id,
@@ -51,7 +50,7 @@ class Result:
                 "matched_s": self.matched_s,
                 "picked_up_s": self.picked_up_s,
                 "dropped_off_s": self.dropped_off_s,
-                "gave_up_s": np.where(self.served, math.nan, deadline_s),
+                "gave_up_s": np.where(self.served, math.nan, self.night.deadline_s),
                 "pickup_km": self.pickup_km,
                 "fare": orders.fare,
                 "trip_s": orders.trip_s,

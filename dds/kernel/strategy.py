@@ -3,6 +3,8 @@
 import copy
 from typing import Any, Self
 
+import numpy as np
+
 from dds.kernel.decisions import Matches, Moves
 from dds.kernel.matching import ab_circle
 from dds.kernel.options import checked_option, option_types
@@ -40,10 +42,10 @@ class Strategy:
         return f"{type(self).__name__}({', '.join(options)})"
 
     def fresh_copy(self) -> Self:
-        """A copy that shares nothing with this one, not even an option's mutable default."""
+        """A copy of this one's state, and of any option's mutable default. Other class attributes stay shared."""
         fresh = copy.deepcopy(self)
         for name in option_types(type(self)).keys() - vars(fresh).keys():
-            if isinstance(default := getattr(self, name), list | dict | set):
+            if isinstance(default := getattr(self, name), list | dict | set | np.ndarray):
                 setattr(fresh, name, copy.deepcopy(default))
         return fresh
 

@@ -26,7 +26,6 @@ from dds.scenario.scenario import Scenario
 
 Row = dict[str, float]
 _VALIDATED = ("served", "response_rate", "income", "reposition_km")
-_NOT_TRAINED_ON = {"name", "description", "nights", "strategies", "seeds", "sweep"}
 
 
 def last_path(out: Path) -> Path:
@@ -52,7 +51,7 @@ def train(
     """Train on the scenario's history and write the best model to `out`. `progress` gets each row of the curve.
 
     The same call resumes, or goes on to more episodes. Another training's files at `out` are renamed, never lost.
-    `source` stands for the learner's code: when it changes, this is another training.
+    `source` stands for the learner's code and the scenario's content: when it changes, this is another training.
     """
     learner.check_installed()
     if learner.model:
@@ -77,6 +76,7 @@ class _Job:
     def __init__(self, learner: Learner, scenario: Scenario, out: Path, episodes: int, seed: int, source: str) -> None:
         self.learner, self.out, self.episodes, self.seed = learner, out, episodes, seed
         self.history = scenario.history()
+        self.history.night(0)  # says how to give some history, if there is none
         self.about = {
             "strategy": type(learner).__name__,
             "options": _plain_options(learner),
@@ -85,7 +85,7 @@ class _Job:
             "days": [str(day) for day in self.history.starts if day != self.history.rules.start],
             "seed": seed,
             "episodes": episodes,
-            "identity": _identity(learner, scenario, f"{seed}{source}"),
+            "identity": _identity(learner, seed, source),
         }
         self.curve: list[Row] = []
         self.best_score = -math.inf
@@ -180,13 +180,6 @@ def _plain_options(learner: Learner) -> dict[str, Any]:
     return dict(sorted(options.items()))
 
 
-def _identity(learner: Learner, scenario: Scenario, more: str) -> str:
-    """Changes when the learner's options, the scenario, its history or `more` does."""
-    history = scenario.history()
-    history.night(0)  # says how to give some history, if there is none
+def _identity(learner: Learner, seed: int, source: str) -> str:
     options = {name: getattr(learner, name) for name in option_types(type(learner))}
-    digest = hashlib.sha256(f"{more}{options}{scenario.settings.model_dump(exclude=_NOT_TRAINED_ON)}".encode())
-    for night in history.nights(len(set(history.starts))):
-        for array in (night.orders.arrived_s, night.orders.origin, night.orders.fare, night.shifts.position):
-            digest.update(array.tobytes())
-    return digest.hexdigest()
+    return hashlib.sha256(f"{options}{seed}{source}".encode()).hexdigest()

@@ -2,7 +2,6 @@
 
 import inspect
 import tempfile
-import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -22,8 +21,7 @@ from dds.plugins.find import resolve
 from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario
-
-_PACKAGE = Path(__file__).parents[1]
+from dds.user_code import blame
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def findings(strategy: str | Strategy | type[Strategy], scenario: Scenario | Non
         except InputError:
             raise
         except Exception as error:
-            yield Finding(case, _explained(error))
+            yield Finding(case, blame(error))
 
 
 def _misdeclared(strategy: Strategy) -> str | None:
@@ -124,15 +122,3 @@ def _trained(strategy: Strategy, scenario: Scenario) -> Strategy:
 
 def _same(one: Result, other: Result) -> bool:
     return bool(one.orders.equals(other.orders) and one.drivers.equals(other.drivers))
-
-
-def _explained(error: Exception) -> str:
-    """A broken rule speaks for itself. For anything else, point at the deepest line of the strategy's own."""
-    if isinstance(error, RuleError):
-        return str(error)
-    frames = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if _PACKAGE not in Path(frame.filename).parents
-    ]
-    own = [frame for frame in frames if frames[0].filename == frame.filename]
-    where = f"{own[-1].filename}:{own[-1].lineno} in {own[-1].name}: " if own else ""
-    return f"{where}{type(error).__name__}: {error}"

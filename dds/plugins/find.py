@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dds.errors import InputError, suggest
+from dds.files import resolved
 from dds.kernel.options import checked_option
 from dds.kernel.strategy import Strategy
 from dds.plugins.objects import Given
@@ -29,7 +30,7 @@ class Plugin:
         """`name` is an installed strategy, `file.py`, or `file.py:Name` where the file has several."""
         path, found, class_name = name.rpartition(".py")
         if found and re.fullmatch(r"(:\w+)?", class_name):
-            file = PluginFile.read((folder or Path()) / Path(path + found).expanduser())
+            file = PluginFile.read(resolved(folder or Path(), path + found))
             return cls(name, file, class_name[1:] or None)
         if name not in installed():
             advice = f"did you mean {name}.py?" if Path(f"{name}.py").is_file() else suggest(name, installed())

@@ -11,7 +11,6 @@ from dds.results import stats
 from dds.results.stats import Interval, Sample
 
 _VERBS = {"served": "serves", "income": "earns"}
-RANKING_SCORES = tuple(_VERBS)
 
 
 class Comparison:
@@ -35,7 +34,7 @@ class Comparison:
         self._rows = dict(zip(self.strategies, kept, strict=True))
         self._finished, self._shared_count = finished, int(shared.sum())
         days = pd.factorize(finished["day"].to_numpy()[kept[0][: self._shared_count]] if kept else np.arange(0))[0]
-        self._day_count = int(days.max(initial=-1)) + 1
+        self._day_count = int(days.max(initial=-1)) + 1 if recorded else 1  # generated nights are all independent
         self._units = days if self._day_count > 1 else np.arange(self._shared_count)
         self._columns: dict[str, Any] = {}
 

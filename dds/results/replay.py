@@ -48,7 +48,7 @@ class Replay:
         """
         night = result.night
         orders, served, chart = night.orders, result.served, chart_of(night.city)
-        gave_up_s = orders.arrived_s + np.minimum(orders.patience_s, night.rules.max_wait_s)
+        gave_up_s = night.deadline_s
         decided_s = np.where(served, result.matched_s, gave_up_s)
         span_s = min(decided_s.max(initial=night.rules.duration_s), LONGEST_S + night.rules.max_wait_s)
         count = int(orders.arrived_s.searchsorted(span_s, "right"))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from dds.errors import InputError
 from dds.results.comparison import Comparison
-from dds.results.failures import Failure as Failure
+from dds.results.failures import Failure
 from dds.results.store import Arrays, RunKey, Store
 
 SCORES = (

@@ -13,6 +13,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from dds import limits
 from dds.errors import InputError
+from dds.files import resolved
 from dds.scenario.schema import GENERATING, READING
 
 Key = tuple[str | int, ...]
@@ -166,9 +167,9 @@ def _anchored(dotted: str, value: Any, folder: Path) -> Any:
     if isinstance(value, list):
         return [_anchored(dotted, item, folder) for item in value]
     if isinstance(value, str) and dotted in PATH_KEYS:
-        path = folder / Path(value).expanduser()
+        path = resolved(folder, value)
         is_pattern = not path.exists() and any(sign in value for sign in "*?[")
-        return str(Path(glob.escape(str(folder))) / Path(value).expanduser() if is_pattern else path)
+        return str(resolved(Path(glob.escape(str(folder))), value) if is_pattern else path)
     return value
 
 

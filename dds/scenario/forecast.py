@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from dds.arrays import Floats, Ints, Points, Table
+from dds.arrays import Floats, Ints, Points, Table, read_only
 from dds.scenario.night import Night, Rules
 from dds.space.city import City
 
@@ -87,7 +87,10 @@ class Forecast:
         joined = Futures.join(parts)
         self.orders = joined.take(np.argsort(joined.arrived_s, kind="stable"))
         """Those nights' orders, by arrival."""
-        self.origin_cell = city.cell_of(self.orders.origin)
+        self.origin_cell = read_only(city.cell_of(self.orders.origin))
+        for table in (self.orders, *(table for night in self.nights for table in (night.orders, night.shifts))):
+            for array in vars(table).values():
+                read_only(array)  # every run in the process shares them
         self._weight = 1 / max(len(self.nights), 1)
 
     def expected(self, view: Present, horizon_s: float, after_s: float = 0.0) -> Floats:

@@ -109,5 +109,5 @@ class Scripted(Generated):
             raise ValueError("each order needs a finite time, and latitudes within 90")
         if (optional < 0).any() or np.isinf(optional[:2]).any():
             raise ValueError("trip_s, fare and patience_s cannot be negative, and only patience_s can be infinite")
-        ids = np.asarray(table.get("id", np.arange(count)))
+        ids = np.broadcast_to(table.get("id", np.arange(count)), count)
         return Orders(ids, required[0], required[1:3].T, required[3:5].T, *optional)

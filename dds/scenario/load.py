@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dds.errors import InputError, suggest
+from dds.files import resolved
 from dds.scenario.document import Document, read_document
 from dds.scenario.scenario import Scenario
 
@@ -20,7 +21,7 @@ def load(scenario: str | PathLike[str], changes: Mapping[str, Any] | None = None
 
 def load_document(scenario: str | PathLike[str]) -> Document:
     """A scenario's values with all that it extends, before they are checked and any data is read."""
-    return _resolved([_find(str(scenario), Path.cwd())])
+    return _with_parents([_find(str(scenario), Path.cwd())])
 
 
 def bundled() -> dict[str, Path]:
@@ -30,7 +31,7 @@ def bundled() -> dict[str, Path]:
 
 
 def _find(name: str, folder: Path, where: str = "") -> Path:
-    path = folder / Path(name).expanduser()
+    path = resolved(folder, name)
     if path.is_file():
         return path.resolve()
     known = bundled()
@@ -42,7 +43,7 @@ def _find(name: str, folder: Path, where: str = "") -> Path:
     raise InputError(f"{where}{name} is neither a file nor a bundled scenario; {suggest(name, [*known, *nearby])}")
 
 
-def _resolved(chain: list[Path]) -> Document:
+def _with_parents(chain: list[Path]) -> Document:
     """The last file of `chain`, laid over what it extends."""
     path = chain[-1]
     document = read_document(path)
@@ -52,7 +53,7 @@ def _resolved(chain: list[Path]) -> Document:
         parent_path = _find(str(name), path.parent, where)
         if parent_path in chain:
             raise InputError(f"{where}{name} leads back to this file")
-        parent = _resolved([*chain, parent_path])
+        parent = _with_parents([*chain, parent_path])
     inherited = {key: value for key, value in parent.values.items() if key not in _NOT_INHERITED}
-    resolved = Document(inherited, parent.sources).extended(document)
-    return Document({"name": path.stem} | resolved.values, resolved.sources)
+    whole = Document(inherited, parent.sources).extended(document)
+    return Document({"name": path.stem} | whole.values, whole.sources)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from dds.arrays import Floats, Ints, Points, Table
@@ -76,3 +77,8 @@ class Night:
     fleet_chance: Chance
     """Differs from `chance` when `drivers.seed` pins the fleet."""
     history: "History" = field(repr=False)
+
+    @property
+    def deadline_s(self) -> Floats:
+        """When each order gives up, if it has not been matched."""
+        return self.orders.arrived_s + np.minimum(self.orders.patience_s, self.rules.max_wait_s)

@@ -58,10 +58,6 @@ class Replay:
             self._check_nights(timeline)
             self._add_notes()
 
-    @classmethod
-    def of_history(cls, settings: Settings, evaluated: Demand) -> "Replay":
-        return cls(settings, evaluated)
-
     def past_starts(self, start: datetime) -> list[datetime]:
         return self._past[start]
 
@@ -139,8 +135,8 @@ class Replay:
             night = timeline.night(start, self.duration_s)
             ours = marks(files.trips.take(timeline.order[night]), timeline.time_s[night] - timeline.begin_s(start))
             scored = evaluated.recorded(start)
-            if 2 * np.isin(marks(scored, scored.time_s), ours).sum() > len(scored):
-                evaluated.notes.append(f"history also holds the orders of {start}, so that night is left out of it.")
+            if np.isin(marks(scored, scored.time_s), ours).any():
+                evaluated.notes.append(f"history also holds orders of {start}, so that night is left out of it.")
                 for days in self._past.values():
                     days[:] = [day for day in days if abs((day - start).total_seconds()) >= self.duration_s]
 

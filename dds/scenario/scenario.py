@@ -152,7 +152,7 @@ def _open_demand(settings: Settings) -> tuple[Demand, Demand]:
         demand = Replay(settings)
     else:
         demand = Scripted(settings) if settings.orders.generator else Generated(settings)
-    return demand, Replay.of_history(settings, demand) if settings.history else demand
+    return demand, Replay(settings, demand) if settings.history else demand
 
 
 def _with_new_ids(ids: np.ndarray[Any, Any], count: int) -> np.ndarray[Any, Any]:

@@ -14,7 +14,7 @@ def paths_of(source: TableFile, key: str) -> list[Path]:
     paths: list[Path] = []
     for pattern in source.file or []:
         # The folders that exist are taken as written, whatever brackets their names hold.
-        folder = next(parent for parent in pattern.absolute().parents if parent.is_dir())
+        folder = next((parent for parent in pattern.absolute().parents if parent.is_dir()), pattern)
         rest = str(pattern.absolute().relative_to(folder))
         found = [rest] if pattern.exists() else sorted(glob.glob(rest, root_dir=folder, recursive=True))  # noqa: PTH207
         if not found:

@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from dds.arrays import Bools, Floats, Ints, Points, read_only
 from dds.space import sphere
 from dds.space.cells import cells_at, centers_of
-from dds.space.locator import OUTSIDE as OUTSIDE
-from dds.space.locator import UNSURE, Locator
+from dds.space.locator import OUTSIDE, UNSURE, Locator
 from dds.space.travel import Travel, distance_km
 from dds.space.zones import Zones, group_cells
 
@@ -79,7 +78,11 @@ class City:
         """The cell that holds each point, or -1 outside the city."""
         table = sphere.as_points(points)
         self._asked_count += len(table)
-        if self._asked_count < _WORTH_A_LOCATOR + 30 * len(self.cells):
+        if not np.isfinite(table).all():
+            found = np.where(
+                np.isfinite(table).all(axis=1), self.locate(np.nan_to_num(table, posinf=0, neginf=0)), OUTSIDE
+            )
+        elif self._asked_count < _WORTH_A_LOCATOR + 30 * len(self.cells):
             found = self._ask_h3(table)
         elif (unsure := (found := self._locator(table)) == UNSURE).any():
             found[unsure] = self._ask_h3(table[unsure])

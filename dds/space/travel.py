@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from dds.arrays import Floats, Ints, Points
 from dds.space.sphere import NODE, Spots, as_points, shape_of, straight_km, to_spots
 from dds.space.ways import Nodes
-from dds.space.ways import along as along
 
 
 class Snap(Protocol):
@@ -38,7 +37,7 @@ class Travel:
         table = as_points(points)
         spots = to_spots(table)
         if self.snap is not None:
-            spots[:, NODE] = self.snap(table)
+            spots[:, NODE] = self.snap(np.nan_to_num(table))  # such as the target of a driver who has none
         return spots
 
     def km(self, a: ArrayLike, b: ArrayLike) -> Floats:

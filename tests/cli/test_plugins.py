@@ -33,7 +33,7 @@ def test_a_new_plugin_passes_its_own_tests_and_is_never_overwritten():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("return dds.Moves(view.drivers.id, view.orders.origin[0])", "bad.py:5 in reposition: IndexError"),
+        ("return dds.Moves(view.drivers.id, view.orders.origin[0])", "bad.py:5: IndexError"),
         ("return dds.Moves([0], view.city.center)", "driver 0 is not idle"),
         ("return dds.Moves(view.drivers.id, random.choice(view.city.centers))", "view.rng only"),
         ("view.drivers.position[:] = 0", "read-only"),
@@ -53,6 +53,7 @@ def test_check_says_which_rule_a_plugin_breaks(body, message):
     [
         ("def (", "bad.py:1: SyntaxError"),
         ("import dds\nimport nowhere", "bad.py:2: ModuleNotFoundError"),
+        ("raise SystemExit", "bad.py:1: SystemExit"),
         ("x = 1", "defines no subclass"),
         ("import dds\nclass A(dds.Strategy): pass\nclass B(dds.Strategy): pass", "write bad.py:A or bad.py:B"),
     ],

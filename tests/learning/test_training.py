@@ -131,6 +131,9 @@ def test_a_third_partys_learner_trains_and_is_checked_from_the_command_line(tmp_
     assert done.exit_code == 0, done.output
     assert {"m.npz", "m.last.npz", "m.curve.csv", "m.curve.html"} <= {path.name for path in tmp_path.iterdir()}
     assert dds.simulate("night-city", "mean.py:model=m.npz").scores["served"] > 260
+    again = ["train", "night-city", "-s", "mean.py", "--out", "m.npz", "--episodes", "2"]
+    assert "already trained" in CliRunner().invoke(main, again).output
+    assert "another training" in CliRunner().invoke(main, [*again, "--set", "drivers.speed=9km/h"]).output
     assert CliRunner().invoke(main, ["check", "mean.py"]).exit_code == 0
     assert CliRunner().invoke(main, ["train", "night-city", "-s", "stay"]).exit_code == 2
 
@@ -181,6 +184,7 @@ def test_a_model_is_not_scored_on_a_day_that_it_learnt_from(four_days, tmp_path)
 
 
 def test_a_history_file_does_not_give_away_the_evaluated_night(four_days, tmp_path):
+    (tmp_path / "copy.csv").write_text("\n".join((tmp_path / "copy.csv").read_text().splitlines()[::2]))  # a sample
     loaded = four_days(4, history=tmp_path / "copy.csv")
     assert [start.day for start in loaded.history().starts] == [3, 5, 6]
     assert "left out" in loaded.notes[-1]
