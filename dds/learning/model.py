@@ -138,7 +138,6 @@ def read_model(path: Path) -> Model:
             if header["format"] > FORMAT:
                 raise InputError(f"{path} was written by DDS {header['dds']}; upgrade DDS to read it")
             checkpoint = {name: _from_json(value, archive) for name, value in header["values"].items()}
-            checkpoint |= {name: archive[f"array{i}"] for i, name in enumerate(header.get("arrays", []))}  # TEMPORARY
             return Model(checkpoint, header["about"], str(path))
     except InputError:
         raise
