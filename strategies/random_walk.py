@@ -17,6 +17,6 @@ class RandomWalk(dds.Strategy):
         allowed = agents.mask(view)
         appeal = view.rng.random(allowed.shape)
         if self.oriented and len(view.orders):
-            nearest_km = agents.observe(view)[:, agents.NEAREST_KM]
+            nearest_km = agents.nearest_km(view)
             appeal[:, 1:] = np.where(nearest_km < agents.REACH_KM, 1 + agents.REACH_KM - nearest_km, appeal[:, 1:])
         return agents.moves(view, np.where(allowed, appeal, -1).argmax(axis=1))

@@ -38,21 +38,19 @@ def observe(view: View) -> Floats:
     return survey(view)[0]
 
 
+def nearest_km(view: View) -> Floats:
+    """The `NEAREST_KM` columns of `observe`, which are far cheaper alone in a large fleet."""
+    return _surveyed(view, counting=False)[0][:, NEAREST_KM]
+
+
 def potential(view: View) -> Floats:
     """Eq. 5: the pull of the waiting orders within 10 km of each driver; 0 with none."""
-    return survey(view)[1]
+    return _surveyed(view, counting=False)[1]
 
 
 def survey(view: View) -> tuple[Floats, Floats]:
     """`observe` and `potential` for the price of one."""
-    drivers, orders, moved_km = view.drivers.spots(False), view.orders.spots(), view.drivers.moved_km
-    clock = _center(view.city), view.now_s / view.rules.duration_s
-    if len(drivers) <= _FEW_DRIVERS:
-        return _survey(drivers, drivers, orders, *clock, moved_km)
-    seen, pull = np.empty((len(drivers), OBSERVATION_SIZE), np.float32), np.empty(len(drivers))
-    for rows, near_drivers, near_orders in sectors.tiles(drivers, orders):
-        seen[rows], pull[rows] = _survey(drivers[rows], near_drivers, near_orders, *clock, moved_km[rows])
-    return seen, pull
+    return _surveyed(view, counting=True)
 
 
 def mask(view: View, steps: int = 1) -> Bools:
@@ -107,6 +105,18 @@ def reward(before: View, actions: ArrayLike, after: View) -> Floats:
 def reward_of(matched: Bools, potential: Floats, actions: Ints, move_cost: Floats) -> Floats:
     """Eq. 2 from its parts: the match (eq. 3), the potential (eq. 5) and the cost of a move (eq. 4)."""
     return np.asarray(MATCH_REWARD * matched + potential - move_cost * (actions != STAY))
+
+
+def _surveyed(view: View, counting: bool) -> tuple[Floats, Floats]:
+    """Without `counting`, the `DRIVERS` columns mean nothing."""
+    drivers, orders, moved_km = view.drivers.spots(False), view.orders.spots(), view.drivers.moved_km
+    fleet, clock = drivers if counting else drivers[:0], (_center(view.city), view.now_s / view.rules.duration_s)
+    if len(drivers) <= _FEW_DRIVERS:
+        return _survey(drivers, fleet, orders, *clock, moved_km)
+    seen, pull = np.empty((len(drivers), OBSERVATION_SIZE), np.float32), np.empty(len(drivers))
+    for rows, near_fleet, near_orders in sectors.tiles(drivers, fleet, orders):
+        seen[rows], pull[rows] = _survey(drivers[rows], near_fleet, near_orders, *clock, moved_km[rows])
+    return seen, pull
 
 
 def _hours(view: View, steps: int) -> float:

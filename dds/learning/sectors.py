@@ -16,16 +16,16 @@ REACH_KM = 10.0
 Vector = tuple[float, float, float]
 
 
-def tiles(drivers: Spots, orders: Spots) -> Iterator[tuple[Ints, Spots, Spots]]:
-    """The rows of drivers who are close together, with all drivers and orders that any of them may see."""
-    driver_km, order_km = (EARTH_KM * spots[:, X : Z + 1] for spots in (drivers, orders))
+def tiles(drivers: Spots, fleet: Spots, orders: Spots) -> Iterator[tuple[Ints, Spots, Spots]]:
+    """The rows of drivers who are close together, with all of `fleet` and `orders` that any of them may see."""
+    driver_km, fleet_km, order_km = (EARTH_KM * spots[:, X : Z + 1] for spots in (drivers, fleet, orders))
     tile = np.floor(driver_km / REACH_KM) @ [1, 2**12, 2**24]
     by_tile = np.argsort(tile)
     for rows in np.split(by_tile, np.diff(tile[by_tile]).nonzero()[0] + 1):
         middle = driver_km[rows].mean(axis=0)
         reach_km = 1.01 * REACH_KM + np.linalg.norm(driver_km[rows] - middle, axis=1).max()
         least = (EARTH_KM**2 + middle @ middle - reach_km**2) / 2  # by the law of cosines
-        yield rows, drivers[driver_km @ middle >= least], orders[order_km @ middle >= least]
+        yield rows, fleet[fleet_km @ middle >= least], orders[order_km @ middle >= least]
 
 
 @numba.njit(cache=True)
