@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dds.kernel.options import option_types
+from dds.kernel.options import option_values
 from dds.kernel.strategy import Strategy
 from dds.learning.learner import Learner
 from dds.learning.model import Model
@@ -70,7 +70,7 @@ def of_installed(strategy: type) -> str:
 
 def of_half(part: Part | Given, strategy: Strategy, hashes: FileHashes) -> str:
     """Of its own source and its options. `45min` is `45 min`, and stating a default changes nothing."""
-    options = {name: getattr(strategy, name) for name in option_types(type(strategy))}
+    options = option_values(strategy)
     options |= {name: int(value) for name, value in options.items() if type(value) is float and value.is_integer()}
     if isinstance(strategy, Learner) and options.pop("model"):
         options = {name: value for name, value in options.items() if name in vars(strategy)}  # the rest are the model's

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dds.batch.jobs import Shipping, train_model
 from dds.batch.plan import Stage
-from dds.batch.players import Half, Lesson, Player, playable
+from dds.batch.players import Half, Lesson, Player
 from dds.batch.progress import Meter
 from dds.batch.serving import Failed, Job
 from dds.batch.workers import Pool
@@ -66,7 +66,7 @@ def with_models(plan: list[Stage], models: Path, failed: dict[str, Failed]) -> l
         for at, lesson in player.lessons.items():
             if lesson.name not in failed:
                 if (file := lesson.files[lesson.keep]) not in trained:
-                    trained[file] = replace(lesson.half, model=playable(read_model(models / file)))
+                    trained[file] = replace(lesson.half, model=read_model(models / file).playable())
                 halves[at] = trained[file]
         return replace(player, halves=tuple(halves))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
@@ -121,7 +121,7 @@ class Entrant:
                     half.model.check_fits(type(strategy).__name__, scenario.history())
             if not self._untrained:
                 return [Player(self.label, self._halves)]
-            scenario.history().night(0)  # says how to give some history, if there is none
+            scenario.history().require()
         return [
             Player(self.label, self._halves, {at: self._lesson(at, scenario_key, seed) for at in self._untrained}, seed)
             for seed in self._train.seeds
@@ -171,14 +171,12 @@ def _half(part: Part | Given, strategy: Strategy, hashes: FileHashes) -> Half:
         strategy.check_installed()
         model = strategy.trained_model()
     installed = fingerprints.of_installed(type(strategy))
-    return Half(part, fingerprint(installed, fingerprints.of_half(part, strategy, hashes)), installed, playable(model))
-
-
-def playable(model: Model | None) -> Model | None:
-    """Without what is kept only for resuming, which can be large."""
-    if model is None:
-        return None
-    return replace(model, checkpoint={k: v for k, v in model.checkpoint.items() if not k.startswith("resume/")})
+    return Half(
+        part,
+        fingerprint(installed, fingerprints.of_half(part, strategy, hashes)),
+        installed,
+        model and model.playable(),
+    )
 
 
 def slug(text: str) -> str:

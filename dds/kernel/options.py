@@ -32,6 +32,11 @@ def option_types(strategy: type) -> dict[str, Any]:
     return types
 
 
+def option_values(strategy: object) -> dict[str, Any]:
+    """Each option's value, given or by default."""
+    return {name: getattr(strategy, name) for name in option_types(type(strategy))}
+
+
 def checked_option(strategy: type, name: str, value: Any) -> Any:
     """A value as typed, converted to the option's type."""
     if name not in option_types(strategy):

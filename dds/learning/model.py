@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
 from importlib.resources import files
@@ -38,6 +38,10 @@ class Model:
 
     def __deepcopy__(self, memo: object) -> "Model":
         return self
+
+    def playable(self) -> "Model":
+        """Without what is kept only for resuming, which can be large."""
+        return replace(self, checkpoint={k: v for k, v in self.checkpoint.items() if not k.startswith("resume/")})
 
     def check_fits(self, strategy: str, history: History) -> None:
         """Refuse another strategy, another city, or a recorded day that it has learnt from."""

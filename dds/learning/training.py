@@ -17,7 +17,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from dds.errors import InputError
 from dds.files import write_atomically
-from dds.kernel.options import option_types
+from dds.kernel.options import option_types, option_values
 from dds.kernel.play import play
 from dds.kernel.simulation import Simulation
 from dds.learning.learner import Learner, Training
@@ -76,7 +76,7 @@ class _Job:
     def __init__(self, learner: Learner, scenario: Scenario, out: Path, episodes: int, seed: int, source: str) -> None:
         self.learner, self.out, self.episodes, self.seed = learner, out, episodes, seed
         self.history = scenario.history()
-        self.history.night(0)  # says how to give some history, if there is none
+        self.history.require()
         self.about = {
             "strategy": type(learner).__name__,
             "options": _plain_options(learner),
@@ -134,15 +134,13 @@ class _Job:
 
     def _keep(self, checkpoint: Checkpoint, episode: int) -> Model:
         """Validate a checkpoint, and write it as the last model and, if it is, as the best."""
-        playable = {name: value for name, value in checkpoint.items() if not name.startswith("resume/")}
-        scores = self._validate(Model(playable, self.about))
+        scores = self._validate(Model(checkpoint, self.about).playable())
         score = float(np.nan_to_num(self.learner.validation_score(scores), nan=-np.finfo(float).max))
         self.curve.append({"episode": episode} | {name: scores[name] for name in _VALIDATED} | _drawn(checkpoint))
-        about = self.about | {"episode": episode, "score": score, "curve": self.curve}
+        last = Model(checkpoint, self.about | {"episode": episode, "score": score, "curve": self.curve})
         if score > self.best_score:
             self.best_score = score
-            write_model(self.out, Model(playable, about))
-        last = Model(checkpoint, about)
+            write_model(self.out, last.playable())
         write_model(last_path(self.out), last)
         write_atomically(curve_path(self.out), _as_csv(self.curve))
         return last
@@ -181,5 +179,4 @@ def _plain_options(learner: Learner) -> dict[str, Any]:
 
 
 def _identity(learner: Learner, seed: int, source: str) -> str:
-    options = {name: getattr(learner, name) for name in option_types(type(learner))}
-    return hashlib.sha256(f"{options}{seed}{source}".encode()).hexdigest()
+    return hashlib.sha256(f"{option_values(learner)}{seed}{source}".encode()).hexdigest()

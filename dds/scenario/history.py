@@ -36,13 +36,17 @@ class History:
 
     def night(self, index: int) -> Night:
         """Any number of nights: past the last recorded day they come round again, with new draws."""
+        self.require()
+        start = self.starts[index % len(self.starts)]
+        return self._make(start, Chance(index, start, self._stream))
+
+    def require(self) -> None:
+        """Say how to give some history, if there is none."""
         if not self.starts:
             raise InputError(
                 "this scenario has no history: set `start` to a later day of the trip file, "
                 "or name another trip file in `history`"
             )
-        start = self.starts[index % len(self.starts)]
-        return self._make(start, Chance(index, start, self._stream))
 
     @cached_property
     def forecast(self) -> Forecast:

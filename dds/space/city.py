@@ -77,15 +77,8 @@ class City:
     def locate(self, points: ArrayLike) -> Ints:
         """The cell that holds each point, or -1 outside the city."""
         table = sphere.as_points(points)
-        self._asked_count += len(table)
-        if not np.isfinite(table).all():
-            found = np.where(
-                np.isfinite(table).all(axis=1), self.locate(np.nan_to_num(table, posinf=0, neginf=0)), OUTSIDE
-            )
-        elif self._asked_count < _WORTH_A_LOCATOR + 30 * len(self.cells):
-            found = self._ask_h3(table)
-        elif (unsure := (found := self._locator(table)) == UNSURE).any():
-            found[unsure] = self._ask_h3(table[unsure])
+        found, real = np.full(len(table), OUTSIDE), np.isfinite(table).all(axis=1)
+        found[real] = self._locate(table[real])
         return found.reshape(sphere.shape_of(points))
 
     def cell_of(self, points: ArrayLike) -> Ints:
@@ -146,6 +139,15 @@ class City:
         corners = [h3.cell_to_boundary(cell) for cell in self._index]
         centers = np.repeat(self.centers, [len(each) for each in corners], axis=0)
         return 2 * float(distance_km(np.concatenate(corners), centers).max())
+
+    def _locate(self, points: Points) -> Ints:
+        self._asked_count += len(points)
+        if self._asked_count < _WORTH_A_LOCATOR + 30 * len(self.cells):
+            return self._ask_h3(points)
+        found = self._locator(points)
+        if (unsure := found == UNSURE).any():
+            found[unsure] = self._ask_h3(points[unsure])
+        return found
 
     def _ask_h3(self, points: Points) -> Ints:
         found = map(self._index.get, cells_at(points, self.resolution), repeat(OUTSIDE))
