@@ -35,9 +35,10 @@ def test_imports_point_only_to_earlier_stages(stage):
 
 
 def test_built_in_strategies_need_only_the_public_names():
+    shared = "strategies", "arrays", "compiled"
     for path in (ROOT / "strategies").rglob("*.py"):
         inner = [name for name in imports(path) if name.startswith("dds.")]
-        assert not [name for name in inner if name.split(".")[1] not in ("strategies", "arrays", *dds.__all__)], path
+        assert not [name for name in inner if name.split(".")[1] not in (*shared, *dds.__all__)], path
 
 
 def test_setup_lists_every_package():

@@ -7,10 +7,10 @@ small decision takes in all. So this is the Hungarian method on a list of pairs.
 import heapq
 import math
 
-import numba
 import numpy as np
 
 from dds.arrays import Floats, Ints
+from dds.compiled import compiled
 from dds.kernel.reach import bucket_sort
 
 
@@ -21,7 +21,7 @@ def cheapest(left: Ints, right: Ints, cost: Floats, most_pairs: bool) -> Ints:
     return _cheapest(left, right, cost, most_pairs)
 
 
-@numba.njit(cache=True)
+@compiled
 def first_free(left: Ints, right: Ints, turns: Ints) -> Ints:
     """The indexes in `turns` whose two ends are still free when their turn comes."""
     left_used, right_used = np.zeros(left.max() + 1, np.bool_), np.zeros(right.max() + 1, np.bool_)
@@ -34,7 +34,7 @@ def first_free(left: Ints, right: Ints, turns: Ints) -> Ints:
     return chosen[:count]
 
 
-@numba.njit(cache=True)
+@compiled
 def _renumbered(ends: Ints) -> tuple[Ints, int]:
     """The same ends numbered from 0 with no gaps, and how many there are."""
     number, renumbered, count = np.zeros(ends.max() + 1, np.intp), np.empty(len(ends), np.intp), 0
@@ -46,7 +46,7 @@ def _renumbered(ends: Ints) -> tuple[Ints, int]:
     return renumbered, count
 
 
-@numba.njit(cache=True)
+@compiled
 def _cheapest(left: Ints, right: Ints, cost: Floats, most_pairs: bool) -> Ints:
     """Add the rows one at a time, each along its shortest augmenting path."""
     (row_of, rows), (column_of, columns) = _renumbered(left), _renumbered(right)

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from dds.arrays import Bools, Floats, Ints
+from dds.compiled import compiled
 from dds.space.sphere import CELL, EARTH_KM, Spots, X, Y, Z, chord_squared
 from dds.space.travel import travel_km
 
@@ -18,7 +18,7 @@ Grid = tuple[Axis, Axis, float, Ints, Ints]  # two axes, a bucket's size, and `b
 Metric = tuple[bool, float, Floats]  # whether pairs must share a cell, and `Travel`'s factor and extra_km
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled
 def search(
     orders: Spots, drivers: Spots, inner_km: float, radius_km: float, nearest: int, metric: Metric
 ) -> tuple[int, Ints, Ints, Floats]:
@@ -53,7 +53,7 @@ def search(
     return matched, order[:size], driver[:size], km[:size]
 
 
-@numba.njit(cache=True)
+@compiled
 def pickup_km(orders: Spots, drivers: Spots, radius_km: float, metric: Metric) -> Floats:
     """The travel distance from each driver to the order in the same row; infinite when out of reach."""
     km = np.empty(len(orders))
@@ -62,7 +62,7 @@ def pickup_km(orders: Spots, drivers: Spots, radius_km: float, metric: Metric) -
     return km
 
 
-@numba.njit(cache=True)
+@compiled
 def bucket_sort(keys: Ints, bucket_count: int) -> tuple[Ints, Ints]:
     """(starts, rows): `rows[starts[k] : starts[k + 1]]` are the rows whose key is k. Negative keys are left out."""
     starts = np.zeros(bucket_count + 2, np.intp)
@@ -79,7 +79,7 @@ def bucket_sort(keys: Ints, bucket_count: int) -> tuple[Ints, Ints]:
     return starts, rows
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled
 def _grid(orders: Spots, drivers: Spots, radius_km: float) -> Grid:
     """Bucket the drivers near any order on two axes of their unit vectors. Dropping the third only shortens."""
     first = orders[0]
@@ -101,7 +101,7 @@ def _grid(orders: Spots, drivers: Spots, radius_km: float) -> Grid:
     return (u, low_u, columns), (v, low_v, lines), size, starts, rows
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled
 def _near(
     grid: Grid,
     drivers: Spots,
@@ -134,19 +134,19 @@ def _near(
         circle_km = min(2 * circle_km, radius_km)
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _km(driver: Spots, order: Spots, most_chord_squared: float, metric: Metric) -> float:
     if chord_squared(driver, order) > most_chord_squared or (metric[0] and driver[CELL] != order[CELL]):
         return math.inf
     return travel_km(metric[1], metric[2], driver, order)
 
 
-@numba.njit(cache=True)
+@compiled
 def _chord(km: float) -> float:
     return 2 * math.sin(min((km + SLACK_KM) / (2 * EARTH_KM), math.pi / 2))
 
 
-@numba.njit(cache=True)
+@compiled
 def _best(found: Ints, km: Floats, count: int) -> int:
     best = 0
     for i in range(1, count):
@@ -155,7 +155,7 @@ def _best(found: Ints, km: Floats, count: int) -> int:
     return best
 
 
-@numba.njit(cache=True)
+@compiled
 def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
     grown = np.empty(size, array.dtype)
     for i in range(len(array)):

@@ -2,9 +2,8 @@
 
 import math
 
-import numba
-
 from dds.arrays import Bools, Floats, Ints
+from dds.compiled import compiled
 from dds.kernel.book import UNKNOWN_CELL
 from dds.kernel.reach import SLACK_KM
 from dds.space.sphere import CELL, LAT, LNG, SPOT_SIZE, Spots
@@ -18,7 +17,7 @@ SHIFT_COLUMNS, STATE_SIZE = 6, 12
 FROM, TO = 0, 1  # the two spots of a leg
 
 
-@numba.njit(cache=True)
+@compiled
 def ride(
     drivers: Ints,
     now_s: float,
@@ -45,7 +44,7 @@ def ride(
             moving[driver], own[TARGET_LAT], own[TARGET_LNG] = False, math.nan, math.nan
 
 
-@numba.njit(cache=True)
+@compiled
 def steer(
     drivers: Ints,
     targets: Spots,

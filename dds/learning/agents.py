@@ -6,11 +6,11 @@ Every array has a row for each row of `view.drivers`. Action 0 stays, and action
 
 from functools import lru_cache
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dds.arrays import Bools, Floats, Ints, Points
+from dds.compiled import compiled
 from dds.errors import RuleError
 from dds.kernel.decisions import Moves
 from dds.kernel.view import View
@@ -134,7 +134,7 @@ def _center(city: City) -> Spots:
     return center
 
 
-@numba.njit(cache=True)
+@compiled
 def _survey(
     drivers: Spots, fleet: Spots, orders: Spots, center: Spots, elapsed: float, moved_km: Floats
 ) -> tuple[Floats, Floats]:
@@ -147,7 +147,7 @@ def _survey(
     return seen, pull
 
 
-@numba.njit(cache=True)
+@compiled
 def _end(spot: Spots, action: int, km: float, out: Points) -> None:
     if action == STAY:
         out[0], out[1] = spot[LAT], spot[LNG]
@@ -155,7 +155,7 @@ def _end(spot: Spots, action: int, km: float, out: Points) -> None:
         sectors.ride_end(spot, action - 1, km, out)
 
 
-@numba.njit(cache=True)
+@compiled
 def _all_ends(spots: Spots, speed_kmh: Floats, hours: float) -> Points:
     ends = np.empty((len(spots), ACTION_COUNT, 2))
     for row in range(len(spots)):
@@ -164,7 +164,7 @@ def _all_ends(spots: Spots, speed_kmh: Floats, hours: float) -> Points:
     return ends
 
 
-@numba.njit(cache=True)
+@compiled
 def _chosen_ends(spots: Spots, speed_kmh: Floats, hours: float, actions: Ints, targets: Points) -> tuple[Ints, Points]:
     """The rows that need telling, which are those that ride or must stop, and where each goes."""
     rows, ends, count = np.empty(len(spots), np.intp), np.empty((len(spots), 2)), 0
@@ -178,7 +178,7 @@ def _chosen_ends(spots: Spots, speed_kmh: Floats, hours: float, actions: Ints, t
     return rows[:count], ends[:count]
 
 
-@numba.njit(cache=True)
+@compiled
 def _towards(spots: Spots, targets: Spots) -> Ints:
     actions = np.empty(len(spots), np.intp)
     for row in range(len(spots)):

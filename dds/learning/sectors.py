@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator
 
-import numba
 import numpy as np
 
 from dds.arrays import Floats, Ints, Points
+from dds.compiled import compiled
 from dds.space.sphere import EARTH_KM, Spots, X, Y, Z
 
 SECTORS = 6
@@ -28,7 +28,7 @@ def tiles(drivers: Spots, fleet: Spots, orders: Spots) -> Iterator[tuple[Ints, S
         yield rows, fleet[fleet_km @ middle >= least], orders[order_km @ middle >= least]
 
 
-@numba.njit(cache=True)
+@compiled
 def sector_of(east: float, north: float) -> int:
     """The sector that holds an offset. No offset at all counts as east."""
     level = 3 * north * north <= east * east
@@ -36,7 +36,7 @@ def sector_of(east: float, north: float) -> int:
     return eastern if east >= 0 else 3 if level else 2 if north > 0 else 4
 
 
-@numba.njit(cache=True)
+@compiled
 def ride_end(spot: Spots, heading: int, km: float, out: Points) -> None:
     """Set `out` to the point `km` from `spot` in a straight line."""
     east, north = _axes(spot)
@@ -46,14 +46,14 @@ def ride_end(spot: Spots, heading: int, km: float, out: Points) -> None:
     out[0], out[1] = math.degrees(math.atan2(z, math.sqrt(x * x + y * y))), math.degrees(math.atan2(y, x))
 
 
-@numba.njit(cache=True)
+@compiled
 def offset_km(origin: Spots, spot: Spots) -> tuple[float, float]:
     """How far east and north of `origin` a spot lies; true to a metre within 60 km."""
     east, north = _axes(origin)
     return _project(east, north, spot[X] - origin[X], spot[Y] - origin[Y], spot[Z] - origin[Z])
 
 
-@numba.njit(cache=True)
+@compiled
 def survey_orders(drivers: Spots, orders: Spots, counts: Floats, nearest_km: Floats) -> Floats:
     """Fill in each sector's number of orders and the distance to its nearest, and return eq. 5's potential."""
     potential = np.zeros(len(drivers))
@@ -73,7 +73,7 @@ def survey_orders(drivers: Spots, orders: Spots, counts: Floats, nearest_km: Flo
     return potential
 
 
-@numba.njit(cache=True)
+@compiled
 def count_drivers(drivers: Spots, fleet: Spots, counts: Floats) -> None:
     """Fill in each sector's number of other drivers. `fleet` includes `drivers`."""
     xs, ys, zs = fleet[:, X].copy(), fleet[:, Y].copy(), fleet[:, Z].copy()
@@ -91,7 +91,7 @@ def count_drivers(drivers: Spots, fleet: Spots, counts: Floats) -> None:
             counts[row, sector] = count
 
 
-@numba.njit(cache=True)
+@compiled
 def _axes(spot: Spots) -> tuple[Vector, Vector]:
     """The unit vectors that point east and north."""
     across = max(math.sqrt(spot[X] ** 2 + spot[Y] ** 2), 1e-12)
@@ -99,6 +99,6 @@ def _axes(spot: Spots) -> tuple[Vector, Vector]:
     return (-sin_lng, cos_lng, 0.0), (-spot[Z] * cos_lng, -spot[Z] * sin_lng, across)
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _project(east: Vector, north: Vector, x: float, y: float, z: float) -> tuple[float, float]:
     return EARTH_KM * (east[0] * x + east[1] * y), EARTH_KM * (north[0] * x + north[1] * y + north[2] * z)

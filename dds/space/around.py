@@ -2,7 +2,6 @@
 
 import math
 
-import numba
 import numpy as np
 import shapely
 from scipy.sparse import csr_array
@@ -11,6 +10,7 @@ from scipy.spatial import KDTree
 
 from dds import limits
 from dds.arrays import Bools, Floats, Ints
+from dds.compiled import compiled
 from dds.errors import InputError
 from dds.space.nodes import Snap, spread
 from dds.space.plane import Bounds, Plane, unflatten
@@ -97,7 +97,7 @@ def _with_others(corners: Floats, ground: shapely.Geometry, land: shapely.Geomet
     return xy[spread(xy, 1 / np.sqrt(1 + inland_km / (4 * step_km)), len(given), _NODES, _CLOSEST_KM / 2)]
 
 
-@numba.njit(cache=True)
+@compiled
 def _visible(xy: Floats, walls: Walls) -> Bools:
     visible = np.ones((len(xy), len(xy)), np.bool_)
     for a in range(len(xy)):
@@ -117,12 +117,12 @@ def _links(xy: Floats, nodes: Spots, shores: Floats, visible: Bools) -> Links:
     return np.searchsorted(node[kept], np.arange(len(xy) + 1)), corner[kept], km[kept]
 
 
-@numba.njit(cache=True)
+@compiled
 def _apart_km(nodes: Spots, a: Ints, b: Ints) -> Floats:
     return np.array([straight_km(nodes[a[i]], nodes[b[i]]) for i in range(len(a))])
 
 
-@numba.njit(cache=True)
+@compiled
 def _onward(links: Links, node: int, from_corner_km: Floats, km: Floats, turn: Ints) -> None:
     """Fill in the shortest way from `node` by some corner to each column of `from_corner_km`, and that corner."""
     starts, corners, link_km = links
@@ -135,7 +135,7 @@ def _onward(links: Links, node: int, from_corner_km: Floats, km: Floats, turn: I
             turn[end] = corner if shorter else turn[end]
 
 
-@numba.njit(cache=True)
+@compiled
 def _to_corners(links: Links, between_km: Floats) -> Floats:
     km, turn = np.empty((len(links[0]) - 1, len(between_km))), np.empty(len(between_km), np.intp)
     for node in range(len(km)):
@@ -145,7 +145,7 @@ def _to_corners(links: Links, between_km: Floats) -> Floats:
     return km
 
 
-@numba.njit(cache=True)
+@compiled
 def _tables(links: Links, from_corner_km: Floats, nodes: Spots, visible: Bools, detour: float) -> tuple[Floats, Ints]:
     """What bends add, and the first turn, from each node to each node."""
     extra_km, turns = np.zeros(visible.shape, np.float32), np.empty(visible.shape, np.int16)

@@ -1,11 +1,11 @@
 """Travel tables for a road network."""
 
-import numba
 import numpy as np
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from dds.arrays import Bools, Floats, Ints
+from dds.compiled import compiled
 from dds.space.nodes import Snap, spread
 from dds.space.plane import Bounds, Plane, flatten
 from dds.space.roads import Roads
@@ -53,7 +53,7 @@ def _choose_nodes(roads: Roads, xy: Floats, in_city: Bools) -> tuple[Ints, Ints]
     return chosen, node_of
 
 
-@numba.njit(cache=True)
+@compiled
 def _fill(
     extra_km: Floats,
     next_node: Ints,

@@ -3,10 +3,10 @@
 import math
 
 import h3.api.basic_int as h3
-import numba
 import numpy as np
 
 from dds.arrays import Floats, Ints, Points
+from dds.compiled import compiled
 from dds.space.plane import Frame, Plane, flatten, plane_at, xy_of
 from dds.space.sphere import Spots, X, Y, Z, as_points, middle, to_spots, unit_vectors
 
@@ -42,7 +42,7 @@ class Locator:
         return _locate(to_spots(points), *self._tables)
 
 
-@numba.njit(cache=True)
+@compiled
 def _paint(raster: Ints, corners: Floats, starts: Ints) -> None:
     """Give each whole (x, y) of the raster the outline that it lies in, and mark those that are only near one."""
     for cell in range(len(starts) - 1):
@@ -57,7 +57,7 @@ def _paint(raster: Ints, corners: Floats, starts: Ints) -> None:
                     raster[x, y] = cell if inside else UNSURE
 
 
-@numba.njit(cache=True)
+@compiled
 def _locate(spots: Spots, plane: Plane, frame: Frame, raster: Ints, inward: Floats, answers: Ints) -> Ints:
     found = np.full(len(spots), OUTSIDE)
     for row in range(len(spots)):
@@ -74,7 +74,7 @@ def _locate(spots: Spots, plane: Plane, frame: Frame, raster: Ints, inward: Floa
     return found
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _depth(inward: Floats, spot: Spots) -> float:
     """How far a spot lies inside the nearest edge of a cell."""
     depth = 1.0

@@ -2,11 +2,11 @@
 
 import math
 
-import numba
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from dds.arrays import Floats, Ints
+from dds.compiled import compiled
 from dds.space.plane import Bounds, Frame, Plane, xy_of
 from dds.space.sphere import Spots, to_spots
 from dds.space.walls import Walls, sees
@@ -32,7 +32,7 @@ class Snap:
         return _nodes(to_spots(np.ascontiguousarray(points)), *self._tables)
 
 
-@numba.njit(cache=True)
+@compiled
 def spread(xy: Floats, weight: Floats, given: int, count: int, enough_km: float) -> Ints:
     """Rows of `xy`: the first `given`, then again and again the one whose weighted gap to those taken is widest."""
     gap, taken = np.full(len(xy), np.inf), np.arange(max(given, min(count, len(xy))))
@@ -48,7 +48,7 @@ def spread(xy: Floats, weight: Floats, given: int, count: int, enough_km: float)
     return taken
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _pixel(raster: Ints, frame: Frame, x: float, y: float) -> tuple[int, int]:
     """The line and column of a point, or of the nearest pixel that has neighbours all round."""
     return (
@@ -57,7 +57,7 @@ def _pixel(raster: Ints, frame: Frame, x: float, y: float) -> tuple[int, int]:
     )
 
 
-@numba.njit(cache=True)
+@compiled
 def _flood(raster: Ints, frame: Frame, sites: Floats, walls: Walls) -> None:
     """Spread each site from pixel to pixel, as far as it is the nearest in sight."""
     lines, columns = raster.shape
@@ -76,7 +76,7 @@ def _flood(raster: Ints, frame: Frame, sites: Floats, walls: Walls) -> None:
         front = [(row, col, site) for row, col, site in reached if raster[row, col] == site]
 
 
-@numba.njit(cache=True)
+@compiled
 def _nodes(spots: Spots, raster: Ints, frame: Frame, sites: Floats, node: Ints, plane: Plane, walls: Walls) -> Ints:
     nodes = np.empty(len(spots), np.intp)
     for i in range(len(spots)):

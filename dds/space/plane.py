@@ -1,10 +1,10 @@
 """The flat map on which shores are drawn. It is gnomonic, so that every great circle is a straight line on it."""
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Points
+from dds.compiled import compiled
 from dds.space.sphere import EARTH_KM, Spots, X, Y, Z, as_points, from_vectors, to_spots, unit_vectors
 
 Plane = Floats  # three unit vectors: east, north and up at the point where the plane touches the Earth
@@ -27,7 +27,7 @@ def unflatten(plane: Plane, xy: Floats) -> Points:
     return from_vectors(xy @ plane[:2] + EARTH_KM * plane[2])
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def xy_of(plane: Plane, spot: Spots) -> tuple[float, float]:
     """Where a spot lies on the plane. The far side of the Earth lies very far out."""
     scale = EARTH_KM / max(plane[2, 0] * spot[X] + plane[2, 1] * spot[Y] + plane[2, 2] * spot[Z], 1e-9)
@@ -37,7 +37,7 @@ def xy_of(plane: Plane, spot: Spots) -> tuple[float, float]:
     )
 
 
-@numba.njit(cache=True)
+@compiled
 def _each_xy(plane: Plane, spots: Spots) -> Floats:
     xy = np.empty((len(spots), 2))
     for row in range(len(spots)):

@@ -2,11 +2,11 @@
 
 import math
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Points
+from dds.compiled import compiled
 
 EARTH_KM = 6371.007180918475  # the radius that H3 uses
 
@@ -30,7 +30,7 @@ def as_points(points: ArrayLike) -> Points:
     return np.ascontiguousarray(array.reshape(-1, 2))
 
 
-@numba.njit(cache=True)
+@compiled
 def to_spots(points: Points) -> Spots:
     """Spots for a table of points, with cell and node left at 0."""
     spots = np.zeros((len(points), SPOT_SIZE))
@@ -43,19 +43,19 @@ def to_spots(points: Points) -> Spots:
     return spots
 
 
-@numba.njit(cache=True)
+@compiled
 def chord_squared(a: Spots, b: Spots) -> float:
     """Grows with the distance between two spots, and needs no trigonometry."""
     return float((a[X] - b[X]) ** 2 + (a[Y] - b[Y]) ** 2 + (a[Z] - b[Z]) ** 2)
 
 
-@numba.njit(cache=True)
+@compiled
 def straight_km(a: Spots, b: Spots) -> float:
     """The great-circle distance between two spots."""
     return 2 * EARTH_KM * math.asin(min(math.sqrt(chord_squared(a, b)) / 2, 1.0))
 
 
-@numba.njit(cache=True)
+@compiled
 def between(a: Spots, b: Spots, share: float, out: Spots) -> None:
     """Set `out` to the point `share` of the way along the great circle from `a` to `b`."""
     angle = straight_km(a, b) / EARTH_KM

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Ints, Points
+from dds.compiled import compiled
 from dds.space.sphere import NODE, Spots, as_points, shape_of, straight_km, to_spots
 from dds.space.ways import Nodes
 
@@ -56,13 +56,13 @@ def distance_km(a: ArrayLike, b: ArrayLike) -> Floats:
     return Travel(1.0).km(a, b)
 
 
-@numba.njit(cache=True)
+@compiled
 def travel_km(factor: float, extra_km: Floats, a: Spots, b: Spots) -> float:
     """The travel distance from one spot to another."""
     return factor * straight_km(a, b) + float(extra_km[int(a[NODE]), int(b[NODE])])
 
 
-@numba.njit(cache=True)
+@compiled
 def _each_km(factor: float, extra_km: Floats, a: Spots, a_rows: Ints, b: Spots, b_rows: Ints) -> Floats:
     km = np.empty(len(a_rows))
     for i in range(len(km)):

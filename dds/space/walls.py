@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-import numba
 import numpy as np
 
 from dds.arrays import Floats
+from dds.compiled import compiled
 
 if TYPE_CHECKING:
     import shapely
@@ -35,7 +35,7 @@ def walls_of(land: "shapely.Geometry") -> Walls:
     return np.vstack([np.zeros((1, 4)), *levels])
 
 
-@numba.njit(cache=True)
+@compiled
 def sees(walls: Walls, ax: float, ay: float, bx: float, by: float) -> bool:
     """Whether the segment from a to b crosses no wall."""
     dx, dy, row = bx - ax, by - ay, 1

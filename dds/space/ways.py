@@ -1,9 +1,9 @@
 """Where a moving driver is: the tables give a way from node to node, which is fitted here to the exact two ends."""
 
-import numba
 import numpy as np
 
 from dds.arrays import Ints
+from dds.compiled import compiled
 from dds.space.plane import Plane, xy_of
 from dds.space.sphere import NODE, SPOT_SIZE, Spots, X, Y, Z, between, chord_squared, straight_km
 from dds.space.walls import Walls, sees
@@ -11,7 +11,7 @@ from dds.space.walls import Walls, sees
 Nodes = tuple[Spots, Plane, Walls]  # with no walls, the nodes lie on roads
 
 
-@numba.njit(cache=True)
+@compiled
 def along(nodes: Nodes | None, next_node: Ints, a: Spots, b: Spots, share: float, out: Spots) -> None:
     """Set `out` to the point `share` of the way from `a` to `b`, round every turn. Its node is not set."""
     if nodes is None:
@@ -21,7 +21,7 @@ def along(nodes: Nodes | None, next_node: Ints, a: Spots, b: Spots, share: float
         _go(_pulled_tight(way, nodes[1], nodes[2]) if len(nodes[2]) else _joining_roads(way), share, out)
 
 
-@numba.njit(cache=True)
+@compiled
 def _by_nodes(nodes: Spots, towards: Ints, a: Spots, b: Spots) -> Spots:
     """`a`, its node, each turn, the node of `b`, and `b`."""
     count, node = 1, int(a[NODE])
@@ -36,7 +36,7 @@ def _by_nodes(nodes: Spots, towards: Ints, a: Spots, b: Spots) -> Spots:
     return way
 
 
-@numba.njit(cache=True)
+@compiled
 def _pulled_tight(way: Spots, plane: Plane, walls: Walls) -> Spots:
     """Leave out the points at each end that no shore makes necessary."""
     end = len(way) - 1
@@ -50,13 +50,13 @@ def _pulled_tight(way: Spots, plane: Plane, walls: Walls) -> Spots:
     return way[first - 1 : last + 2]
 
 
-@numba.njit(cache=True)
+@compiled
 def _in_sight(plane: Plane, walls: Walls, a: Spots, b: Spots) -> bool:
     (ax, ay), (bx, by) = xy_of(plane, a), xy_of(plane, b)
     return sees(walls, ax, ay, bx, by)
 
 
-@numba.njit(cache=True)
+@compiled
 def _joining_roads(way: Spots) -> Spots:
     """Join the first road and leave the last where they are nearest, so that a new target sends nobody back."""
     end = len(way) - 1
@@ -68,7 +68,7 @@ def _joining_roads(way: Spots) -> Spots:
     return way
 
 
-@numba.njit(cache=True)
+@compiled
 def _slide(spot: Spots, towards: Spots, beside: Spots) -> None:
     """Move `spot` along its segment to the point nearest to `beside`."""
     ahead = 0.0
@@ -78,7 +78,7 @@ def _slide(spot: Spots, towards: Spots, beside: Spots) -> None:
         between(spot, towards, min(ahead / chord_squared(spot, towards), 1.0), spot)
 
 
-@numba.njit(cache=True)
+@compiled
 def _go(way: Spots, share: float, out: Spots) -> None:
     left_km = 0.0
     for row in range(len(way) - 1):
@@ -91,7 +91,7 @@ def _go(way: Spots, share: float, out: Spots) -> None:
         left_km -= km
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _put(way: Spots, row: int, spot: Spots) -> None:
     for column in range(SPOT_SIZE):
         way[row, column] = spot[column]

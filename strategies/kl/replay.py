@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 
 import dds
 from dds.arrays import Bools, Floats, Ints
+from dds.compiled import compiled
 from dds.strategies.kl.policy import Inputs, Policy
 from dds.strategies.spacetime import Episode, play
 
@@ -91,7 +91,7 @@ class Replay:
         return values + np.bincount(state, gain, len(drivers)) / np.maximum(drivers, 1)
 
 
-@numba.njit(cache=True)
+@compiled
 def chances(logits: Floats, state: Ints, drivers: Ints) -> Floats:
     """Each order's chance of being drawn by one of its state's drivers. Orders of one state lie together.
 

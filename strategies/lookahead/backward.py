@@ -1,9 +1,9 @@
 """Learn from played futures, last period first: what would one more driver have added at each site?"""
 
-import numba
 import numpy as np
 
 from dds.arrays import Floats
+from dds.compiled import compiled
 from dds.strategies.lookahead.forward import Demand
 from dds.strategies.lookahead.plan import Plan, Terms, job_periods, worth_at
 from dds.strategies.lookahead.sites import Links
@@ -16,7 +16,7 @@ _LEAST_TURNING, _QUITTING = 0.3, 0.4
 _NOBODY = 0.002  # a share this small counts as none
 
 
-@numba.njit(cache=True)
+@compiled
 def learn(
     links: Links, terms: Terms, plan: Plan, now: int, demand: Demand, idle: Floats, rate: Floats, longest_wait: int
 ) -> None:
@@ -38,7 +38,7 @@ def learn(
             total[site] = 0.0
 
 
-@numba.njit(cache=True)
+@compiled
 def _offer(
     links: Links,
     terms: Terms,
@@ -74,7 +74,7 @@ def _offer(
                     best[site] = max(best[site], gain - price[order])
 
 
-@numba.njit(cache=True)
+@compiled
 def _steer(links: Links, terms: Terms, plan: Plan, period: int, idle: float) -> None:
     """Set each site's onward worth by its best way, and shift its drivers' shares towards that way."""
     crowd = (idle + 1) / _SMALL_CROWD

@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from dds.arrays import Floats, Ints
+from dds.compiled import compiled
 from dds.strategies.lookahead.plan import Plan, Terms, job_periods, level_at, way_of, worth_at
 from dds.strategies.lookahead.sites import Links
 
@@ -50,7 +50,7 @@ class _Fleet(NamedTuple):
     top: Ints
 
 
-@numba.njit(cache=True)
+@compiled
 def play(links: Links, terms: Terms, plan: Plan, now: int, demand: Demand, supply: Supply, turn: int) -> Floats:
     """Fill in the matches of `demand`, and return the mean number of drivers left idle in each period."""
     futures, periods = len(demand.starts), demand.starts.shape[1] - 1
@@ -66,7 +66,7 @@ def play(links: Links, terms: Terms, plan: Plan, now: int, demand: Demand, suppl
     return idle
 
 
-@numba.njit(cache=True)
+@compiled
 def _fleet(supply: Supply, at_destinations: Floats, sites: int) -> _Fleet:
     size = len(supply.site)
     site, free, below = np.empty(size, np.intp), np.empty(size, np.intp), np.empty(size, np.intp)
@@ -79,7 +79,7 @@ def _fleet(supply: Supply, at_destinations: Floats, sites: int) -> _Fleet:
     return _Fleet(site, free, supply.end, forgone, mileage_km, np.zeros(size), below, top)
 
 
-@numba.njit(cache=True)
+@compiled
 def _gather(waiting: Ints, count: int, first: int, stop: int, last: Ints, period: int) -> int:
     """Add the orders from `first` to `stop` to the `count` that waited, drop those that are gone, and count again."""
     kept = 0
@@ -91,14 +91,14 @@ def _gather(waiting: Ints, count: int, first: int, stop: int, last: Ints, period
     return kept
 
 
-@numba.njit(cache=True)
+@compiled
 def _stack(fleet: _Fleet, period: int) -> None:
     for driver in range(len(fleet.site)):
         if fleet.free[driver] <= period < fleet.end[driver]:
             fleet.below[driver], fleet.top[fleet.site[driver]] = fleet.top[fleet.site[driver]], driver
 
 
-@numba.njit(cache=True)
+@compiled
 def _ride(links: Links, terms: Terms, heading: Floats, period: int, fleet: _Fleet, turn: int) -> int:
     """Empty the stacks, move the idle drivers for one period, and count them."""
     idle = 0
@@ -117,7 +117,7 @@ def _ride(links: Links, terms: Terms, heading: Floats, period: int, fleet: _Flee
     return idle
 
 
-@numba.njit(cache=True)
+@compiled
 def _match(
     links: Links, terms: Terms, plan: Plan, period: int, demand: Demand, waiting: Ints, bound: Floats, fleet: _Fleet
 ) -> None:

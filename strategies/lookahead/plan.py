@@ -6,10 +6,10 @@ Worth is counted in orders, and time in periods from the plan's first.
 import math
 from typing import NamedTuple, Self
 
-import numba
 import numpy as np
 
 from dds.arrays import Bools, Floats, Ints, Points
+from dds.compiled import compiled
 from dds.strategies.lookahead.sites import on_grid
 
 _EMPTY_SHARE = 0.5  # of a working driver's time, roughly: the part that depends on the driver's own speed
@@ -60,27 +60,27 @@ class Terms(NamedTuple):
     km_price: float
 
 
-@numba.njit(cache=True)
+@compiled
 def job_periods(step: float, length: float) -> float:
     """From a match until the driver can be matched again."""
     return max(math.ceil(length / step - 1e-9) * step, 1.0)
 
 
-@numba.njit(cache=True)
+@compiled
 def worth_at(worth: Floats, site: int, when: float) -> float:
     when = min(when, len(worth) - 1.001)
     period = int(when)
     return float(worth[period, site] + (when - period) * (worth[period + 1, site] - worth[period, site]))
 
 
-@numba.njit(cache=True)
+@compiled
 def level_at(level: Floats, when: float) -> float:
     when = min(when, len(level) - 1.001)
     period = int(when)
     return float(level[period] + (when - period) * (level[period + 1] - level[period]))
 
 
-@numba.njit(cache=True)
+@compiled
 def drivers_worth(
     frame: Floats,
     grid: Ints,
@@ -111,7 +111,7 @@ def drivers_worth(
     return result
 
 
-@numba.njit(cache=True)
+@compiled
 def way_of(heading: Floats, period: int, site: int, driver: int, turn: int) -> int:
     """A driver's way. It holds for one `turn`, and a site's drivers are dealt evenly to its shares."""
     luck = driver * 0.6180339887 + turn * 0.4142135624
@@ -123,7 +123,7 @@ def way_of(heading: Floats, period: int, site: int, driver: int, turn: int) -> i
     return 0
 
 
-@numba.njit(cache=True)
+@compiled
 def targets(
     heading: Floats,
     ways: Ints,

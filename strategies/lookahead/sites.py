@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy.spatial import KDTree
 
 import dds
 from dds.arrays import Bools, Floats, Ints, Points
+from dds.compiled import compiled
 
 _KM_PER_DEGREE = 111.195
 _PER_RADIUS = 3.5  # grid nodes along one matching radius
@@ -103,7 +103,7 @@ class Sites:
         return np.where(joined, ways, own[:, None]), np.where(joined, km, 0.0)
 
 
-@numba.njit(cache=True)
+@compiled
 def on_grid(frame: Floats, grid: Ints, lat: float, lng: float) -> tuple[float, float]:
     """A point as a row and a column of the grid, with fractions, and short of the last of each."""
     east = lng - frame[1]
@@ -112,7 +112,7 @@ def on_grid(frame: Floats, grid: Ints, lat: float, lng: float) -> tuple[float, f
     return min(max(row, 0.0), grid.shape[0] - 1.001), min(max(column, 0.0), grid.shape[1] - 1.001)
 
 
-@numba.njit(cache=True)
+@compiled
 def _sites_of(frame: Floats, grid: Ints, points: Points) -> Ints:
     sites = np.empty(len(points), np.intp)
     for i in range(len(points)):

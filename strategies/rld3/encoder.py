@@ -1,14 +1,14 @@
 """Section 3.4's encode(s): where the waiting orders or the idle drivers are, in a fixed number of numbers."""
 
-import numba
 import numpy as np
 
 from dds.arrays import Floats, Ints
+from dds.compiled import compiled
 
 _MOST_ROUNDS = 10
 
 
-@numba.njit(cache=True)
+@compiled
 def encode(points: Floats, starts: Ints, k: int) -> Floats:
     """(decisions, k, 3): the two coordinates and the size of each cluster of `points[starts[t] : starts[t + 1]]`.
 
@@ -27,7 +27,7 @@ def encode(points: Floats, starts: Ints, k: int) -> Floats:
     return codes
 
 
-@numba.njit(cache=True)
+@compiled
 def k_means(points: Floats, centers: Floats) -> Ints:
     """Move `centers` by Lloyd's rounds, and return each one's number of points.
 
@@ -54,7 +54,7 @@ def k_means(points: Floats, centers: Floats) -> Ints:
     return sizes
 
 
-@numba.njit(cache=True)
+@compiled
 def _assign(points: Floats, centers: Floats, nearest: Ints) -> bool:
     """Give each point to its nearest centre. True if any changes hands."""
     changed = False
@@ -69,6 +69,6 @@ def _assign(points: Floats, centers: Floats, nearest: Ints) -> bool:
     return changed
 
 
-@numba.njit(cache=True)
+@compiled
 def _squared(points: Floats, row: int, centers: Floats, cluster: int) -> float:
     return float((points[row, 0] - centers[cluster, 0]) ** 2 + (points[row, 1] - centers[cluster, 1]) ** 2)

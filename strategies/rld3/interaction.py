@@ -3,14 +3,14 @@
 The arguments are columns of an episode's rows, of which decision t has `starts[t]` to `starts[t + 1]`.
 """
 
-import numba
 import numpy as np
 
 from dds import agents
 from dds.arrays import Floats, Ints
+from dds.compiled import compiled
 
 
-@numba.njit(cache=True)
+@compiled
 def group_actions(
     starts: Ints, driver: Ints, action: Ints, following: Ints, group: Ints, group_count: int, window: int
 ) -> Floats:
@@ -46,7 +46,7 @@ def group_actions(
     return means
 
 
-@numba.njit(cache=True)
+@compiled
 def neighbour_actions(starts: Ints, position_km: Floats, action: Ints) -> Floats:
     """MAMFRL's mean field, as (rows, 7): the mean action of the other idle drivers within 10 km; zeros with none."""
     means = np.zeros((len(action), agents.ACTION_COUNT), np.float32)

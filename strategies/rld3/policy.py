@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from typing import Any, Self
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,6 +10,7 @@ from torch import Tensor
 import dds
 from dds import agents
 from dds.arrays import Bools, Floats, Ints
+from dds.compiled import compiled
 from dds.strategies.networks import MLP, from_arrays, one_thread, seeded, to_arrays
 from dds.strategies.rld3.groups import Grouping
 
@@ -80,7 +80,7 @@ def gumbel_softmax(logits: Tensor, generator: torch.Generator) -> Tensor:
     return one_hot(noisy.argmax(-1, keepdim=True)) + soft - soft.detach()
 
 
-@numba.njit(cache=True)
+@compiled
 def scaled(observations: Floats, unit_km: float) -> Floats:
     """Observations as numbers near 1, which are 0 for an empty sector."""
     seen = np.empty_like(observations)
@@ -101,7 +101,7 @@ def scaled(observations: Floats, unit_km: float) -> Floats:
     return seen
 
 
-@numba.njit(cache=True)
+@compiled
 def _by_network(seen: Floats, allowed: Bools, networks: Ints, count: int) -> tuple[Floats, Ints]:
     """The rows dealt to their networks and padded, as (networks, most rows, 29), and each row's place there."""
     sizes, slots = np.zeros(count, np.intp), np.empty(len(networks), np.intp)

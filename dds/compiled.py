@@ -1,0 +1,105 @@
+"""Compiling with numba, with a cache that is never stale.
+
+numba keys its cache on a function's own file, so a change to a function or constant in another file would leave old
+machine code in use. Here each module gets a folder named by a hash of all the source that it can reach.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+import numba
+import numpy as np
+
+from dds.version import VERSION
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_KEPT_VERSIONS = 4  # of each module, since several Pythons or installations may share a cache
+_IMPORT = re.compile(rb"^ *(?:import (dds[\w.]*)|from (dds[\w.]*) import (\([^)]*|.*))", re.MULTILINE)
+
+
+@overload
+def compiled(function: Function, /) -> Function: ...
+@overload
+def compiled(*, inner: bool = False, allocates: bool = True, **options: Any) -> Callable[[Function], Function]: ...
+def compiled(function: Any = None, /, *, inner: bool = False, allocates: bool = True, **options: Any) -> Any:
+    """`numba.njit`, cached, without the GIL, and dividing by zero as NumPy does.
+
+    An `inner` function is called only by other compiled ones, which makes it quicker to compile. One that never
+    `allocates` an array keeps no reference counts, which would otherwise double the time of the kernel's loops.
+    """
+    if function is None:
+        return partial(compiled, inner=inner, allocates=allocates, **options)
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates} | options
+    if inner:
+        return numba.extending.register_jitable(**options)(function)
+    folder, config = _cache_folder(function.__module__), vars(numba.config)
+    usual, config["CACHE_DIR"] = config["CACHE_DIR"], str(folder)
+    try:
+        return numba.njit(cache=folder is not None, **options)(function)
+    finally:
+        config["CACHE_DIR"] = usual
+
+
+def is_cached(function: Any) -> bool:
+    """Whether calling a compiled function needs no compiling. So it is, too, under `NUMBA_DISABLE_JIT`."""
+    if not hasattr(function, "stats") or function.signatures:
+        return True
+    folder = function.stats.cache_path
+    return bool(folder and any(Path(folder).glob(f"*.{function.__name__}-*.nbi")))
+
+
+@cache
+def _cache_folder(module: str) -> Path | None:
+    """A folder for one module's machine code, or None where nothing can be written."""
+    digest = hashlib.sha256(f"{VERSION} {sys.version} {numba.__version__} {np.__version__}".encode())
+    for name in sorted(_reachable(module, {__name__})):
+        digest.update(_source(name))
+    for root in _cache_roots():
+        with suppress(OSError):
+            folder = root / f"{module}-{digest.hexdigest()[:16]}"
+            if not folder.exists():
+                folder.mkdir(0o755, parents=True, exist_ok=True)
+                versions = sorted(root.glob(f"{module}-*"), key=lambda each: each.stat().st_mtime)
+                for old in versions[:-_KEPT_VERSIONS]:
+                    shutil.rmtree(old, ignore_errors=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return None
+
+
+def _cache_roots() -> list[Path]:
+    """The cache holds pickles, so a folder that other users can write, such as /tmp, is never chosen for it."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (no home is no error)
+    chosen = vars(numba.config)["CACHE_DIR"]
+    roots = [Path(chosen).absolute()] if chosen else [Path(__file__).parent / "__pycache__", Path(home)]
+    return [root / "dds-compiled" for root in roots if root.is_absolute()]
+
+
+def _reachable(module: str, found: set[str]) -> set[str]:
+    """Add a module to `found`, with each name that it imports from DDS, and theirs in turn."""
+    found.add(module)
+    for whole, package, names in _IMPORT.findall(_source(module)):
+        members = [package + b"." + name for name in re.findall(rb"\w+", names)]
+        for name in map(bytes.decode, [whole or package, *members]):
+            if name not in found:
+                _reachable(name, found)
+    return found
+
+
+@cache
+def _source(module: str) -> bytes:
+    """The text of a module of DDS; empty for a name that is no module."""
+    top = "dds.strategies" if module.startswith("dds.strategies") else "dds"
+    path = Path(import_module(top).__path__[0], *module.split(".")[top.count(".") + 1 :])
+    return b"".join(file.read_bytes() for file in (path / "__init__.py", path.with_suffix(".py")) if file.is_file())
