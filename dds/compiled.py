@@ -40,13 +40,13 @@ def compiled(function: Any = None, /, *, inner: bool = False, allocates: bool = 
     """
     if function is None:
         return partial(compiled, inner=inner, allocates=allocates, **options)
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates} | options
+    flags: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates} | options
     if inner:
-        return numba.extending.register_jitable(**options)(function)
+        return numba.extending.register_jitable(**flags)(function)
     folder, config = _cache_folder(function.__module__), vars(numba.config)
     usual, config["CACHE_DIR"] = config["CACHE_DIR"], str(folder)
     try:
-        return numba.njit(cache=folder is not None, **options)(function)
+        return numba.njit(cache=folder is not None, **flags)(function)
     finally:
         config["CACHE_DIR"] = usual
 

@@ -113,6 +113,7 @@ orders:
   distance_decay: 7 km
   patience: 8 min
   max_wait: 15 min
+  cancel_after_match: never
 drivers:
   count: 50
   places:

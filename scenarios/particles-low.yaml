@@ -11,6 +11,7 @@ orders:
   options: {drift: 1, spread: 2, side: 10, steps: 144, per_step: 125}  # steps is duration / step
   patience: unlimited
   max_wait: 5 min  # under a step, so an order has one chance
+  cancel_after_match: never
 drivers: {count: 100}
 strategies: [nearest, highest-fare]
 seeds: 10

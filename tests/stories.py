@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 import dds
+from dds.scenario.demand import Requests, complete
 from dds.scenario.document import Document
-from dds.scenario.night import Orders, Shifts
+from dds.scenario.night import Shifts
 
 CENTER = (0.0, 30.0)
 KM_PER_DEGREE = 6371.007180918475 * math.pi / 180
@@ -23,15 +24,15 @@ def scenario(**changes):
         "duration": "1 h",
         "city": {"center": list(CENTER), "radius": "20 km"},
         "travel": {"empty_speed": "60 km/h", "loaded_speed": "60 km/h", "detour": 1},
-        "orders": {"count": 0},
+        "orders": {"count": 0, "cancel_after_match": "never"},
         "drivers": {"count": 0},
     }
     changes = {key.replace("__", "."): value for key, value in changes.items()}
     return dds.Scenario(Document(values, {(): "story"}).changed(changes))
 
 
-def order(time_s=0.0, km=0.0, to_km=None, trip_s=60.0, fare=10.0, patience_s=math.inf):
-    return time_s, at(km), at(km if to_km is None else to_km), trip_s, fare, patience_s
+def order(time_s=0.0, km=0.0, to_km=None, trip_s=60.0, fare=10.0, patience_s=math.inf, lead_s=0.0):
+    return time_s, at(km), at(km if to_km is None else to_km), trip_s, fare, patience_s, lead_s
 
 
 def shift(km=0.0, start_s=0.0, end_s=math.inf, limit_km=math.inf, compliance=1.0, driver=None):
@@ -42,7 +43,8 @@ def night(orders=(), shifts=(), **changes):
     made = scenario(**changes).night()
     if orders:
         columns = (np.array(column, float) for column in zip(*orders, strict=True))
-        made = replace(made, orders=Orders(np.arange(len(orders)), *columns))
+        requests = Requests(np.arange(len(orders)), *columns)
+        made = replace(made, orders=complete(requests, made.rules, made.city, None, made.streams))
     if shifts:
         drivers, *columns = zip(*shifts, strict=True)
         drivers = np.array([row if driver is None else driver for row, driver in enumerate(drivers)])

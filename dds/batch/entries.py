@@ -18,8 +18,8 @@ from dds.learning.model import bundled_models
 from dds.plugins.find import Choice, Part, parse
 from dds.plugins.objects import Given
 from dds.scenario.document import Document
-from dds.scenario.schema import OneOrMore
 from dds.scenario.validate import problem
+from dds.scenario.values import OneOrMore
 
 DEFAULT_STRATEGIES = ("stay", "hotspot", "lookahead")
 

@@ -15,8 +15,8 @@ from dds.learning.model import Model
 from dds.plugins.find import Part
 from dds.plugins.objects import Given
 from dds.plugins.sources import module_sources
+from dds.scenario.file_keys import TableFile
 from dds.scenario.scenario import Scenario
-from dds.scenario.schema import TableFile
 from dds.version import VERSION
 
 _NOT_PLAYED = {"name", "description", "strategies", "seeds", "sweep"}

@@ -14,13 +14,13 @@ from dds.records.shifts import DriverFiles
 from dds.records.spelling import DAY_S
 from dds.records.trips import TripFiles, Trips
 from dds.scenario import resample
-from dds.scenario.chance import Chance
+from dds.scenario.streams import Streams
 from dds.scenario.timeline import Timeline
 from dds.space.area import towns
 from dds.space.sphere import middle, offset, to_plane
 from dds.space.travel import distance_km
 
-_FIXED = Chance(0, None)
+_FIXED = Streams(0, None)
 _MOST_DAYS = 4
 _ENOUGH_ORDERS = 400_000  # in all the evaluated days, so that a first comparison takes minutes
 _ENOUGH_CELLS = 20_000

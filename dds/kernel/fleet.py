@@ -149,6 +149,6 @@ class Fleet:
             # A driver's k-th idle spell has the same luck under every strategy.
             spell = self._spells[driver]
             if spell == len(self._luck):
-                self._luck.append(self._night.fleet_chance.rng("compliance", spell).random(len(self.idle)))
+                self._luck.append(self._night.fleet_streams.rng("compliance", spell).random(len(self.idle)))
             self._heeds[driver] = self._luck[spell][driver] < self._compliance[driver]
             self._spells[driver] += 1

@@ -15,9 +15,9 @@ from dds.kernel.book import Book
 from dds.kernel.clock import DECISION, Clock, tick
 from dds.kernel.fleet import Fleet
 from dds.kernel.view import View, World
-from dds.scenario.demand import complete
+from dds.scenario.demand import Requests, complete
 from dds.scenario.document import Document
-from dds.scenario.night import Orders, Shifts
+from dds.scenario.night import Shifts
 from dds.scenario.scenario import Scenario
 from dds.space.sphere import as_points, middle
 from dds.space.travel import distance_km
@@ -44,9 +44,9 @@ def make_view(
     waiting, idle, on_job = _Rows(orders, "origin"), _Rows(drivers, "position"), _Rows(busy, "free_at")
     scenario = scenario or _around(np.concatenate([waiting.points, idle.points, on_job.points]))
     night = scenario.night(seed)
-    made = _orders(waiting, now_s)
+    requests = _orders(waiting, now_s)
     shifts = Shifts.join([_shifts(idle, 0, now_s, scenario), _shifts(on_job, len(idle), now_s, scenario)])
-    made = complete(made, scenario.settings, scenario.city, night.chance)
+    made = complete(requests, night.rules, scenario.city, scenario.tariff, night.streams)
     night = replace(night, orders=made, shifts=shifts, driver_ids=shifts.driver)
 
     clock = Clock()
@@ -94,12 +94,12 @@ class _Rows:
             raise InputError(f"make_view: {unknown[0]} cannot be set; {advice}")
 
 
-def _orders(rows: _Rows, now_s: float) -> Orders:
+def _orders(rows: _Rows, now_s: float) -> Requests:
     arrived_s = now_s - rows.numbers("waited_s", 0)
     if (np.diff(arrived_s) < 0).any():
         raise InputError("make_view: list the orders oldest first, as a view does")
     recorded = rows.numbers("trip_s", math.nan), rows.numbers("fare", math.nan), np.full(len(rows), math.inf)
-    return Orders(np.arange(len(rows)), arrived_s, rows.points, rows.places("destination", rows.points), *recorded)
+    return Requests(np.arange(len(rows)), arrived_s, rows.points, rows.places("destination", rows.points), *recorded)
 
 
 def _shifts(rows: _Rows, first_id: int, now_s: float, scenario: Scenario) -> Shifts:

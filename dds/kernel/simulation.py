@@ -116,11 +116,11 @@ class Simulation:
 
     @cached_property
     def _match_rng(self) -> np.random.Generator:
-        return self.night.chance.rng("strategy.match")
+        return self.night.streams.rng("strategy.match")
 
     @cached_property
     def _move_rng(self) -> np.random.Generator:
-        return self.night.chance.rng("strategy.reposition")
+        return self.night.streams.rng("strategy.reposition")
 
     def _freeze_views(self) -> None:
         """A view reads the live state, so one that is still held must take its copy before anything changes."""

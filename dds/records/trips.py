@@ -29,12 +29,14 @@ class Trips(arrays.Table):
     """Columns of equal length, in the files' order. NaN, or -1 in an index, means not recorded."""
 
     id: NDArray[Any]  # the file's own, else the row's number from 0
-    time_s: Floats
+    time_s: Floats  # when it was due, which every wait counts from
+    lead_s: Floats  # how long before that it was placed; 0 unless it was booked
     origin: Floats  # the middle of the zone, where there is only a zone
     destination: Floats  # NaN only for a cancelled order
     origin_zone: Ints
     destination_zone: Ints
     trip_s: Floats
+    holds_handover: Bools  # whether `trip_s` began at the driver's arrival or at the order
     fare: Floats
     distance_km: Floats
     patience_s: Floats
@@ -120,11 +122,13 @@ def _read(table: Table, zone_path: Path | None, earlier: list[TripFiles]) -> Tri
     trips = Trips(
         id=table.ids(found.get("id"), first=sum(part.rows for part in earlier)),
         time_s=times["time"],
+        lead_s=np.zeros(len(cancelled)),
         origin=origin,
         destination=destination,
         origin_zone=origin_zone,
         destination_zone=destination_zone,
         trip_s=outcomes.trip_s(table, layout.columns, times, cancelled, line_km, rounded=grain_s > 0),
+        holds_handover=np.isnan(times.get("pickup_time", np.full(len(cancelled), np.nan))) & ("trip_s" not in found),
         fare=outcomes.fare(table, layout.columns, cancelled),
         distance_km=outcomes.distance_km(table, layout.columns, line_km),
         cancelled=cancelled,

@@ -14,7 +14,8 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from dds import limits
 from dds.errors import InputError
 from dds.files import resolved
-from dds.scenario.schema import GENERATING, READING
+from dds.scenario.file_keys import READING
+from dds.scenario.schema import GENERATING
 
 Key = tuple[str | int, ...]
 
@@ -22,6 +23,7 @@ PATH_KEYS = {
     *("city.boundary", "city.blocked", "city.roads", "orders.zones", "orders.generator", "history.zones"),
     *("orders.file", "drivers.file", "history", "history.file"),
 }
+_CURVES = {"patience", "cancel_after_match", "decline", "empty", "loaded"}  # each is one value, though a mapping
 _DEEPEST = 30
 
 
@@ -45,7 +47,7 @@ class Document:
         return self.sources[key] if key in self.sources or not key else self._source(key[:-1])
 
     def extended(self, child: "Document") -> "Document":
-        """Lay `child` over this: mappings merge key by key, lists replace, and null removes."""
+        """Lay `child` over this: mappings merge key by key, lists and curves replace, and null removes."""
         values = copy.deepcopy(self.values)
         for name, generating in GENERATING.items():
             old, new = values.get(name), child.values.get(name)
@@ -139,8 +141,11 @@ class _Reader:
                 raise InputError(f"{self.name}:{line}: {dotted} is repeated from line {self.lines[*key, name]}")
             self.lines[*key, name] = line
             values[name] = self.value(value_node, (*key, name))
-        if isinstance(values.get("<<"), dict):
-            values = values.pop("<<") | values
+        merged = values.get("<<")
+        parents = merged if isinstance(merged, list) else [merged]
+        if all(isinstance(parent, dict) for parent in parents):  # of several, the first wins
+            del values["<<"]
+            values = {name: value for parent in reversed(parents) for name, value in parent.items()} | values
         return values
 
 
@@ -178,7 +183,7 @@ def _displaced(new: dict[str, Any], generating: set[str]) -> set[str]:
     if new.get("file") is not None:
         return generating
     if new.get("generator") is not None:
-        return READING | generating - {"options"}
+        return READING | generating - {"options", "bookings"}
     return READING | {"generator", "options"} if new.get("count") is not None else set()
 
 
@@ -186,7 +191,7 @@ def _merged(old: Any, new: Any) -> Any:
     if not isinstance(new, dict):
         return new
     old = old if isinstance(old, dict) else {}
-    merged = old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    merged = old | {key: _merged(None if key in _CURVES else old.get(key), value) for key, value in new.items()}
     return {key: value for key, value in merged.items() if value is not None}
 
 

@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from dds.arrays import Floats, Ints
-from dds.scenario.chance import Chance
 from dds.scenario.demand import Demand
 from dds.scenario.night import Orders, Shifts
 from dds.scenario.places import Scatter
 from dds.scenario.schema import Group, Normal, Settings, Wave
+from dds.scenario.streams import Streams
 
 _JUST_BEFORE_S = 3600.0
 
@@ -24,26 +24,26 @@ class DrawnWave:
         self.scatter = Scatter(wave.places, demand.city, f"{key}.places")
         self.group = deal(wave.count, [group.share for group in settings.drivers.groups or [Group()]])
 
-    def shifts(self, first_driver: int, start: datetime, orders: Orders, chance: Chance) -> Shifts:
+    def shifts(self, first_driver: int, start: datetime, orders: Orders, streams: Streams) -> Shifts:
         count = self.wave.count
         if self.wave.places or not len(orders):
-            position = self.scatter.draw(count, chance)
+            position = self.scatter.draw(count, streams)
         else:
-            position = orders.origin[(chance.rng(self.key).random(count) * len(orders)).astype(np.intp)]
-        start_s = self._starts_s(start, chance)
-        end_s = start_s + np.maximum(self._draw_s(self.wave.shift_length, "length", chance, math.inf), 0)
+            position = orders.origin[(streams.rng(self.key).random(count) * len(orders)).astype(np.intp)]
+        start_s = self._starts_s(start, streams)
+        end_s = start_s + np.maximum(self._draw_s(self.wave.shift_length, "length", streams, math.inf), 0)
         start_s, end_s = np.maximum(start_s, 0), np.maximum(end_s, 0)
         driver = first_driver + np.arange(count)
         return Shifts(driver, start_s, end_s, position, self.group, **traits(self.settings, self.group))
 
-    def _draw_s(self, normal: Normal | None, part: str, chance: Chance, missing_s: float) -> Floats:
+    def _draw_s(self, normal: Normal | None, part: str, streams: Streams, missing_s: float) -> Floats:
         if normal is None:
             return np.full(self.wave.count, missing_s)
-        return chance.rng(f"{self.key}.{part}").normal(normal.mean_s, normal.sd_s, self.wave.count)
+        return streams.rng(f"{self.key}.{part}").normal(normal.mean_s, normal.sd_s, self.wave.count)
 
-    def _starts_s(self, start: datetime, chance: Chance) -> Floats:
+    def _starts_s(self, start: datetime, streams: Streams) -> Floats:
         """A shift that starts by the clock may have begun before the run, and then ends that much sooner."""
-        drawn_s = self._draw_s(self.wave.shift_start, "start", chance, 0.0)
+        drawn_s = self._draw_s(self.wave.shift_start, "start", streams, 0.0)
         if self.wave.shift_start is None or self.wave.shift_start.at is None:
             return np.maximum(drawn_s, 0)
         begins = start.replace(tzinfo=ZoneInfo(self.settings.timezone or "UTC"))

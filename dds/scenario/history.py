@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, TypeVar, overload
 
 from dds.errors import InputError
-from dds.scenario.chance import Chance
 from dds.scenario.forecast import Forecast
 from dds.scenario.night import Night, Rules
+from dds.scenario.streams import Streams
 from dds.space.city import City
 
 Kept = TypeVar("Kept")
@@ -23,7 +23,7 @@ class History:
     rules: Rules
     starts: list[datetime]
     """The start of each past night; empty when there is no history."""
-    _make: Callable[[datetime, Chance], Night] = field(repr=False)
+    _make: Callable[[datetime, Streams], Night] = field(repr=False)
     _stream: str = "history"
     _kept: dict[Any, Any] = field(default_factory=dict, repr=False)
 
@@ -38,7 +38,7 @@ class History:
         """Any number of nights: past the last recorded day they come round again, with new draws."""
         self.require()
         start = self.starts[index % len(self.starts)]
-        return self._make(start, Chance(index, start, self._stream))
+        return self._make(start, Streams(index, start, self._stream))
 
     def require(self) -> None:
         """Say how to give some history, if there is none."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from dds.arrays import Floats, Ints, Points
 from dds.errors import InputError
-from dds.scenario.chance import Chance
 from dds.scenario.schema import Place
+from dds.scenario.streams import Streams
 from dds.space.city import City
 from dds.space.sphere import offset
 from dds.space.travel import distance_km
@@ -33,14 +33,14 @@ class Scatter:
             self.weight = np.array([place.weight for place in places])
             self._check_places()
 
-    def draw(self, count: int, chance: Chance) -> Points:
+    def draw(self, count: int, streams: Streams) -> Points:
         """A larger `count` keeps the smaller one's points."""
-        return self._inside(count, chance, lambda rows, luck: pick(self.weight, luck))
+        return self._inside(count, streams, lambda rows, luck: pick(self.weight, luck))
 
-    def draw_near(self, origins: Points, decay_km: float, chance: Chance) -> Points:
+    def draw_near(self, origins: Points, decay_km: float, streams: Streams) -> Points:
         """A point for each origin, picking places by weight × exp(−distance / `decay_km`)."""
         if np.isinf(decay_km):
-            return self.draw(len(origins), chance)
+            return self.draw(len(origins), streams)
 
         def pick_near(rows: Ints, luck: Floats) -> Ints:
             picked = np.empty(len(rows), np.intp)
@@ -50,14 +50,14 @@ class Scatter:
                 picked[part] = (running <= luck[part, None] * running[:, -1:]).sum(axis=1)
             return picked
 
-        return self._inside(len(origins), chance, pick_near)
+        return self._inside(len(origins), streams, pick_near)
 
-    def _inside(self, count: int, chance: Chance, choose: Callable[[Ints, Floats], Ints]) -> Points:
+    def _inside(self, count: int, streams: Streams, choose: Callable[[Ints, Floats], Ints]) -> Points:
         points, rows = np.empty((count, 2)), np.arange(count)
         for attempt in range(_MOST_TRIES):
             if not len(rows):
                 return points
-            place_luck, length_luck, turn = chance.rng(self.key, attempt).random((len(rows), 3)).T
+            place_luck, length_luck, turn = streams.rng(self.key, attempt).random((len(rows), 3)).T
             place = choose(rows, place_luck)
             km = self.spread_km[place] * np.sqrt(-2 * np.log1p(-length_luck))  # Box-Muller
             drawn = offset(self.at[place], km * np.cos(2 * np.pi * turn), km * np.sin(2 * np.pi * turn))

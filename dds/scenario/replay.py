@@ -15,13 +15,12 @@ from dds.errors import InputError
 from dds.records.spelling import DAY_S
 from dds.records.trips import TripFiles, Trips
 from dds.scenario import resample
-from dds.scenario.chance import Chance
-from dds.scenario.demand import ASSUMED_TARIFF_NOTE, Demand, complete
+from dds.scenario.demand import ASSUMED_TARIFF_NOTE, Demand, Requests
 from dds.scenario.fares import fit_tariff
 from dds.scenario.geography import build_city
-from dds.scenario.night import Orders
 from dds.scenario.schema import Settings
 from dds.scenario.sources import open_history, open_trips, paths_of
+from dds.scenario.streams import Streams
 from dds.scenario.timeline import Timeline
 from dds.space.city import City
 
@@ -67,13 +66,13 @@ class Replay:
         trips = self._trips.take(slice(*np.searchsorted(self._trips.time_s, [begin_s, begin_s + self.duration_s])))
         return replace(trips, time_s=trips.time_s - begin_s)
 
-    def orders(self, start: datetime, chance: Chance) -> Orders:
-        trips = resample.unrounded(self.recorded(start), self._grain_s, self.duration_s, chance)
-        trips = resample.within_zones(trips, self._zones, self.city, chance)
-        trips = resample.with_destinations(trips, self._donors, self.city, chance)
-        trips = resample.sampled(trips, self.settings.orders.sample, chance)
-        trips = resample.scaled(trips, self.settings.orders.scale, self.duration_s, self.city, chance)
-        orders = Orders(
+    def requests(self, start: datetime, streams: Streams) -> Requests:
+        trips = resample.unrounded(self.recorded(start), self._grain_s, self.duration_s, streams)
+        trips = resample.within_zones(trips, self._zones, self.city, streams)
+        trips = resample.with_destinations(trips, self._donors, self.city, streams)
+        trips = resample.sampled(trips, self.settings.orders.sample, streams)
+        trips = resample.scaled(trips, self.settings.orders.scale, self.duration_s, self.city, streams)
+        return Requests(
             trips.id,
             trips.time_s,
             trips.origin,
@@ -81,8 +80,11 @@ class Replay:
             trips.trip_s,
             trips.fare,
             trips.patience_s,
+            trips.lead_s,
+            waited_s=np.fmax(trips.match_wait_s, 0),
+            holds_handover=trips.holds_handover,
+            file_row=(trips.file.astype(np.int64) << 32) + trips.row,
         )
-        return complete(orders, self.settings, self.city, chance, self.tariff, np.nan_to_num(trips.match_wait_s))
 
     def _duration_s(self, files: TripFiles, timeline: Timeline) -> float:
         """As stated; else from each start to the next, or from the only one to just past the last order."""
@@ -200,6 +202,6 @@ def outside_cause(points: Points, city: City, mirrored: bool) -> str:
 def _points(files: TripFiles) -> Points:
     """The origins and destinations from which a city is derived: the same whatever the seed and the night."""
     trips = files.trips.take(slice(None, None, len(files.trips) // _ENOUGH_TRIPS + 1))
-    drawn = resample.within_zones(trips, files.zones, None, Chance(0, None))
+    drawn = resample.within_zones(trips, files.zones, None, Streams(0, None))
     points = np.vstack([trips.origin, drawn.destination, *([drawn.origin] if files.zones else [])])
     return points[~np.isnan(points[:, 0])]

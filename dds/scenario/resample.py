@@ -10,7 +10,7 @@ from dds import limits
 from dds.arrays import Bools, Ints, Points
 from dds.records.trips import Trips
 from dds.records.zones import Zones
-from dds.scenario.chance import Chance
+from dds.scenario.streams import Streams
 from dds.space.city import City
 
 _NEIGHBOURS = 10
@@ -25,15 +25,15 @@ def thinned(marked: Bools, most: int) -> Ints:
     return rows[:: len(rows) // most + 1]
 
 
-def unrounded(trips: Trips, grain_s: float, duration_s: float, chance: Chance) -> Trips:
+def unrounded(trips: Trips, grain_s: float, duration_s: float, streams: Streams) -> Trips:
     """Spread rounded times evenly over the interval that each stands for, inside the night."""
     if not grain_s:
         return trips
     room_s = np.minimum(grain_s, duration_s - trips.time_s)
-    return replace(trips, time_s=trips.time_s + room_s * chance.rng("rounding").random(len(trips)))
+    return replace(trips, time_s=trips.time_s + room_s * streams.rng("rounding").random(len(trips)))
 
 
-def within_zones(trips: Trips, zones: Zones | None, city: City | None, chance: Chance) -> Trips:
+def within_zones(trips: Trips, zones: Zones | None, city: City | None, streams: Streams) -> Trips:
     """Draw a point in each zone. An origin that misses the city stays at its zone's middle."""
     if zones is None:
         return trips
@@ -42,11 +42,11 @@ def within_zones(trips: Trips, zones: Zones | None, city: City | None, chance: C
         ("from", origin, trips.origin_zone),
         ("to", destination, trips.destination_zone),
     ):
-        points[zone >= 0] = zones.draw(zone[zone >= 0], chance.rng(f"zones.{part}"))
+        points[zone >= 0] = zones.draw(zone[zone >= 0], streams.rng(f"zones.{part}"))
     return replace(trips, origin=_inside(city, origin, trips.origin) if city else origin, destination=destination)
 
 
-def with_destinations(trips: Trips, reserve: Trips, city: City, chance: Chance) -> Trips:
+def with_destinations(trips: Trips, reserve: Trips, city: City, streams: Streams) -> Trips:
     """Give an order with no destination that of one of the nearest orders that have one."""
     missing = np.isnan(trips.destination[:, 0])
     if not missing.any():
@@ -59,27 +59,29 @@ def with_destinations(trips: Trips, reserve: Trips, city: City, chance: Chance) 
     # In a small file the tenth nearest may be across town.
     choices = (km <= 2 * km[:, :1] + 1).sum(axis=1)
     destination = trips.destination.copy()
-    chosen = nearest[np.arange(len(nearest)), chance.rng("destinations").integers(choices)]
+    chosen = nearest[np.arange(len(nearest)), streams.rng("destinations").integers(choices)]
     destination[missing] = donors.destination[chosen]
     return replace(trips, destination=destination)
 
 
-def sampled(trips: Trips, count: int | None, chance: Chance, part: str = "sample") -> Trips:
+def sampled(trips: Trips, count: int | None, streams: Streams, part: str = "sample") -> Trips:
     """So many of the trips, in their order. A larger count keeps the smaller one's."""
     if count is None or count >= len(trips):
         return trips
-    return trips.take(np.sort(chance.rng(part).permutation(len(trips))[:count]))
+    return trips.take(np.sort(streams.rng(part).permutation(len(trips))[:count]))
 
 
-def scaled(trips: Trips, scale: float, duration_s: float, city: City, chance: Chance) -> Trips:
+def scaled(trips: Trips, scale: float, duration_s: float, city: City, streams: Streams) -> Trips:
     """`scale` times as many trips. The recorded ones stay; each copy moves a little in time and place."""
     count, recorded = round(len(trips) * scale), len(trips)
     limits.check(count, limits.ORDERS, "orders in one run", "lower orders.scale or shorten the duration")
     if count <= recorded:
-        return sampled(trips, count, chance, "scale")
-    rows = np.concatenate([np.arange(recorded), np.resize(chance.rng("scale").permutation(recorded), count - recorded)])
+        return sampled(trips, count, streams, "scale")
+    rows = np.concatenate(
+        [np.arange(recorded), np.resize(streams.rng("scale").permutation(recorded), count - recorded)]
+    )
     more = trips.take(rows)
-    jitter = chance.rng("jitter").normal(size=(count - recorded, 5)).T
+    jitter = streams.rng("jitter").normal(size=(count - recorded, 5)).T
     copies = slice(recorded, None)
     # Times that fall off an end of the night are mirrored back, so that the ends stay as busy.
     folded_s = (more.time_s[copies] + _JITTER_S * jitter[0]) % (2 * duration_s)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -11,16 +12,19 @@ import numpy as np
 from dds import limits
 from dds.errors import InputError
 from dds.records.dirt import Dirt
-from dds.scenario.chance import Chance
-from dds.scenario.demand import Demand
+from dds.scenario.curves import NEVER, Curve
+from dds.scenario.demand import Demand, complete
 from dds.scenario.document import Document
 from dds.scenario.fleet import DrawnWave
 from dds.scenario.generate import Generated, Scripted
 from dds.scenario.history import History
-from dds.scenario.night import Night, Rules, Shifts
-from dds.scenario.schema import Settings
+from dds.scenario.night import Night, Pay, Rules, Shifts
+from dds.scenario.schema import Settings, Tariff
+from dds.scenario.streams import Streams
+from dds.scenario.traffic import Traffic
 from dds.scenario.units import read_local_time
 from dds.scenario.validate import validate
+from dds.space.city import City
 
 
 class Scenario:
@@ -41,6 +45,8 @@ class Scenario:
         except InputError as error:
             raise InputError(self._placed(str(error))) from error
         self._histories: dict[datetime, History] = {}
+        self._rules: dict[datetime, Rules] = {}
+        self._believed: Settings | None = None
 
     def __repr__(self) -> str:
         return f"<Scenario {self.name}>"
@@ -57,11 +63,28 @@ class Scenario:
     @property
     def notes(self) -> list[str]:
         """Assumptions that output must mention."""
-        return self.demand.notes + (self.roster.notes if self.roster else [])
+        notes = self.demand.notes + (self.roster.notes if self.roster else [])
+        if "cancel_after_match" not in self.settings.orders.model_fields_set:
+            notes.append(
+                f"Cancelling after a match is assumed, by the quoted wait: {self.settings.orders.cancel_after_match}; "
+                "set `orders.cancel_after_match` to your own curve, or to never."
+            )
+        return notes
+
+    @property
+    def tariff(self) -> Tariff | None:
+        """What prices an order with no fare of its own; None for the assumed one."""
+        return self.settings.fare or self.demand.tariff
 
     def changed(self, changes: Mapping[str, Any]) -> "Scenario":
         """This scenario with other values for some dotted keys: `{"drivers.count": 60}`."""
         return Scenario(self.document.changed(changes)) if changes else self
+
+    def version(self, changes: Mapping[str, Any]) -> "Scenario":
+        """Like `changed`, but strategies are still told this scenario's curves of cancelling and declining."""
+        version = Scenario(self.document.changed(changes))
+        version._believed = self._believed or self.settings
+        return version
 
     def night(self, seed: int = 0, start: datetime | str | None = None) -> Night:
         """The night that a seed gives, on one of `starts` (by default the first)."""
@@ -70,34 +93,31 @@ class Scenario:
         start = self._known(start)
         if self.settings.nights == "history":
             return self.history(start).night(int(seed))
-        chance = Chance(int(seed), start)
-        return self._night(self.demand, chance.pinned(self.settings.orders.seed), chance, start, start)
+        streams = Streams(int(seed), start)
+        return self._night(self.demand, streams.pinned(self.settings.orders.seed), streams, start, start)
 
     def history(self, start: datetime | str | None = None) -> History:
         """What a run that begins at `start` may learn from."""
         start = self._known(start)
         if start not in self._histories:
             past_starts = self._past_demand.past_starts(start)
-            self._histories[start] = History(self.city, self.rules(start), past_starts, partial(self._past, start))
+            self._histories[start] = History(
+                self.city, self.believed_rules(start), past_starts, partial(self._past, start)
+            )
         return self._histories[start]
 
     def rules(self, start: datetime) -> Rules:
-        settings = self.settings
-        same_cell = settings.matching.radius_km == math.inf
-        radius_km = self.city.cell_width_km if same_cell else settings.matching.radius_km
-        return Rules(
-            start=start,
-            duration_s=self.duration_s,
-            step_s=settings.step_s,
-            radius_km=radius_km,
-            inner_radius_km=radius_km if same_cell else min(settings.matching.inner_radius_km, radius_km),
-            same_cell=same_cell,
-            max_wait_s=settings.orders.max_wait_s,
-            patience_s=settings.orders.patience_s,
-            empty_speed_kmh=settings.travel.empty_speed_kmh,
-            loaded_speed_kmh=settings.travel.loaded_speed_kmh,
-            detour=settings.travel.detour,
-        )
+        """The rules of a run that begins at `start`."""
+        if start not in self._rules:
+            self._rules[start] = _rules(self.settings, self.city, start, self.duration_s)
+        return self._rules[start]
+
+    def believed_rules(self, start: datetime) -> Rules:
+        """The rules as strategies are told them: `rules`, but for a `version`."""
+        if (told := self._believed) is None:
+            return self.rules(start)
+        curves = {"cancel_after_match": told.orders.cancel_after_match, "decline_by_group": _decline_by_group(told)}
+        return replace(self.rules(start), **curves)  # type: ignore[arg-type]
 
     def _open_fleet(self) -> None:
         drivers = self.settings.drivers
@@ -109,23 +129,25 @@ class Scenario:
 
             self.roster = Roster(self.settings, self.demand)
 
-    def _past(self, evaluated: datetime, start: datetime, chance: Chance) -> Night:
-        return self._night(self._past_demand, chance, chance, start, evaluated)
+    def _past(self, evaluated: datetime, start: datetime, streams: Streams) -> Night:
+        return self._night(self._past_demand, streams, streams, start, evaluated)
 
     def _night(
-        self, demand: Demand, order_chance: Chance, chance: Chance, start: datetime, evaluated: datetime
+        self, demand: Demand, order_streams: Streams, streams: Streams, start: datetime, evaluated: datetime
     ) -> Night:
-        orders = demand.orders(start, order_chance)
-        fleet_chance = chance.pinned(self.settings.drivers.seed)
+        rules, tariff = self.rules(start), self.settings.fare or demand.tariff
+        orders = complete(demand.requests(start, order_streams), rules, self.city, tariff, order_streams)
+        fleet_streams = streams.pinned(self.settings.drivers.seed)
         ids, parts = np.arange(0), []
         if self.roster:
             ids, recorded = self.roster.shifts(start, evaluated)
             parts.append(recorded)
         for wave in self._waves:
-            parts.append(wave.shifts(len(ids), start, orders, fleet_chance))
+            parts.append(wave.shifts(len(ids), start, orders, fleet_streams))
             ids = _with_new_ids(ids, wave.wave.count)
         shifts = Shifts.join(parts)
-        return Night(self.city, self.rules(start), orders, shifts, ids, chance, fleet_chance, self.history(evaluated))
+        history, believed = self.history(evaluated), self.believed_rules(start) if self._believed else None
+        return Night(self.city, rules, orders, shifts, ids, streams, fleet_streams, history, believed)
 
     def _known(self, start: datetime | str | None) -> datetime:
         try:
@@ -140,6 +162,42 @@ class Scenario:
         """Add the file and line to a message that begins with a key."""
         key = tuple(int(part) if part.isdecimal() else part for part in message.partition(": ")[0].split("."))
         return f"{self.document.where(*key)}: {message}" if key[:1] in self.document.sources else message
+
+
+def _rules(settings: Settings, city: City, start: datetime, duration_s: float) -> Rules:
+    orders, travel, matching = settings.orders, settings.travel, settings.matching
+    same_cell = matching.radius_km == math.inf
+    radius_km = city.cell_width_km if same_cell else matching.radius_km
+    patience, run = orders.patience_s, (start, settings.timezone, duration_s + orders.max_wait_s)
+    return Rules(
+        start=start,
+        duration_s=duration_s,
+        step_s=settings.step_s,
+        radius_km=radius_km,
+        inner_radius_km=radius_km if same_cell else min(matching.inner_radius_km, radius_km),
+        same_cell=same_cell,
+        max_wait_s=orders.max_wait_s,
+        patience_s=patience.exponential_mean_s(orders.max_wait_s) if isinstance(patience, Curve) else patience,
+        patience_curve=patience if isinstance(patience, Curve) else None,
+        empty_speed_kmh=travel.empty_speed_kmh,
+        loaded_speed_kmh=travel.loaded_speed_kmh,
+        detour=travel.detour,
+        release_s=matching.release_s,
+        promise_s=orders.promise_s,
+        cancel_after_match=orders.cancel_after_match,
+        cancel_delay_s=orders.cancel_delay_s,
+        decline_by_group=_decline_by_group(settings),
+        pickup_handover_s=travel.handover.pickup_s,
+        dropoff_handover_s=travel.handover.dropoff_s,
+        empty_traffic=Traffic.of_run(travel.traffic.empty, *run),
+        loaded_traffic=Traffic.of_run(travel.traffic.loaded, *run),
+        pay=Pay(**dict(settings.pay)) if settings.pay else None,
+    )
+
+
+def _decline_by_group(settings: Settings) -> tuple[Curve, ...]:
+    fleet = settings.drivers.decline or NEVER
+    return *(fleet if group.decline is None else group.decline for group in settings.drivers.groups or []), fleet
 
 
 def _open_demand(settings: Settings) -> tuple[Demand, Demand]:

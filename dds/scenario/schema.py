@@ -7,24 +7,20 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dds import limits
-from dds.scenario.units import Distance, Duration, LocalTime, Mileage, Patience, Reach, Speed
+from dds.scenario.curves import CurveValue, Patience, read_curve
+from dds.scenario.file_keys import READING, TableFile, TripFile
+from dds.scenario.traffic import TimetableValue
+from dds.scenario.units import Distance, Duration, LocalTime, Mileage, Reach, Speed
+from dds.scenario.values import Amount, Number, OneOrMore, Point, Section, Share, Weighted, Whole
 
 GENERATING = {
-    "orders": {"count", "profile", "origins", "destinations", "distance_decay", "generator", "options"},
+    "orders": {"count", "profile", "origins", "destinations", "distance_decay", "bookings", "generator", "options"},
     "drivers": {"count", "places", "shift_start", "shift_length", "groups"},
 }
-READING = {"file", "columns", "encoding", "date_format", "zones", "sample"}
-
-
-def _on_earth(point: tuple[float, float]) -> tuple[float, float]:
-    if abs(point[0]) > 90 or abs(point[1]) > 180:
-        swapped = abs(point[1]) <= 90 and abs(point[0]) <= 180
-        advice = f"; are they swapped? Try {list(point[::-1])}" if swapped else ""
-        raise ValueError(f"{list(point)} is not a [latitude, longitude]{advice}")
-    return point
+ASSUMED_CANCELLING = read_curve({"0 min": "3%", "6 min": "12%", "30 min": "50%", "60 min": "90%"})
 
 
 def known_zone(name: str) -> str:
@@ -32,40 +28,6 @@ def known_zone(name: str) -> str:
         return ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
         raise ValueError(f"{name} is not an IANA time zone such as America/New_York") from None
-
-
-def _unquoted(value: Any) -> Any:
-    if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value.strip()):
-        return float(value) if "." in value else int(value)
-    return value
-
-
-def _some_weight(weights: list[Any]) -> list[Any]:
-    if not any(getattr(item, "weight", getattr(item, "share", item)) for item in weights):
-        raise ValueError("needs at least one entry with a weight above 0")
-    return weights
-
-
-OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-Weighted = AfterValidator(_some_weight)
-Unquoted = BeforeValidator(_unquoted)
-Number = Annotated[float, Field(strict=True, allow_inf_nan=False), Unquoted]
-Amount = Annotated[Number, Field(ge=0)]
-Share = Annotated[Number, Field(ge=0, le=1)]
-Whole = Annotated[int, Field(strict=True, ge=0), Unquoted]
-Point = Annotated[tuple[Number, Number], AfterValidator(_on_earth)]
-Files = Annotated[list[Path], OneOrMore, Field(min_length=1)]  # each may be a glob
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        coerce_numbers_to_str=True,
-        defer_build=True,
-        ser_json_inf_nan="strings",
-        alias_generator=lambda name: name if name == "per_km" else re.sub(r"_(s|km|kmh)$", "", name),
-    )
 
 
 class Place(Section):
@@ -92,15 +54,28 @@ class CitySettings(Section):
         return self
 
 
+class Handover(Section):
+    pickup_s: Duration = 0.0
+    dropoff_s: Duration = 0.0
+
+
+class TrafficSettings(Section):
+    empty: TimetableValue = ()
+    loaded: TimetableValue = ()
+
+
 class TravelSettings(Section):
     empty_speed_kmh: Speed = 15.0
     loaded_speed_kmh: Speed = 30.0
     detour: Number = Field(1.3, ge=1)
+    handover: Handover = Field(default_factory=Handover)
+    traffic: TrafficSettings = Field(default_factory=TrafficSettings)
 
 
 class MatchingSettings(Section):
     radius_km: Reach = 5.0  # infinite for `cell`
     inner_radius_km: Distance = 3.0
+    release_s: Duration = 1200.0
 
 
 class Tariff(Section):
@@ -109,29 +84,46 @@ class Tariff(Section):
     per_km: Amount = 0.0
 
 
-class TableFile(Section):
-    file: Files | None = None
-    columns: dict[str, str] = Field(default_factory=dict)
-    encoding: str | None = None
-    date_format: str | None = None
+class PaySettings(Section):
+    share: Share = 0.8
+    hourly: Amount = 0.0
+    guarantee: Amount = 0.0
+    per_empty_km: Amount = 0.0
 
 
-class TripFile(TableFile):
-    zones: Path | None = None
+class Normal(Section):
+    """A length of time drawn for each driver or order. `6 h` is short for `{mean: 6 h}`."""
+
+    mean_s: Duration
+    sd_s: Duration = 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_value(cls, value: Any) -> Any:
+        return value if isinstance(value, dict) else {"mean": value}
+
+
+class Bookings(Section):
+    share: Share
+    lead: Normal
 
 
 class OrderSettings(TripFile):
     count: Whole | None = Field(None, le=limits.ORDERS)
-    profile: Annotated[list[Amount], Weighted] = [1.0]
+    profile: Annotated[list[Amount], Weighted] = Field(default_factory=lambda: [1.0])
     origins: Places | None = None
     destinations: Places | None = None
     distance_decay_km: Distance = Field(math.inf, gt=0)
+    bookings: Bookings | None = None
     generator: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
     sample: Whole | None = None
     scale: Amount = 1.0
     patience_s: Patience = 480.0
     max_wait_s: Duration = Field(900.0, le=limits.DURATION_S)
+    cancel_after_match: CurveValue = ASSUMED_CANCELLING
+    cancel_delay_s: Duration = 120.0
+    promise_s: Duration = 900.0
     seed: Whole | None = None
 
     @model_validator(mode="after")
@@ -143,23 +135,11 @@ class OrderSettings(TripFile):
         unused = {
             "file": GENERATING["orders"],
             "count": READING | {"options"},
-            "generator": READING | GENERATING["orders"] - {"generator", "options"} | {"scale"},
+            "generator": READING | GENERATING["orders"] - {"generator", "options", "bookings"} | {"scale"},
         }
         if stray := sorted(keys & unused[given[0]], key=str):
             raise ValueError(f"{stray[0]} has no effect beside {given[0]}; remove it")
         return self
-
-
-class Normal(Section):
-    """A length of time drawn for each driver. `6 h` is short for `{mean: 6 h}`."""
-
-    mean_s: Duration
-    sd_s: Duration = 0.0
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_one_value(cls, value: Any) -> Any:
-        return value if isinstance(value, dict) else {"mean": value}
 
 
 class ShiftStart(Normal):
@@ -191,6 +171,7 @@ class Traits(Section):
     mileage_limit_km: Mileage | None = None
     move_cost: Amount | None = None
     compliance: Share | None = None
+    decline: CurveValue | None = None
 
 
 class Group(Traits):
@@ -201,7 +182,7 @@ class Group(Traits):
 class DriverSettings(Wave, Traits, TableFile):
     count: Whole = Field(0, le=limits.DRIVERS)
     groups: Annotated[list[Group], Weighted] | None = None
-    extra: Annotated[list[Wave], OneOrMore] = []
+    extra: Annotated[list[Wave], OneOrMore] = Field(default_factory=list)
     seed: Whole | None = None
 
     @model_validator(mode="after")
@@ -227,12 +208,13 @@ class Settings(Section):
     travel: TravelSettings = Field(default_factory=TravelSettings)
     matching: MatchingSettings = Field(default_factory=MatchingSettings)
     fare: Tariff | None = None
+    pay: PaySettings | None = None
     orders: OrderSettings
     drivers: DriverSettings
     history: Annotated[TripFile, BeforeValidator(lambda v: v if isinstance(v, dict) else {"file": v})] | None = None
     nights: Literal["unseen", "history"] = "unseen"
     # The batch. `dds.batch` gives these their meaning.
-    strategies: Annotated[list[Any], OneOrMore] = []
+    strategies: Annotated[list[Any], OneOrMore] = Field(default_factory=list)
     seeds: Any = None
     sweep: dict[str, Annotated[list[Any], OneOrMore, Field(min_length=1)]] = Field(default_factory=dict)
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from dds.errors import InputError, suggest
 from dds.records.reading import Reading
 from dds.records.trips import TripFiles, read_trips
-from dds.scenario.schema import Settings, TableFile, TripFile
+from dds.scenario.file_keys import TableFile, TripFile
+from dds.scenario.schema import Settings
 
 
 def paths_of(source: TableFile, key: str) -> list[Path]:

@@ -68,7 +68,6 @@ Duration = Annotated[float, _reader(SECONDS, "30 s, 8 min or 2 h")]
 Distance = Annotated[float, _reader(KM, "5 km, 800 m or 3 mi")]
 """Written with a unit, held in km."""
 Speed = Annotated[float, Field(gt=0), _reader(KMH, "15 km/h or 10 mph")]
-Patience = Annotated[float, _reader(SECONDS, "8 min", "unlimited")]
 Mileage = Annotated[float, _reader(KM, "40 km", "unlimited")]
 Reach = Annotated[float, _reader(KM, "5 km", "cell")]
 LocalTime = Annotated[datetime, BeforeValidator(read_local_time)]

@@ -62,6 +62,13 @@ class City:
         """
         return self.travel.km(a, b)
 
+    def trip_km(self, a: Points, b: Points, detour: float) -> Floats:
+        """`travel_km` row by row, for trips that do happen: where the map has no path, the straight line × `detour`."""
+        km = self.travel_km(a, b)
+        if (cut_off := np.isinf(km)).any():
+            km[cut_off] = detour * distance_km(a[cut_off], b[cut_off])
+        return km
+
     def straight_km(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """The great-circle distance, which is what the matching radius limits. The points broadcast."""
         return distance_km(a, b)

@@ -32,7 +32,7 @@ def test_the_shortest_replay_holds_every_order_in_order_of_time_then_row(tmp_pat
     orders = scenario.night().orders
     assert scenario.starts == [EVENING]
     assert (orders.id.tolist(), orders.arrived_s.tolist()) == ([1, 3, 0, 2], [0, 600, 1800, 1800])
-    assert "assumed tariff" in scenario.notes[-1]
+    assert "assumed tariff" in scenario.notes[0]
 
 
 def test_a_window_includes_its_start_and_not_its_end(tmp_path):

@@ -40,7 +40,7 @@ def load(tmp_path, monkeypatch):
         ("city: {resolution: 13}", "cells in the city is past the limit"),
         ("drivers: {count: 2.5}", "drivers.count: should be a whole number"),
         ("drivers: {count: 900000}", "less than or equal to 500000"),
-        ("drivers: {compliance: 80}", "less than or equal to 1"),
+        ("drivers: {compliance: 80}", "did you mean 80%"),
         ("orders: {profile: [0, 0]}", "weight above 0"),
         ("orders: {sample: 5}", "sample has no effect beside count"),
         ("orders: null", "orders is missing"),

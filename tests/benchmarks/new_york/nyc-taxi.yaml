@@ -18,4 +18,5 @@ orders:
     destination_lng: drop_lon
   patience: 5 min
   max_wait: 10 min
+  cancel_after_match: never
 drivers: {count: 70}
