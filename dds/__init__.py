@@ -13,17 +13,21 @@ if TYPE_CHECKING:
     from dds.errors import RuleError as RuleError
     from dds.kernel.decisions import Matches as Matches
     from dds.kernel.decisions import Moves as Moves
-    from dds.kernel.handmade import make_view as make_view
+    from dds.kernel.log import Event as Event
+    from dds.kernel.make_view import make_view as make_view
     from dds.kernel.matching import ab_circle as ab_circle
     from dds.kernel.matching import assign as assign
     from dds.kernel.matching import best_pairs as best_pairs
+    from dds.kernel.matching import closest_first as closest_first
     from dds.kernel.matching import greedy as greedy
+    from dds.kernel.matching import least_distance as least_distance
     from dds.kernel.result import Result as Result
     from dds.kernel.simulation import Simulation as Simulation
     from dds.kernel.strategy import Strategy as Strategy
     from dds.kernel.view import View as View
     from dds.learning import agents as agents
     from dds.learning.learner import Learner as Learner
+    from dds.live.dispatcher import Dispatcher as Dispatcher
     from dds.plugins.conformance import check_strategy as check_strategy
     from dds.plugins.simulate import simulate as simulate
     from dds.results.results import Results as Results
@@ -39,8 +43,10 @@ if TYPE_CHECKING:
 __version__ = VERSION
 _HOMES = {
     "City": "space.city",
+    "Dispatcher": "live.dispatcher",
     "Distance": "scenario.units",
     "Duration": "scenario.units",
+    "Event": "kernel.log",
     "History": "scenario.history",
     "InputError": "errors",
     "Learner": "learning.learner",
@@ -61,11 +67,13 @@ _HOMES = {
     "assign": "kernel.matching",
     "best_pairs": "kernel.matching",
     "check_strategy": "plugins.conformance",
+    "closest_first": "kernel.matching",
     "envs": "envs",
     "evaluate": "batch.evaluate",
     "greedy": "kernel.matching",
+    "least_distance": "kernel.matching",
     "load": "scenario.load",
-    "make_view": "kernel.handmade",
+    "make_view": "kernel.make_view",
     "simulate": "plugins.simulate",
 }
 __all__ = list(_HOMES)

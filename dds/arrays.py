@@ -1,7 +1,7 @@
 """Names for the array types used throughout, and a table made of them."""
 
 from dataclasses import dataclass, fields
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +9,16 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Records = NDArray[Any]  # with named fields, of a type made by `record`
+Record: TypeAlias = Any  # one of those; setting a field writes to its array
 Points = Floats  # (latitude, longitude) in degrees, along the last axis
 
 Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def record(**fields: Any) -> np.dtype[Any]:
+    """A type with named fields, which are attributes of one record both in compiled code and in plain Python."""
+    return np.dtype((np.record, list(fields.items())), align=True)
 
 
 def read_only(array: Array) -> Array:

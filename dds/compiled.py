@@ -26,6 +26,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _KEPT_VERSIONS = 4  # of each module, since several Pythons or installations may share a cache
 _IMPORT = re.compile(rb"^ *(?:import (dds[\w.]*)|from (dds[\w.]*) import (\([^)]*|.*))", re.MULTILINE)
+_entry_points: dict[tuple[Any, ...], Any] = {}
 
 
 @overload
@@ -35,20 +36,35 @@ def compiled(*, inner: bool = False, allocates: bool = True, **options: Any) -> 
 def compiled(function: Any = None, /, *, inner: bool = False, allocates: bool = True, **options: Any) -> Any:
     """`numba.njit`, cached, without the GIL, and dividing by zero as NumPy does.
 
-    An `inner` function is called only by other compiled ones, which makes it quicker to compile. One that never
+    An `inner` function can be called only by other compiled ones, and is quicker to compile. One that never
     `allocates` an array keeps no reference counts, which would otherwise double the time of the kernel's loops.
     """
     if function is None:
         return partial(compiled, inner=inner, allocates=allocates, **options)
-    flags: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates} | options
-    if inner:
-        return numba.extending.register_jitable(**flags)(function)
+    flags: Any = {"nogil": True, "error_model": "numpy", "_nrt": allocates}
+    flags |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": inner, "forceinline": inner} | options
     folder, config = _cache_folder(function.__module__), vars(numba.config)
     usual, config["CACHE_DIR"] = config["CACHE_DIR"], str(folder)
     try:
-        return numba.njit(cache=folder is not None, **flags)(function)
+        dispatcher: Any = numba.njit(cache=folder is not None, **flags)(function)
     finally:
         config["CACHE_DIR"] = usual
+    if typed_call := getattr(dispatcher, "get_call_template", None):
+        # numba would compile a function once more for each constant that a compiled caller passes to it.
+        dispatcher.get_call_template = lambda types, named: typed_call(tuple(map(numba.types.unliteral, types)), named)
+    return dispatcher
+
+
+def unchecked(function: Function, *arguments: Any) -> Function:
+    """A compiled function's machine code for arguments like these, which is far quicker to call with many arrays.
+
+    It checks no types, so its arguments must come from DDS's own code, with the same types inside each class.
+    """
+    key = (function, *map(type, arguments))
+    if key not in _entry_points:
+        compile_for = getattr(function, "compile", lambda types: function)  # none under NUMBA_DISABLE_JIT
+        _entry_points[key] = compile_for(tuple(map(numba.typeof, arguments)))
+    return _entry_points[key]
 
 
 def is_cached(function: Any) -> bool:

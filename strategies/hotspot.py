@@ -1,6 +1,9 @@
-"""What drivers do unasked."""
+"""Our guess at what drivers do unasked."""
+
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 import dds
 
@@ -13,10 +16,11 @@ class Hotspot(dds.Strategy):
     after: dds.Duration = 180.0  # how long a driver stands idle before leaving
     busy_share: float = 0.6  # the busy areas are the fewest that hold this share of the coming demand
     horizon: dds.Duration = 3600.0  # how far ahead demand counts
+    zone: Annotated[dds.Distance, Field(gt=0)] | None = None  # an area's width; by default half the matching radius
 
     def prepare(self, history: dds.History) -> None:
         self.forecast, self.has_history = history.forecast, bool(history.starts)
-        self.zones = history.city.zones(max(history.rules.radius_km, history.city.edge_km) / 2)
+        self.zones = history.city.zones(self.zone or max(history.rules.radius_km, history.city.edge_km) / 2)
         self.idle_since_s = np.zeros(0)
         self.next_forecast_s = 0.0
 
@@ -30,7 +34,7 @@ class Hotspot(dds.Strategy):
         bored = (view.now_s - since_s >= self.after) & np.isnan(drivers.target[:, 0])
         if not bored.any() or not (self.has_history or len(view.recent(3 * self.horizon)) >= ENOUGH_ORDERS):
             return None
-        idle_since_s[drivers.id[bored]] = view.now_s  # one who stays thinks again after as long
+        idle_since_s[drivers.id[bored]] = view.now_s  # a driver who stays now waits as long again
         if view.now_s >= self.next_forecast_s:
             self.find_busy_areas(view)
         leaving = bored.nonzero()[0]
@@ -43,10 +47,11 @@ class Hotspot(dds.Strategy):
     def find_busy_areas(self, view: dds.View) -> None:
         per_cell = self.forecast.expected(view, self.horizon)
         demand = self.zones.total(per_cell)
-        ranked = np.argsort(-demand, kind="stable")
+        ranked = demand.nonzero()[0]
+        ranked = ranked[np.argsort(-demand[ranked], kind="stable")]
         busier = np.cumsum(demand[ranked]) - demand[ranked]
         self.is_busy = np.zeros(len(demand), bool)
         self.is_busy[ranked] = busier < self.busy_share * demand.sum()
-        cells = np.arange(len(per_cell))
-        self.areas = self.zones.mean_points(view.city.centers, cells, per_cell)[self.is_busy]
+        cells = per_cell.nonzero()[0]
+        self.areas = self.zones.mean_points(view.city.centers[cells], cells, per_cell[cells])[self.is_busy]
         self.next_forecast_s = view.now_s + self.horizon / 6

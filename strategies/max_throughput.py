@@ -33,7 +33,7 @@ class MaxThroughput(ZonePlanner):
         zones, orders, busy = self.zones, view.orders, view.busy
         window_s = zones.job_s if self.window is None else self.window
         size, chance = tiers(self.expected(view, window_s), zones.parts)
-        pressure = 1 + self.backlog_weight * zones.total(orders.origin_cell, orders.waited_s) / zones.job_s
+        pressure = 1 + self.backlog_weight * zones.total(orders.origin_cell, orders.waited_s.clip(0)) / zones.job_s
         soon = busy.free_in_s < np.minimum(window_s / 2, busy.shift_left_s)
         return Numbers(
             gain={

@@ -81,9 +81,29 @@ class Solver:
         starts, columns, values = program.matrix
         self.highs.addRows(len(starts), self._limit - np.inf, self._limit, len(values), starts, columns, values)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """HiGHS does not pickle, so the last numbers and basis stand for it."""
+        basis = self.highs.getBasis()
+        statuses = [list(map(int, each)) for each in (basis.col_status, basis.row_status)] if basis.valid else None
+        return {"program": self._program, "numbers": (self._gain, self._most, self._limit), "basis": statuses}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        import highspy
+
+        Solver.__init__(self, state["program"])
+        self._change(*state["numbers"])
+        if state["basis"]:
+            basis = highspy.HighsBasis()
+            basis.col_status, basis.row_status = (list(map(highspy.HighsBasisStatus, each)) for each in state["basis"])
+            basis.valid, basis.alien = True, False
+            self.highs.setBasis(basis)
+
     def solve(self, numbers: Numbers) -> dict[str, Floats]:
         """The best value of each block of variables. Raises `RuntimeError` if HiGHS finds none."""
-        self._change(numbers)
+        columns, rows = self._program.columns, self._program.rows
+        self._change(
+            _flat(columns, numbers.gain, 0), _flat(columns, numbers.most, np.inf), _flat(rows, numbers.limit, 0)
+        )
         self.highs.run()
         if (status := self.highs.getModelStatus()) != self._optimal:
             name, cause = self._program.problem.name, self.highs.modelStatusToString(status)
@@ -91,11 +111,8 @@ class Solver:
         values = np.fromiter(self.highs.getSolution().col_value, float, len(self._gain))
         return _blocks(self._program.columns, values)
 
-    def _change(self, numbers: Numbers) -> None:
+    def _change(self, gain: NDArray[Any], most: NDArray[Any], limit: NDArray[Any]) -> None:
         """Tell HiGHS the numbers that differ from the last solve's."""
-        columns, rows = self._program.columns, self._program.rows
-        gain, most = _flat(columns, numbers.gain, 0), _flat(columns, numbers.most, np.inf)
-        limit = _flat(rows, numbers.limit, 0)
         if not np.isfinite(gain).all() or np.isnan(most).any() or np.isnan(limit).any():
             raise ValueError("a program's gains must be finite, and none of its bounds NaN")
         new = _changed(gain, self._gain)

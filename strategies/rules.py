@@ -11,21 +11,18 @@ class Nearest(dds.Strategy):
     """Match the closest pair, again and again."""
 
     def match(self, view: dds.View) -> dds.Matches:
-        pairs = view.pairs(nearest=len(view.orders))
-        return dds.greedy(view, -pairs.pickup_km, pairs)
+        return dds.closest_first(view)
 
 
 class Batch(dds.Strategy):
     """One assignment at each decision: the most orders, then the least pickup distance."""
 
     def match(self, view: dds.View) -> dds.Matches:
-        pairs = view.pairs(nearest=len(view.orders))
-        return dds.assign(view, -pairs.pickup_km, pairs)
+        return dds.least_distance(view)
 
 
 class HighestFare(dds.Strategy):
     """The dearest order first takes its nearest driver."""
 
     def match(self, view: dds.View) -> dds.Matches:
-        pairs = view.pairs(nearest=len(view.orders))
-        return dds.greedy(view, view.orders.fare[pairs.order], pairs)
+        return dds.closest_first(view, priority=view.orders.fare)

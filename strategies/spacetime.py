@@ -73,7 +73,7 @@ class Grid:
         `worth(order rows, lengths)` values jobs, and `waiting` is the value of staying idle in each zone.
         """
         pairs = view.pairs(nearest=self.count(view.orders.origin_cell).max() + SPARE_DRIVERS)
-        length = self.length(pairs.pickup_s + view.orders.trip_s[pairs.order], view.rules)
+        length = self.length(pairs.job_s, view.rules)
         gain = worth(pairs.order, length) - waiting[self.zone_of_cell[view.drivers.cell[pairs.driver]]]
         return dds.assign(view, gain - ROUNDING * pairs.pickup_km, pairs)  # a tie goes to the shorter pickup
 
@@ -120,9 +120,12 @@ def play(night: dds.Night, grid: Grid, match: Callable[[dds.View], dds.Matches |
         orders, drivers, matches = view.orders, view.drivers, match(view)
         cell, taken, left = orders.origin_cell.copy(), np.zeros(len(orders), bool), np.ones(len(drivers), bool)
         if matches is not None:
-            order, driver = orders.id.searchsorted(matches.order_ids), drivers.id.searchsorted(matches.driver_ids)
-            cell[order], taken[order], left[driver] = drivers.cell[driver], True, False
             simulation.match(matches)
+            after = simulation.view()
+            order, driver = orders.rows(matches.order_ids), drivers.rows(matches.driver_ids)
+            accepted = after.orders.rows(matches.order_ids) < 0
+            order, driver = order[accepted], driver[accepted]
+            cell[order], taken[order], left[driver] = drivers.cell[driver], True, False
         now = min(grid.now(view), grid.periods - 1)
         idle[grid.period(now)] = grid.count(drivers.cell[left])
         seen.append((np.full(len(orders), now), orders.id, cell, orders.destination_cell, taken))
@@ -135,11 +138,13 @@ def _episode(result: dds.Result, grid: Grid, idle: Ints, *sightings: NDArray[Any
     orders, period, zone = result.night.orders, grid.period(now), grid.zone_of_cell[cell]
     last = len(order) - 1 - np.unique((period * len(orders) + order)[::-1], return_index=True)[1]
     rows = last[np.lexsort((zone[last], period[last]))]
-    pickup_s = result.picked_up_s - result.matched_s
-    usual_s = np.nansum(pickup_s) / max(result.served.sum(), 1)
-    length = grid.length(np.where(taken, pickup_s[order], usual_s) + orders.trip_s[order], result.night.rules)
+    job_s, unpaid = result.ended_s - result.matched_s, result.cancelled_after_match[order] & taken
+    usual_s = (job_s - orders.trip_s)[result.served].sum() / max(result.served.sum(), 1)
+    handover_s = result.night.rules.dropoff_handover_s * ~unpaid
+    length = grid.length(np.where(taken, job_s[order], usual_s + orders.trip_s[order]) + handover_s, result.night.rules)
     free = np.maximum(grid.period(now + length), period + 1)
-    end, fare = grid.zone_of_cell[destination[rows]], orders.fare[order[rows]]
+    # A job that is cancelled pays nothing, and leaves its driver near where it began.
+    end, fare = np.where(unpaid, zone, grid.zone_of_cell[destination])[rows], (orders.fare[order] * ~unpaid)[rows]
     return Episode(period[rows], zone[rows], end, fare, length[rows], free[rows], taken[rows], rows, idle)
 
 

@@ -32,7 +32,7 @@ class ZoneMap:
         self._covered_share = float(self._at_sites(origins, cells).mean())
 
         km = city.travel_km(self.sites[:, None], self.sites)
-        self.source, self.sink = _arcs(km, count)
+        self.source, self.sink = _arcs(km, count, city.adjacent(self.of_cell))
         """The two ends of each arc, by source. Every zone has an arc to itself."""
         self.arc_km, self.is_loop = km[self.source, self.sink], self.source == self.sink
         apart_km = city.straight_km(self.sites[self.source], self.sites[self.sink])
@@ -107,9 +107,10 @@ def _parts(city: dds.City, rules: dds.Rules, origins: Points, zone: Ints, zone_c
     return np.asarray(np.round((pairs + 1) / (hits + 1)))
 
 
-def _arcs(km: Floats, order_count: Ints) -> tuple[Ints, Ints]:
-    """Both ways between each zone and the nearest and the busiest ones, wherever a path leads."""
+def _arcs(km: Floats, order_count: Ints, adjacent: Ints) -> tuple[Ints, Ints]:
+    """Both ways between each zone and the adjacent, the nearest and the busiest ones, wherever a path leads."""
     joined = np.eye(len(km), dtype=bool)
+    joined[*adjacent] = True
     quietness = np.where(np.isfinite(km), -order_count, 1)
     for rank, count in ((km, _NEAREST), (quietness, _BUSIEST)):
         np.put_along_axis(joined, rank.argsort(axis=1, kind="stable")[:, :count], True, axis=1)

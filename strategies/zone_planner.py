@@ -44,7 +44,7 @@ class ZonePlanner(dds.Strategy):
         past = self.forecast.orders
         self._follows_history = len(past) > 0
         if self._follows_history:
-            self.zones = history.once(ZoneMap, lambda: ZoneMap(self.city, self.rules, past.origin, past.trip_s))
+            self.zones = history.once(ZoneMap, lambda: ZoneMap(self.city, self.rules, past.origin, past.service_s))
             self.solver = Solver(history.once((type(self), repr(self)), lambda: self.state(self.zones)))
 
     def reposition(self, view: dds.View) -> dds.Moves | None:
@@ -87,13 +87,13 @@ class ZonePlanner(dds.Strategy):
             self._review_s = view.now_s + self.zones.job_s
         elif len(orders):
             self._follows_history = False
-            self.zones = ZoneMap(self.city, self.rules, orders.origin, orders.trip_s)
+            self.zones = ZoneMap(self.city, self.rules, orders.origin, orders.service_s)
             self.solver = Solver(self.state(self.zones))
-            jobs = np.clip(2 * orders.waited_s[0] / self.zones.job_s, 0.5, _RECENT_JOBS)
+            jobs = np.clip(2 * (view.now_s - orders.arrived_s[0]) / self.zones.job_s, 0.5, _RECENT_JOBS)
             self._review_s = view.now_s + jobs * self.zones.job_s
 
     def _note_departures(self, view: dds.View, moves: dds.Moves) -> None:
-        rows = view.drivers.id.searchsorted(np.asarray(moves.driver_ids))
+        rows = view.drivers.rows(moves.driver_ids)
         rows = rows[np.isnan(view.drivers.target[rows, 0])]
         self._sent_from.update(zip(view.drivers.id[rows].tolist(), view.drivers.position[rows].tolist(), strict=True))
 
@@ -102,8 +102,8 @@ class ZonePlanner(dds.Strategy):
         drivers, ignores = view.drivers, np.zeros(len(view.drivers), bool)
         if self._sent_from:
             sent = np.fromiter(self._sent_from, np.intp)
-            rows = np.minimum(drivers.id.searchsorted(sent), len(drivers) - 1)
+            rows = drivers.rows(sent)
             unmoved = (drivers.position[rows] == list(self._sent_from.values())).all(axis=1)
-            ignores[rows[(drivers.id[rows] == sent) & unmoved]] = True
+            ignores[rows[(rows >= 0) & unmoved]] = True
             self._sent_from = {driver: self._sent_from[driver] for driver in drivers.id[ignores].tolist()}
         return ignores

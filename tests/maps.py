@@ -9,7 +9,8 @@ import numpy as np
 import shapely
 
 import dds
-from dds.space.sphere import offset, to_plane
+from dds.space.projection import to_plane
+from dds.space.sphere import offset
 
 HANGZHOU, PENTAGON, DATE_LINE = (30.26, 120.17), (39.10, 122.30), (-16.8, 179.999)
 

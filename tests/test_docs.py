@@ -81,7 +81,7 @@ def test_the_reference_has_every_key_score_command_and_name():
     assert keys <= set(re.findall(r"\w+", text("scenarios.md")))
     assert set(dds.simulate("night-city").scores) <= set(re.findall(r"\w+", text("model.md")))
     assert set(dds.__all__) <= set(
-        re.findall(r"\w+", text("python.md", "plugins.md", "training.md", "environments.md"))
+        re.findall(r"\w+", text("python.md", "live.md", "plugins.md", "training.md", "environments.md"))
     )
     for name in main.list_commands(click.Context(main)):
         command = main.get_command(click.Context(main), name)

@@ -14,7 +14,20 @@ import pytest
 import dds
 
 ROOT = Path(__file__).parents[1]
-STAGES = ["space", "records", "scenario", "kernel", "learning", "plugins", "envs", "results", "report", "batch", "cli"]
+STAGES = [
+    "space",
+    "records",
+    "scenario",
+    "kernel",
+    "learning",
+    "plugins",
+    "live",
+    "envs",
+    "results",
+    "report",
+    "batch",
+    "cli",
+]
 
 
 def imports(path):

@@ -17,7 +17,8 @@ from dds.scenario import resample
 from dds.scenario.streams import Streams
 from dds.scenario.timeline import Timeline
 from dds.space.area import towns
-from dds.space.sphere import middle, offset, to_plane
+from dds.space.projection import to_plane
+from dds.space.sphere import middle, offset
 from dds.space.travel import distance_km
 
 _FIXED = Streams(0, None)

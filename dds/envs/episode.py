@@ -60,10 +60,11 @@ class Episode:
             self.result = self.simulation.result()
 
     def info(self) -> dict[str, Any]:
-        """The scores, once there are some. Compute times are left out, so that a seed fixes all that `step` returns."""
+        """The scores, once there are some. A seed fixes all that `step` returns, so compute times and blanks are out."""
         if self.result is None:
             return {}
-        return {"scores": {k: v for k, v in self.result.scores.items() if k not in ("strategy_s", "run_s")}}
+        scores = self.result.scores.items()
+        return {"scores": {k: v for k, v in scores if k not in ("strategy_s", "run_s") and not np.isnan(v)}}
 
     def _go_on(self, decisions: int) -> None:
         for _ in range(decisions):

@@ -13,6 +13,7 @@ from dds.arrays import Floats, Ints
 from dds.envs.episode import Episode, Nights, Source, Which, box_like
 from dds.errors import InputError, RuleError
 from dds.kernel.decisions import Moves
+from dds.kernel.log import Event
 from dds.kernel.result import Result
 from dds.kernel.view import View
 from dds.space.zones import Zones
@@ -87,7 +88,7 @@ class FleetEnv(gymnasium.Env[Any, Any]):
     The clock ends an episode, so it is truncated and never terminated.
     """
 
-    _job_count: int
+    _logged: int
     _km: float
 
     def __init__(
@@ -125,14 +126,16 @@ class FleetEnv(gymnasium.Env[Any, Any]):
         episode, before = self._episode, self._episode.view
         episode.step(self.controls.moves(before, action), self.controls.decisions)
         simulation = episode.simulation
-        served = [job[0] for job in simulation.jobs[self._job_count :]]
-        income, km = float(simulation.night.orders.fare[served].sum()), simulation.reposition_km
-        reward = self._reward(Interval(before, episode.view, len(served), income, km - self._km))
-        self._job_count, self._km = len(simulation.jobs), km
+        # An order counts when it is matched, and is taken back if it is cancelled after all.
+        events, km = simulation.log[self._logged :], simulation.reposition_km
+        sign = (events["kind"] == Event.MATCHED).astype(int) - (events["kind"] == Event.CANCELLED)
+        income = float(simulation.night.orders.fare[events["order"][sign != 0]] @ sign[sign != 0])
+        reward = self._reward(Interval(before, episode.view, int(sign.sum()), income, km - self._km))
+        self._logged, self._km = len(simulation.log), km
         return self.controls.observe(episode.view), float(reward), False, bool(episode.result), episode.info()
 
     def _begin(self, episode: Episode) -> None:
-        self._episode, self._job_count, self._km = episode, 0, 0.0
+        self._episode, self._logged, self._km = episode, 0, 0.0
 
 
 def _heading_for(view: View, zones: Zones) -> Ints:

@@ -9,16 +9,20 @@ import math
 
 import numpy as np
 
-from dds.arrays import Floats, Ints
+from dds.arrays import Floats, Ints, Records, record
 from dds.compiled import compiled
-from dds.kernel.reach import bucket_sort
+from dds.kernel.state import NONE, PAIR
+
+_ARC = record(row=int, column=int, following=int)  # a pair, and the next one of its row
+_ROW = record(first=int, column=int, pair=int)  # its first pair, and what it holds
+_COLUMN = record(price=float, distance=float, holder=int, came_from=int, came_by=int, settled=bool)
 
 
 def cheapest(left: Ints, right: Ints, cost: Floats, most_pairs: bool) -> Ints:
     """The indexes of the pairs with the least total cost, among the largest choices if `most_pairs`."""
-    if len(cost) == 0 or (len(cost) == 1 and most_pairs):
-        return np.arange(len(cost))
-    return _cheapest(left, right, cost, most_pairs)
+    pairs = np.empty(len(cost), PAIR)
+    pairs["entry"], pairs["driver"], pairs["km"] = left, right, cost
+    return hungarian(pairs, bool(most_pairs))
 
 
 @compiled
@@ -35,66 +39,91 @@ def first_free(left: Ints, right: Ints, turns: Ints) -> Ints:
 
 
 @compiled
-def _renumbered(ends: Ints) -> tuple[Ints, int]:
-    """The same ends numbered from 0 with no gaps, and how many there are."""
-    number, renumbered, count = np.zeros(ends.max() + 1, np.intp), np.empty(len(ends), np.intp), 0
-    for i in range(len(ends)):
-        if not number[ends[i]]:
-            count += 1
-            number[ends[i]] = count
-        renumbered[i] = number[ends[i]] - 1
-    return renumbered, count
+def hungarian(pairs: Records, most_pairs: bool) -> Ints:
+    """`cheapest` for pairs whose cost is their `km`. It adds the rows one at a time, by shortest augmenting paths."""
+    if len(pairs) <= most_pairs:
+        return _filled(len(pairs), 0)
+    arcs, row_count, column_count = _numbered(pairs)
+    # Each row has a column of its own, which stands for staying unmatched; its pair is NONE.
+    size, least, most = column_count + row_count, math.inf, -math.inf
+    rows, columns, reached = np.empty(row_count, _ROW), np.empty(size, _COLUMN), _filled(size, NONE)
+    for each in rows:
+        each.first = each.column = each.pair = NONE
+    for each in columns:
+        each.price, each.distance, each.holder, each.settled = 0.0, math.inf, NONE, False
+    for pair in range(len(pairs) - 1, -1, -1):
+        arcs[pair].following, rows[arcs[pair].row].first = rows[arcs[pair].row].first, pair
+        least, most = min(least, pairs[pair].km), max(most, pairs[pair].km)
+    unmatched_cost = most + (most - least) * row_count + 1 if most_pairs else 0.0
 
-
-@compiled
-def _cheapest(left: Ints, right: Ints, cost: Floats, most_pairs: bool) -> Ints:
-    """Add the rows one at a time, each along its shortest augmenting path."""
-    (row_of, rows), (column_of, columns) = _renumbered(left), _renumbered(right)
-    if rows > columns:  # a search that finds no free column is the slow kind
-        row_of, rows, column_of, columns = column_of, columns, row_of, rows
-    starts, pairs = bucket_sort(row_of, rows)
-    # Each row has a column of its own, which stands for staying unmatched; its pair is -1.
-    least, most = cost.min(), cost.max()
-    unmatched_cost = most + (most - least) * rows + 1 if most_pairs else 0.0
-    size = columns + rows
-    price, distance = np.zeros(size), np.full(size, math.inf)
-    holder, came_from, came_by = np.full(size, -1), np.full(size, -1), np.full(size, -1)
-    held, held_by = np.full(rows, -1), np.full(rows, -1)
-    settled, reached = np.zeros(size, np.bool_), np.full(size, -1)
-    for root in range(rows):
-        heap, row, row_distance, reached_count = [(math.inf, size)], root, 0.0, 0
-        best_free = math.inf
-        while row >= 0:
-            for slot in range(starts[row], starts[row + 1] + 1):
-                pair = pairs[slot] if slot < starts[row + 1] else -1
-                column = column_of[pair] if pair >= 0 else columns + row
-                offer = row_distance + (cost[pair] if pair >= 0 else unmatched_cost) - price[column]
-                if offer < min(distance[column], best_free) and not settled[column]:
-                    if distance[column] == math.inf:
-                        reached[reached_count] = column
+    for root in range(row_count):
+        heap, row, row_distance, reached_count, best_free = [(math.inf, size)], root, 0.0, 0, math.inf
+        while row != NONE:
+            pair = rows[row].first
+            while True:
+                at = arcs[pair].column if pair != NONE else column_count + row
+                column = columns[at]
+                offer = row_distance + (pairs[pair].km if pair != NONE else unmatched_cost) - column.price
+                if offer < min(column.distance, best_free) and not column.settled:
+                    if column.distance == math.inf:
+                        reached[reached_count] = at
                         reached_count += 1
-                    distance[column], came_from[column], came_by[column] = offer, row, pair
-                    heapq.heappush(heap, (offer, column + size * (holder[column] >= 0)))  # free ones first
-                    if holder[column] < 0:
+                    column.distance, column.came_from, column.came_by = offer, row, pair
+                    heapq.heappush(heap, (offer, at + size * (column.holder != NONE)))  # free ones first
+                    if column.holder == NONE:
                         best_free = offer
-            column = heapq.heappop(heap)[1] % size
-            while settled[column]:
-                column = heapq.heappop(heap)[1] % size
-            settled[column], row = True, holder[column]
-            if row >= 0:
-                row_distance = distance[column] + price[column] - cost[held_by[row]]
-        shortest = distance[column]
-        for other in reached[:reached_count]:
-            if settled[other]:
-                price[other] += distance[other] - shortest
-            distance[other], settled[other] = math.inf, False
-        while column >= 0:
-            row = came_from[column]
-            holder[column], held_by[row] = row, came_by[column]
-            held[row], column = column, held[row]
+                if pair == NONE:
+                    break
+                pair = arcs[pair].following
+            at = heapq.heappop(heap)[1] % size
+            while columns[at].settled:
+                at = heapq.heappop(heap)[1] % size
+            columns[at].settled, row = True, columns[at].holder
+            if row != NONE:
+                row_distance = columns[at].distance + columns[at].price - pairs[rows[row].pair].km
+        shortest = columns[at].distance
+        for i in range(reached_count):
+            column = columns[reached[i]]
+            if column.settled:
+                column.price += column.distance - shortest
+            column.distance, column.settled = math.inf, False
+        while at != NONE:
+            row = columns[at].holder = columns[at].came_from
+            rows[row].pair = columns[at].came_by
+            rows[row].column, at = at, rows[row].column
+
     count = 0
-    for pair in held_by:
-        if pair >= 0:
-            held[count] = pair
+    for each in rows:
+        if each.pair != NONE:
+            reached[count] = each.pair
             count += 1
-    return held[:count]
+    return reached[:count]
+
+
+@compiled(inner=True)
+def _numbered(pairs: Records) -> tuple[Records, int, int]:
+    """The pairs with their ends numbered from 0 with no gaps, and the number of rows and of columns.
+
+    The rows are the fewer ends, since a search that finds no free column is the slow kind.
+    """
+    arcs, most_left, most_right, lefts, rights = np.empty(len(pairs), _ARC), 0, 0, 0, 0
+    for pair in pairs:
+        most_left, most_right = max(most_left, pair.entry), max(most_right, pair.driver)
+    left, right = _filled(most_left + 1, NONE), _filled(most_right + 1, NONE)
+    for pair in pairs:
+        if left[pair.entry] == NONE:
+            left[pair.entry], lefts = lefts, lefts + 1
+        if right[pair.driver] == NONE:
+            right[pair.driver], rights = rights, rights + 1
+    for i in range(len(pairs)):
+        one, other = left[pairs[i].entry], right[pairs[i].driver]
+        arcs[i].row, arcs[i].column = (other, one) if lefts > rights else (one, other)
+    return arcs, min(lefts, rights), max(lefts, rights)
+
+
+@compiled(inner=True)
+def _filled(size: int, value: int) -> Ints:
+    array = np.empty(size, np.intp)
+    for i in range(size):
+        array[i] = value
+    return array

@@ -1,7 +1,6 @@
 """What a strategy returns, and the checks that each answer passes before the kernel acts on it."""
 
 from collections import Counter
-from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dds.arrays import Bools, Ints, Points
+from dds.arrays import Ints, Points
 from dds.errors import RuleError
+from dds.kernel.view import View
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +29,11 @@ class Moves:
     to: ArrayLike
 
 
-def checked_matches(matches: Any, waiting: Container[int], idle: Bools) -> tuple[Ints, Ints]:
-    """The order and driver ids, if each is waiting or idle and none comes twice."""
+NO_MATCHES = Matches(np.arange(0), np.arange(0))
+
+
+def checked_matches(matches: Any) -> tuple[Ints, Ints]:
+    """The order and driver ids, if they pair up and none comes twice."""
     if not isinstance(matches, Matches):
         raise RuleError(f"match must return dds.Matches, not {type(matches).__name__}")
     orders, drivers = _ids(matches.order_ids, "order"), _ids(matches.driver_ids, "driver")
@@ -38,23 +41,40 @@ def checked_matches(matches: Any, waiting: Container[int], idle: Bools) -> tuple
         raise RuleError(
             f"Matches needs one driver for each order, but has {len(orders)} orders and {len(drivers)} drivers"
         )
-    if len(orders):
-        _check_once(orders, "order", "matched")
-        if strays := [order for order in orders.tolist() if order not in waiting]:
-            raise RuleError(f"order {_listed(strays)} is not waiting; only ids in view.orders.id can be matched")
-        _check_idle(drivers, idle, "matched")
+    _check_once(orders, "order", "matched")
+    _check_once(drivers, "driver", "matched")
     return orders, drivers
 
 
-def checked_moves(moves: Any, idle: Bools) -> tuple[Ints, Points]:
-    """The driver ids and a target for each, if each is idle, comes once and is sent to a real place."""
+def check_matchable(view: View, orders: Ints, drivers: Ints) -> None:
+    """Refuse an order that is not waiting, a driver who is not idle, and a pair that is out of reach."""
+    if strays := orders[~np.isin(orders, view.orders.id)].tolist():
+        raise RuleError(f"order {_listed(strays)} is not waiting; only ids in view.orders.id can be matched")
+    check_idle(view, drivers, "matched")
+    order_rows, driver_rows = view.orders.rows(orders), view.drivers.rows(drivers)
+    for row in np.isinf(view.pickup_km(order_rows, driver_rows)).nonzero()[0]:
+        apart_km = view.city.straight_km(view.orders.origin[order_rows[row]], view.drivers.position[driver_rows[row]])
+        reach = "in one cell" if view.rules.same_cell else f"within the radius of {view.rules.radius_km:g} km"
+        raise RuleError(
+            f"order {orders[row]} and driver {drivers[row]}, {apart_km:.3f} km apart, are out of reach; "
+            f"a pair must be {reach} and joined by a path, as those of view.pairs() are"
+        )
+
+
+def check_idle(view: View, drivers: Ints, verb: str) -> None:
+    if strays := drivers[~np.isin(drivers, view.drivers.id)].tolist():
+        raise RuleError(f"driver {_listed(strays)} is not idle; only ids in view.drivers.id can be {verb}")
+
+
+def checked_moves(moves: Any) -> tuple[Ints, Points]:
+    """The driver ids and a target for each, if each comes once and is sent to a real place."""
     if not isinstance(moves, Moves):
         raise RuleError(f"reposition must return dds.Moves or None, not {type(moves).__name__}")
     drivers = _ids(moves.driver_ids, "driver")
     targets = np.empty((len(drivers), 2))
     if not len(drivers):
         return drivers, targets
-    _check_idle(drivers, idle, "moved")
+    _check_once(drivers, "driver", "moved")
     try:
         given = np.asarray(moves.to, dtype=float)
         targets[:] = given if given.shape[-1:] == (2,) else ()
@@ -89,16 +109,9 @@ def _ids(values: Any, kind: str) -> Ints:
 
 
 def _check_once(ids: Ints, kind: str, verb: str) -> None:
-    if len(set(ids.tolist())) < len(ids):
+    if len(ids) > 1 and len(set(ids.tolist())) < len(ids):
         twice = [each for each, count in Counter(ids.tolist()).items() if count > 1]
         raise RuleError(f"{kind} {_listed(twice)} is {verb} twice; each {kind} may appear once in a decision")
-
-
-def _check_idle(drivers: Ints, idle: Bools, verb: str) -> None:
-    _check_once(drivers, "driver", verb)
-    if drivers.view(np.uintp).max() >= len(idle) or not idle[drivers].all():  # a negative id views as huge
-        strays = [driver for driver in drivers.tolist() if not (0 <= driver < len(idle) and idle[driver])]
-        raise RuleError(f"driver {_listed(strays)} is not idle; only ids in view.drivers.id can be {verb}")
 
 
 def _listed(ids: list[int]) -> str:

@@ -1,9 +1,13 @@
 """The matchers that strategies build on: the AB-circle, the best assignment, and the greedy one."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Ints
+from dds.compiled import unchecked
+from dds.kernel import matchers
 from dds.kernel.assignment import cheapest, first_free
 from dds.kernel.decisions import Matches
 from dds.kernel.tables import Pairs
@@ -18,17 +22,24 @@ def ab_circle(view: View) -> Matches:
     A: orders, oldest first, each take the nearest free driver within the inner radius. B: the rest get the
     assignment within the radius that serves the most orders and, among those, has the least travel distance.
     """
-    order, driver, _ = stage_b(*view.search(view.rules.inner_radius_km, len(view.orders)))
-    return Matches(view.orders.id[order], view.drivers.id[driver])
+    return _searched(view, matchers.ab_circle, float(view.rules.inner_radius_km))
 
 
-def stage_b(matched: int, order: Ints, driver: Ints, km: Floats) -> tuple[Ints, Ints, Floats]:
-    """Finish the AB-circle from `reach.search`'s answer, which holds stage A's matches and then the open pairs."""
-    if len(km) <= matched + 1:
-        return order, driver, km
-    chosen = matched + cheapest(order[matched:], driver[matched:], km[matched:], most_pairs=True)
-    chosen = np.concatenate([np.arange(matched), chosen])
-    return order[chosen], driver[chosen], km[chosen]
+def least_distance(view: View) -> Matches:
+    """Stage B of the AB-circle alone: the most orders and, among such assignments, the least travel distance."""
+    return _searched(view, matchers.ab_circle, -1.0)
+
+
+def closest_first(view: View, priority: ArrayLike = 0) -> Matches:
+    """Match the closest pair, again and again; with a `priority` for each order, among those of the highest first.
+
+    It gives what `greedy` would on all pairs, without holding them.
+    """
+    priorities = np.empty(len(view.orders))
+    priorities[:] = priority
+    if np.isnan(priorities).any():
+        raise ValueError("an order's priority is NaN")
+    return _searched(view, matchers.closest_first, priorities)
 
 
 def assign(view: View, value: ArrayLike, pairs: Pairs | None = None, *, most_orders: bool = True) -> Matches:
@@ -65,6 +76,14 @@ def best_pairs(left: ArrayLike, right: ArrayLike, value: ArrayLike, *, most_pair
     if not (np.abs(cost) <= _MOST_VALUE).all() or min(lefts.min(initial=0), rights.min(initial=0)) < 0:
         raise ValueError("each pair needs a value within ±1e12, and ends numbered from 0")
     return cheapest(lefts, rights, cost, most_pairs)
+
+
+def _searched(view: View, matcher: Callable[..., int], setting: float | Floats) -> Matches:
+    if not (len(view.orders) and len(view.drivers)):
+        return Matches(view.orders.id[:0], view.orders.id[:0])
+    arguments = *view.search_space(), setting
+    chosen = arguments[0].chosen[: unchecked(matcher, *arguments)(*arguments)]
+    return Matches(view.orders.id[chosen["entry"]], arguments[1].drivers["id"][chosen["driver"]])
 
 
 def _valued(view: View, value: ArrayLike, pairs: Pairs | None) -> tuple[Pairs, Floats, Ints]:

@@ -1,163 +1,234 @@
-"""Which drivers are within reach of which orders, found through a grid so that cost follows the answer."""
+"""Which idle drivers are within reach of which waiting orders, found through a grid so that cost follows the answer."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dds.arrays import Bools, Floats, Ints
+from dds.arrays import Floats, Ints, Record, Records
 from dds.compiled import compiled
-from dds.space.sphere import CELL, EARTH_KM, Spots, X, Y, Z, chord_squared
+from dds.kernel.state import IDLE, NONE, PAIR, Grid, Market
+from dds.space.sphere import EARTH_KM, Spot, chord_squared
 from dds.space.travel import travel_km
 
 SLACK_KM = 1e-9  # distances this close are equal: rounding must not decide a limit or a tie
 
-Axis = tuple[int, float, int]  # a column of the spots, where its buckets begin, and how many there are
-Grid = tuple[Axis, Axis, float, Ints, Ints]  # two axes, a bucket's size, and `bucket_sort`'s answer
-Metric = tuple[bool, float, Floats]  # whether pairs must share a cell, and `Travel`'s factor and extra_km
+
+@compiled(inner=True, allocates=False)
+def chord_of(km: float) -> float:
+    """The chord of the unit sphere that a straight line of `km` has, with slack."""
+    angle = (km + SLACK_KM) / (2 * EARTH_KM)
+    return 2 * math.sin(angle) if angle < math.pi / 2 else 2.0
+
+
+@compiled(inner=True, allocates=False)
+def pickup_km(market: Market, origin: Spot, driver: int, chord: float) -> float:
+    """The travel distance from a driver to an origin; infinite beyond `chord`, or out of reach in another way."""
+    spot = market.drivers[driver].spot
+    if chord_squared(spot, origin) > chord * chord or (market.same_cell and spot.cell != origin.cell):
+        return math.inf
+    return travel_km(market.factor, market.extra_km, spot, origin)
 
 
 @compiled
-def search(
-    orders: Spots, drivers: Spots, inner_km: float, radius_km: float, nearest: int, metric: Metric
-) -> tuple[int, Ints, Ints, Floats]:
-    """Pairs as (count, order rows, driver rows, travel km).
-
-    The first `count` are matches: orders in turn take the nearest free driver within `inner_km`, the lower
-    row on a tie (none if `inner_km` is negative). The rest join each other order to the free drivers within
-    `radius_km`: all of them, or at least its `nearest` less the number of matches.
-    """
-    grid = _grid(orders, drivers, radius_km)
-    taken, served = np.zeros(len(drivers), np.bool_), np.zeros(len(orders), np.bool_)
-    found, found_km = np.empty(len(drivers), np.intp), np.empty(len(drivers))
-    order, driver, km = np.empty(len(orders), np.intp), np.empty(len(orders), np.intp), np.empty(len(orders))
-    size = matched = 0
-    for stage in range(0 if inner_km >= 0 else 1, 2):
-        within_km, wanted = (radius_km, nearest - matched) if stage else (inner_km, 1)
-        for row in range(len(orders)):
-            if served[row] or matched == len(drivers):
-                continue
-            count = _near(grid, drivers, taken, orders[row], within_km, wanted, metric, found, found_km)
-            if count and not stage:
-                best = _best(found, found_km, count)
-                found[0], found_km[0], count = found[best], found_km[best], 1
-                taken[found[0]] = served[row] = True
-                matched += 1
-            if size + count > len(km):
-                room = 2 * (size + count)
-                order, driver, km = _grown(order, room), _grown(driver, room), _grown(km, room)
-            for i in range(count):
-                order[size + i], driver[size + i], km[size + i] = row, found[i], found_km[i]
-            size += count
-    return matched, order[:size], driver[:size], km[:size]
-
-
-@compiled
-def pickup_km(orders: Spots, drivers: Spots, radius_km: float, metric: Metric) -> Floats:
-    """The travel distance from each driver to the order in the same row; infinite when out of reach."""
-    km = np.empty(len(orders))
-    for row in range(len(orders)):
-        km[row] = _km(drivers[row], orders[row], _chord(radius_km) ** 2, metric)
+def each_pickup_km(market: Market, places: Ints, drivers: Ints) -> Floats:
+    """`pickup_km` within the radius, for places in the waiting list and rows of the drivers."""
+    km, chord = np.empty(len(places)), chord_of(market.radius_km)
+    for i in range(len(km)):
+        km[i] = pickup_km(market, market.origins[market.waiting[places[i]].order], drivers[i], chord)
     return km
 
 
-@compiled
-def bucket_sort(keys: Ints, bucket_count: int) -> tuple[Ints, Ints]:
-    """(starts, rows): `rows[starts[k] : starts[k + 1]]` are the rows whose key is k. Negative keys are left out."""
-    starts = np.zeros(bucket_count + 2, np.intp)
-    for key in keys:
-        if key >= 0:
-            starts[key + 2] += 1
-    for key in range(bucket_count):
-        starts[key + 2] += starts[key + 1]
-    rows = np.empty(starts[-1], np.intp)
-    for row in range(len(keys)):
-        if keys[row] >= 0:
-            rows[starts[keys[row] + 1]] = row
-            starts[keys[row] + 1] += 1
-    return starts, rows
+@compiled(inner=True, allocates=False)
+def is_barred(market: Market, entry: Record, driver: int) -> bool:
+    """Whether a decline keeps a pair apart: their own for ever, and one with somebody else for this decision."""
+    if entry.declined_s == market.now_s or market.drivers[driver].declined_s == market.now_s:
+        return True
+    row = entry.last_decline
+    while row != NONE and market.log[row].driver != driver:
+        row = market.log[row].earlier
+    return row != NONE
 
 
-@compiled
-def _grid(orders: Spots, drivers: Spots, radius_km: float) -> Grid:
-    """Bucket the drivers near any order on two axes of their unit vectors. Dropping the third only shortens."""
-    first = orders[0]
-    u, v = (X, Y) if abs(first[Z]) > 0.57 else (X, Z) if abs(first[Y]) > 0.57 else (Y, Z)
-    low_u, low_v, high_u, high_v = 1.0, 1.0, -1.0, -1.0
-    for row in range(len(orders)):
-        low_u, high_u = min(low_u, orders[row, u]), max(high_u, orders[row, u])
-        low_v, high_v = min(low_v, orders[row, v]), max(high_v, orders[row, v])
-    margin = 1.001 * _chord(radius_km)
-    low_u, low_v = low_u - margin, low_v - margin
-    width, height = high_u + margin - low_u, high_v + margin - low_v
-    size = max(width, height) / math.sqrt(len(drivers) + 1)
-    columns, lines = int(width / size) + 1, int(height / size) + 1
-    keys = np.empty(len(drivers), np.intp)
-    for row in range(len(drivers)):
-        x, y = (drivers[row, u] - low_u) / size, (drivers[row, v] - low_v) / size
-        keys[row] = int(y) * columns + int(x) if 0 <= x < columns and 0 <= y < lines else -1
-    starts, rows = bucket_sort(keys, columns * lines)
-    return (u, low_u, columns), (v, low_v, lines), size, starts, rows
+@compiled(inner=True, allocates=False)
+def fill(grid: Grid, market: Market) -> int:
+    """Sort the idle drivers near any waiting order into squares, and count them; none if no order needs any.
+
+    The squares lie on two axes of the unit vectors. Dropping the third only shortens distances.
+    """
+    frame, origins, drivers, first = grid.frame[0], market.origins, market.drivers, grid.first
+    hopeful = False
+    for entry in market.waiting:
+        hopeful |= not entry.unreached
+    if not hopeful:
+        return 0
+    oldest = origins[market.waiting[0].order]
+    frame.u, frame.v = (0, 1) if abs(oldest.z) > 0.57 else (0, 2) if abs(oldest.y) > 0.57 else (1, 2)
+    low_u, low_v, high_u, high_v, idle = 1.0, 1.0, -1.0, -1.0, 0
+    for entry in market.waiting:
+        u, v = _axes(frame, origins[entry.order])
+        low_u, high_u, low_v, high_v = min(low_u, u), max(high_u, u), min(low_v, v), max(high_v, v)
+    for row in range(len(drivers)):  # with no branch to mispredict
+        candidate, spot = grid.idle[idle], drivers[row].spot
+        candidate.x, candidate.y, candidate.z, candidate.driver = spot.x, spot.y, spot.z, row
+        idle += drivers[row].status == IDLE
+    margin = 1.001 * chord_of(market.radius_km)
+    frame.low_u, frame.low_v = low_u - margin, low_v - margin
+    width, height = high_u + margin - frame.low_u, high_v + margin - frame.low_v
+    frame.size = max(width, height) / math.sqrt(idle + 1)
+    frame.columns, frame.lines = int(width / frame.size) + 1, int(height / frame.size) + 1
+
+    squares = frame.columns * frame.lines
+    for square in range(squares + 2):
+        first[square] = 0
+    for candidate in grid.idle[:idle]:
+        x, y = _place(frame, candidate)
+        candidate.square = NONE
+        if 0 <= x < frame.columns and 0 <= y < frame.lines:
+            candidate.square = int(y) * frame.columns + int(x)
+            first[candidate.square + 2] += 1
+    for square in range(squares):
+        first[square + 2] += first[square + 1]
+    for candidate in grid.idle[:idle]:
+        if candidate.square != NONE:
+            grid.slot[candidate.driver] = first[candidate.square + 1]
+            grid.candidates[first[candidate.square + 1]] = candidate
+            first[candidate.square + 1] += 1
+    frame.count = frame.free = first[squares + 1]
+    return frame.count
 
 
-@compiled
-def _near(
-    grid: Grid,
-    drivers: Spots,
-    taken: Bools,
-    order: Spots,
-    radius_km: float,
-    wanted: int,
-    metric: Metric,
-    found: Ints,
-    found_km: Floats,
-) -> int:
-    """Fill `found` with at least the `wanted` nearest free drivers in reach, widening the circle as needed."""
-    (u, low_u, columns), (v, low_v, lines), size, starts, rows = grid
-    circle_km = radius_km if wanted >= len(rows) else min(radius_km, size * EARTH_KM / 2)
-    x, y = (order[u] - low_u) / size, (order[v] - low_v) / size
+@compiled(inner=True, allocates=False)
+def take(grid: Grid, driver: int) -> None:
+    """Leave a driver out of later searches."""
+    grid.candidates[grid.slot[driver]].square = NONE
+    grid.frame[0].free -= 1
+
+
+@compiled(inner=True, allocates=False)
+def near(grid: Grid, market: Market, place: int, radius_km: float, wanted: int, first_km: float) -> int:
+    """Put at least the `wanted` nearest free drivers within `radius_km` of a waiting order in `found`, and count them.
+
+    The circle widens as needed, from `first_km` at the least. The order is marked as passed by if any driver is in
+    reach, which counts only if it is lost, and as unreached if none is.
+    """
+    frame, entry, found = grid.frame[0], market.waiting[place], grid.found
+    if entry.unreached or (entry.passed_by and not frame.free):
+        return 0
+    origin = market.origins[entry.order]
+    circle_km = radius_km if wanted >= frame.count else min(radius_km, max(frame.size * EARTH_KM / 2, first_km))
+    x, y = _place(frame, origin)
     while True:
-        chord, count = _chord(circle_km), 0
+        chord, count, reached = chord_of(circle_km), 0, False
         # A driver inside the circle is surely nearer than those outside only if its way does not bend much.
-        sure_km = metric[1] * circle_km if circle_km < radius_km else math.inf
-        left, right = max(int(x - chord / size), 0), min(int(x + chord / size) + 1, columns)
-        for line in range(max(int(y - chord / size), 0), min(int(y + chord / size) + 1, lines)):
-            for slot in range(starts[line * columns + left], starts[line * columns + right]):
-                if not taken[rows[slot]]:
-                    km = _km(drivers[rows[slot]], order, chord * chord, metric)
-                    if km < sure_km:
-                        found[count], found_km[count] = rows[slot], km
-                        count += 1
+        sure_km, span = market.factor * circle_km if circle_km < radius_km else math.inf, chord / frame.size
+        left, right = max(int(x - span), 0), min(int(x + span) + 1, frame.columns)
+        for line in range(max(int(y - span), 0), min(int(y + span) + 1, frame.lines)):
+            for slot in range(grid.first[line * frame.columns + left], grid.first[line * frame.columns + right]):
+                candidate = grid.candidates[slot]
+                if chord_squared(candidate, origin) > chord * chord:
+                    continue
+                reached, taken = True, candidate.square == NONE
+                if taken and entry.passed_by:
+                    continue
+                driver = int(candidate.driver)
+                km = pickup_km(market, origin, driver, chord)
+                entry.passed_by |= km < math.inf
+                if km < sure_km and not taken and not is_barred(market, entry, driver):
+                    found[count].entry, found[count].driver, found[count].km = place, driver, km
+                    count += 1
         if count >= wanted or circle_km >= radius_km:
+            entry.unreached = circle_km >= market.radius_km and not reached
             return count
         circle_km = min(2 * circle_km, radius_km)
 
 
-@compiled(inline="always")
-def _km(driver: Spots, order: Spots, most_chord_squared: float, metric: Metric) -> float:
-    if chord_squared(driver, order) > most_chord_squared or (metric[0] and driver[CELL] != order[CELL]):
-        return math.inf
-    return travel_km(metric[1], metric[2], driver, order)
+@compiled(inner=True, allocates=False)
+def mark_passed_by(grid: Grid, market: Market) -> None:
+    """Mark each waiting order that has an idle driver in reach."""
+    filled = False
+    for place in range(len(market.waiting)):
+        if not (market.waiting[place].passed_by or market.waiting[place].unreached):
+            if not (filled or fill(grid, market)):
+                return
+            filled = True
+            near(grid, market, place, market.radius_km, 1, 0.0)
 
 
-@compiled
-def _chord(km: float) -> float:
-    return 2 * math.sin(min((km + SLACK_KM) / (2 * EARTH_KM), math.pi / 2))
-
-
-@compiled
-def _best(found: Ints, km: Floats, count: int) -> int:
+@compiled(inner=True, allocates=False)
+def nearest_of(found: Records, count: int, slack_km: float) -> int:
+    """The row of the shortest pickup. Within `slack_km`, a tie goes to the lower driver."""
     best = 0
     for i in range(1, count):
-        if km[i] < km[best] - SLACK_KM or (km[i] <= km[best] + SLACK_KM and found[i] < found[best]):
+        gain_km = found[best].km - found[i].km
+        if gain_km > slack_km or (gain_km >= -slack_km and found[i].driver < found[best].driver):
             best = i
     return best
 
 
+@compiled(inner=True, allocates=False)
+def thin(found: Records, count: int, wanted: int, turn: int) -> int:
+    """Keep the `wanted` nearest of a crowd, and up to as many again, in their order.
+
+    Of drivers at one distance, each `turn` keeps others, so that a crowd of orders does not all get the same few.
+    """
+    low_km, high_km, below, tied = math.inf, 0.0, 0, count
+    for i in range(count):
+        low_km, high_km = min(low_km, found[i].km), max(high_km, found[i].km)
+    while below + tied > 2 * wanted and high_km > low_km:  # bisect; `tied` lie from low_km to high_km
+        middle_km, within, under_km, over_km = (low_km + high_km) / 2, 0, low_km, high_km
+        middle_km = middle_km if middle_km < high_km else low_km  # between neighbouring floats
+        for i in range(count):
+            km = found[i].km
+            within += km <= middle_km
+            under_km, over_km = (max(under_km, km), over_km) if km <= middle_km else (under_km, min(over_km, km))
+        if within >= wanted:
+            high_km, tied = under_km, within - below
+        else:
+            low_km, below, tied = over_km, within, below + tied - within
+    kept, rank = 0, (tied - turn % tied) % tied
+    for i in range(count):
+        is_tied = low_km <= found[i].km <= high_km
+        if found[i].km < low_km or (is_tied and rank % tied < 2 * wanted - below):
+            found[kept] = found[i]
+            kept += 1
+        rank += is_tied
+    return kept
+
+
+@compiled(inner=True)
+def extended(pairs: Records, size: int, found: Records, count: int) -> Records:
+    """`pairs` with `count` rows of `found` after its first `size`, in a larger array if need be."""
+    if size + count > len(pairs):
+        grown = np.empty(2 * (size + count), PAIR)
+        for i in range(size):
+            grown[i] = pairs[i]
+        pairs = grown
+    for i in range(count):
+        pairs[size + i] = found[i]
+    return pairs
+
+
 @compiled
-def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
-    grown = np.empty(size, array.dtype)
-    for i in range(len(array)):
-        grown[i] = array[i]
-    return grown
+def all_pairs(grid: Grid, market: Market, wanted: int) -> Records:
+    """Each waiting order with the idle drivers in its reach: all of them, or at least its `wanted` nearest."""
+    pairs, size = np.empty(len(market.waiting), PAIR), 0
+    if fill(grid, market):
+        for place in range(len(market.waiting)):
+            count = near(grid, market, place, market.radius_km, wanted, 0.0)
+            if count > 8 * wanted + 64:
+                count = thin(grid.found, count, wanted, place)
+            pairs = extended(pairs, size, grid.found, count)
+            size += count
+    return pairs[:size]
+
+
+@compiled(inner=True, allocates=False)
+def _axes(frame: Record, spot: Spot) -> tuple[float, float]:
+    return spot.y if frame.u else spot.x, spot.y if frame.v == 1 else spot.z
+
+
+@compiled(inner=True, allocates=False)
+def _place(frame: Record, spot: Spot) -> tuple[float, float]:
+    """Where a spot lies, in squares."""
+    u, v = _axes(frame, spot)
+    return (u - frame.low_u) / frame.size, (v - frame.low_v) / frame.size

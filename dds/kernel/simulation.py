@@ -1,27 +1,33 @@
-"""One night, played one decision at a time."""
+"""One night, played one decision at a time. SimPy schedules the transitions of `rules.py`."""
 
+import copy
+import math
 import time
-import weakref
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cached_property
 from os import PathLike
+from typing import Any, Self
 
 import numpy as np
 
-from dds.arrays import Floats, Ints
-from dds.errors import RuleError
-from dds.kernel.book import Book
-from dds.kernel.clock import DECISION, Clock, tick
-from dds.kernel.decisions import Matches, Moves, checked_matches, checked_moves
-from dds.kernel.fleet import Fleet
-from dds.kernel.matching import stage_b
-from dds.kernel.reach import pickup_km, search
-from dds.kernel.result import Job, Result
-from dds.kernel.view import View, World, metric_of
+from dds.arrays import Bools, Floats, Ints, Points, Records, read_only
+from dds.compiled import unchecked
+from dds.errors import InputError
+from dds.kernel import rules
+from dds.kernel.clock import DECISION, PHASES, tick
+from dds.kernel.decisions import Matches, Moves, check_idle, check_matchable, checked_matches, checked_moves
+from dds.kernel.fork import forked_night
+from dds.kernel.initial import Saved, initial_state, saved
+from dds.kernel.result import Result
+from dds.kernel.scheduler import Scheduler
+from dds.kernel.snapshot import OrderBook, Snapshot
+from dds.kernel.state import IDLE, OFFLINE, copied
+from dds.kernel.view import View
 from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario
-from dds.space.sphere import LAT, LNG, Spots
+from dds.space.sphere import SPOT, UNKNOWN_CELL, points_of
 
 
 class Simulation:
@@ -32,87 +38,151 @@ class Simulation:
         simulation.match()  # the AB-circle, or your own Matches
         simulation.move(policy(simulation.view()))
     result = simulation.result()
+
+    It can be copied and pickled at any point.
     """
 
+    _waiting: int
+    _snapshot: Snapshot | None
+
     def __init__(
-        self, night: Night | Scenario | str | PathLike[str], seed: int = 0, start: datetime | str | None = None
+        self,
+        night: Night | Scenario | str | PathLike[str],
+        seed: int | None = None,
+        start: datetime | str | None = None,
     ) -> None:
         night = night if isinstance(night, Night | Scenario) else load(night)
         self._began_s = time.perf_counter()
-        self.night = night = night.night(seed, start) if isinstance(night, Scenario) else night
+        if isinstance(night, Scenario):
+            night = night.night(0 if seed is None else seed, start)
+        elif seed not in (None, night.streams.seed) or start is not None:
+            raise InputError("a night is drawn already, so it takes no seed or start; ask the scenario for another")
         self.now_s = 0.0
         self.repositioning = True
         """False from the end of the duration, when only matching goes on."""
-        self.jobs: list[Job] = []
-        """Every match so far: (order, driver, matched_s, picked_up_s, pickup_km)."""
-        self._rules, self._clock = night.rules, Clock()
-        self._book, self._fleet = Book(night, self._clock), Fleet(night, self._clock)
-        self._world = World(night.city, night.rules, self._book, self._fleet)
-        self._metric = metric_of(night.city, night.rules)
-        self._decisions, self._tick, self._end = 0, -1, tick(night.rules.duration_s, DECISION)
-        self._matched = self._over = False
-        self._views: list[weakref.ref[View]] = []
-        self._book.open()
-        self._fleet.open()
+        self.deciding = self.matched = False
+        """Whether it stands at a decision, and whether that decision's matching is done."""
+        self._decisions, self._over, self._moving = 0, False, False
+        self._take_on(night)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What changes in the state is enough: the rest of it, and SimPy's queue, follow from that and the night."""
+        kept = ("night", "now_s", "repositioning", "deciding", "matched", "_decisions", "_over", "_moving", "_began_s")
+        streams = {name: copy.deepcopy(rng) for name, rng in vars(self).items() if name.endswith("_rng")}
+        return {name: getattr(self, name) for name in kept} | streams | {"_saved": saved(self._state)}
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        vars(self).update(values)
+        self._take_on(self.night, vars(self).pop("_saved"))
+
+    @property
+    def log(self) -> Records:
+        """What has happened so far: a row for each `dds.Event`."""
+        return read_only(self._state.log[: self._progress("logged")])
 
     @property
     def reposition_km(self) -> float:
         """What the whole fleet has ridden so far."""
-        self._fleet.settle(self.now_s)
-        return float(self._fleet.reposition_km.sum())
+        self._settle()
+        return self._progress("moved_km")
 
     def advance(self) -> bool:
         """Run to the next decision. False when the night is over."""
-        if self._views:
-            self._freeze_views()
         if self._over:
             return False
-        self.now_s = self._decisions * self._rules.step_s
+        scheduler = self._scheduler
+        if self._waiting and (posted := self._close_decision()):
+            scheduler.post(posted)
+        self.now_s = now_s = self._decisions * self._step_s
         self._decisions += 1
-        self._tick = tick(self.now_s, DECISION)
-        self._matched = False
-        self._book.expect(self._tick)
-        if self.repositioning and self._tick >= self._end:
-            self._clock.run_before(self._end)
-            self._fleet.halt()
-            self.repositioning = False
-        self._clock.run_before(self._tick)
-        if self.repositioning or self._book.waiting:
-            return True
-        self._over = True
-        return False
+        until = self._tick(now_s, DECISION)
+        if self.repositioning and until >= self._end:
+            scheduler.run_before(self._end)
+            scheduler.call(rules.halt, self._ways)
+            self.repositioning = self._moving = False
+        scheduler.run_before(until)
+        self._waiting, self._snapshot, self.matched = self._open_decision(now_s), None, False
+        self.deciding = self.repositioning or self._waiting > 0
+        self._over = not self.deciding
+        return self.deciding
 
     def view(self) -> View:
         """The night as it is now. Its `rng` is matching's stream until `match` is called, then repositioning's."""
-        view = View(self._world, self.now_s, self._move_rng if self._matched else self._match_rng)
-        self._views.append(weakref.ref(view))
-        return view
+        if self._snapshot is None:
+            self._settle()
+            state, count = self._state, self._progress
+            arrived, log = count("arrived"), state.log[: self._some_decline and count("logged")]
+            copies = copied(state.waiting[: count("waiting")]), copied(state.drivers)
+            new = range(count("arrived_before"), arrived)
+            self._snapshot = Snapshot(self.now_s, 0.0, self._book, arrived, new, *copies, log)
+        return View(self._snapshot, self._move_rng if self.matched else self._match_rng)
 
     def match(self, matches: Matches | None = None) -> None:
-        """Carry out `matches`, by default the AB-circle's. One that is not allowed raises `RuleError`; none is made."""
-        if self._views:
-            self._freeze_views()
-        if matches is not None:
-            self._match_checked(matches)
-        elif self._book.waiting:
-            self._match_by_circles()
-        self._matched = True
+        """Offer `matches`, by default the AB-circle's. One that is not allowed raises `RuleError`; none is made."""
+        pairs = None if matches is None else checked_matches(matches)
+        if self._waiting or (pairs and len(pairs[0])):
+            self._settle()
+            if self._some_decline and self._progress("spare_log") < self._waiting:
+                self._take_on(self.night, saved(self._state))
+            posted = self._match_by_circles() if pairs is None else self._scheduler.call(rules.match_pairs, *pairs)
+            if pairs and posted < 0:
+                check_matchable(self.view(), *pairs)
+            if posted or self._some_decline:
+                self._scheduler.post(posted)
+                self._snapshot = None
+        self.matched = True
 
     def move(self, moves: Moves | None) -> None:
         """Give drivers new targets. Raises `RuleError`, and does nothing, if a move is not allowed."""
-        if moves is not None:
-            if self._views:
-                self._freeze_views()
-            drivers, targets = checked_moves(moves, self._fleet.idle)
-            if self.repositioning and len(drivers):
-                self._fleet.steer(drivers, targets, self.now_s)
+        if moves is None:
+            return
+        drivers, targets = checked_moves(moves)
+        if not len(drivers):
+            return
+        state, city, status = self._state, self.night.city, self._state.drivers["status"]
+        # A negative id views as a huge one.
+        if drivers.view(np.uintp).max() >= len(status) or (status[drivers] != IDLE).any():
+            check_idle(self.view(), drivers, "moved")
+        if self.repositioning:
+            self._settle()
+            if self._some_ignore:
+                heeds = self._heeds(drivers)
+                drivers, targets = drivers[heeds], targets[heeds]
+            if not city.contains(targets).all():
+                targets = city.kept_inside(points_of(state.drivers["spot"][drivers]), targets)
+            self._scheduler.call(rules.steer, drivers, city.spots(targets, self.night.rules.same_cell))
+            self._moving, self._snapshot = True, None
 
-    def result(self, strategy_s: float = 0.0) -> Result:
+    def positions(self) -> tuple[Ints, Points]:
+        """The ids of all drivers who are on shift or on a job, and where each is now."""
+        self._settle()
+        ids = (self._state.drivers["status"] != OFFLINE).nonzero()[0]
+        spots = np.empty(len(ids), SPOT)
+        self._scheduler.call(rules.whereabouts, self._ways, ids, spots)
+        return ids, points_of(spots)
+
+    def fork(self, seed: int = 0) -> Self:
+        """The same present, with a future drawn from the forecast.
+
+        Orders and shifts still to come are drawn anew, and so is all that customers and drivers have yet to decide.
+        Bookings that have been placed stay, under new ids.
+        """
+        past = self._progress("arrived"), self._progress("started")
+        night, fork = forked_night(self.night, self.view(), *past, seed), object.__new__(type(self))
+        values = {name: value for name, value in self.__getstate__().items() if not name.endswith("_rng")}
+        vars(fork).update(values, _began_s=time.perf_counter())
+        fork._take_on(night, vars(fork).pop("_saved"), redraw=True)
+        return fork
+
+    def result(self, strategy_s: float = 0.0, recorded: Mapping[str, float] | None = None) -> Result:
         """The outcome. If the night is not over, the AB-circle plays the rest with no new moves."""
+        if self.deciding and not self.matched:
+            self.match()
         while self.advance():
             self.match()
-        self._clock.run()
-        return Result(self.night, self.jobs, self._fleet.reposition_km, strategy_s, self._began_s)
+            self._skip_quiet_decisions()
+        self._scheduler.run_before(math.inf)
+        return Result(self.night, self._state, strategy_s, self._began_s, recorded or {})
 
     @cached_property
     def _match_rng(self) -> np.random.Generator:
@@ -122,55 +192,49 @@ class Simulation:
     def _move_rng(self) -> np.random.Generator:
         return self.night.streams.rng("strategy.reposition")
 
-    def _freeze_views(self) -> None:
-        """A view reads the live state, so one that is still held must take its copy before anything changes."""
-        for reference in self._views:
-            if (view := reference()) is not None:
-                view.freeze()
-        self._views.clear()
+    def _take_on(self, night: Night, progress: Saved | None = None, redraw: bool = False) -> None:
+        """Lay a night out as a state, from its beginning or as far as it has got, and schedule it."""
+        self.night, city, terms = night, night.city, night.rules
+        self._book = OrderBook(city, night.believed_rules or terms, night.orders)
+        self._state = state = initial_state(night, self._book.origins, progress)
+        if redraw:
+            unchecked(rules.redraw_cancellations, state)(state)
+        self._ways, self._locator = city.travel.ways, city.locator if terms.same_cell else None
+        self._scheduler = scheduler = Scheduler(state, self._ways)
+        self._open_decision = scheduler.bound(rules.open_decision, 0.0)
+        self._close_decision = scheduler.bound(rules.close_decision)
+        self._match_by_circles = scheduler.bound(rules.match_by_circles)
+        self._tick = unchecked(tick, 0.0, DECISION)
+        self._step_s, self._end = float(terms.step_s), self._tick(terms.duration_s, DECISION)
+        self._some_decline, self._some_ignore = any(terms.decline_by_group), bool((night.shifts.compliance < 1).any())
+        self._compliance_draws: Floats = np.empty((0, len(state.drivers)))
+        self._waiting = self._progress("waiting")
+        self._snapshot = None
 
-    def _match_by_circles(self) -> None:
-        book, fleet, rules = self._book, self._fleet, self._rules
-        fleet.settle(self.now_s)
-        # The AB-circle leaves no pair in reach, so there is nothing to do until someone comes or moves.
-        if not (book.changed or fleet.changed):
-            return
-        book.changed = fleet.changed = False
-        drivers = fleet.idle.nonzero()[0]
-        if len(drivers):
-            orders = np.fromiter(book.waiting, np.intp)
-            origins, spots = book.origins.take(orders, axis=0), self._driver_spots(drivers)
-            found = search(origins, spots, rules.inner_radius_km, rules.radius_km, len(orders), self._metric)
-            if len(found[1]):
-                order, driver, km = stage_b(*found)
-                self._start_jobs(orders[order], drivers[driver], km)
+    def _progress(self, field: str) -> Any:
+        return self._state.progress[field].item()
 
-    def _match_checked(self, matches: Matches) -> None:
-        orders, drivers = checked_matches(matches, self._book.waiting, self._fleet.idle)
-        if not len(orders):
-            return
-        self._fleet.settle(self.now_s)
-        origins, spots = self._book.origins.take(orders, axis=0), self._driver_spots(drivers)
-        km = pickup_km(origins, spots, self._rules.radius_km, self._metric)
-        if km[worst := km.argmax()] == np.inf:
-            apart_km = self.night.city.straight_km(origins[worst, LAT : LNG + 1], spots[worst, LAT : LNG + 1])
-            reach = "in one cell" if self._rules.same_cell else f"within the radius of {self._rules.radius_km:g} km"
-            raise RuleError(
-                f"order {orders[worst]} and driver {drivers[worst]}, {apart_km:.3f} km apart, are out of reach; "
-                f"a pair must be {reach} and joined by a path, as those of view.pairs() are"
-            )
-        self._start_jobs(orders, drivers, km)
+    def _settle(self) -> None:
+        if self._moving:
+            self._moving = self._scheduler.call(rules.settle, self._ways) > 0
+        if self._locator and self._scheduler.call(rules.find_cells, self._locator):
+            spots = self._state.drivers["spot"]
+            unsure = spots["cell"] == UNKNOWN_CELL
+            spots["cell"][unsure] = self.night.city.locate(points_of(spots[unsure]))
 
-    def _driver_spots(self, drivers: Ints) -> Spots:
-        spots = self._fleet.spots.take(drivers, axis=0)
-        if self._rules.same_cell:
-            self._fleet.locate(drivers, spots)
-        return spots
+    def _heeds(self, drivers: Ints) -> Bools:
+        """Who heeds moves in this idle spell. A driver's k-th spell has the same draw under every strategy."""
+        duties, draws = self._state.duties, self._compliance_draws
+        spell = duties["spells"][drivers] - 1
+        if (most := spell.max()) >= len(draws):
+            rngs = (self.night.fleet_streams.rng("compliance", k) for k in range(len(draws), 2 * most + 1))
+            draws = self._compliance_draws = np.vstack([draws, *(rng.random(len(duties)) for rng in rngs)])
+        return draws[spell, drivers] < self._state.shifts["compliance"][duties["shift"][drivers]]
 
-    def _start_jobs(self, orders: Ints, drivers: Ints, pickups_km: Floats) -> None:
-        book, now_s = self._book, self.now_s
-        for order, driver, km in zip(orders.tolist(), drivers.tolist(), pickups_km.tolist(), strict=True):
-            del book.waiting[order]
-            trip_s, end = book.orders.trip_s.item(order), book.destinations[order]
-            picked_up_s = self._fleet.start_job(driver, now_s, km, trip_s, end, self._tick)
-            self.jobs.append((order, driver, now_s, picked_up_s, km))
+    def _skip_quiet_decisions(self) -> None:
+        """With nobody moving or declining, the AB-circle has nothing to do before the next event."""
+        if self.repositioning and not (
+            self._moving or (self._some_decline and self._progress("declined_s") == self.now_s)
+        ):
+            next_s = min(self._scheduler.next_tick(), self._end) / (PHASES * 1e9)
+            self._decisions = max(self._decisions, math.ceil(next_s / self._step_s - 1e-6))

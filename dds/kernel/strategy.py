@@ -1,13 +1,18 @@
 """The class that every strategy extends."""
 
 import copy
+from collections.abc import Mapping
+from numbers import Integral, Real
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
 
+from dds.errors import RuleError
 from dds.kernel.decisions import Matches, Moves
 from dds.kernel.matching import ab_circle
 from dds.kernel.options import checked_option, option_types
+from dds.kernel.scores import RUN_COLUMNS, SCORES
 from dds.kernel.view import View
 from dds.scenario.history import History
 
@@ -18,6 +23,8 @@ class Strategy:
     A public, annotated class attribute with a default is an option. Each run works on a fresh copy of the
     strategy, so it may keep any state on `self`.
     """
+
+    _recorded: Mapping[str, float] = MappingProxyType({})
 
     def __init__(self, **options: Any) -> None:
         for name, value in options.items():
@@ -33,6 +40,16 @@ class Strategy:
     def reposition(self, view: View) -> Moves | None:
         """Called after matching, at every decision within the duration. By default nobody moves."""
         return None
+
+    def record(self, **numbers: float) -> None:
+        """Report numbers of the strategy's own beside the run's scores. Of several for one name, the last holds."""
+        for name, number in numbers.items():
+            if name in SCORES or name in RUN_COLUMNS:
+                raise RuleError(f"{name} is a column of the results already; record it under another name")
+            if not isinstance(number, Real | np.bool_):
+                raise RuleError(f"record takes a number, but {name} is {number!r:.80}")
+        recorded = {name: int(n) if isinstance(n, Integral) else float(n) for name, n in numbers.items()}
+        self._recorded = {**self._recorded, **recorded}
 
     def __add__(self, other: "Strategy") -> "Combined":
         return Combined(self, other) if isinstance(other, Strategy) else NotImplemented
@@ -78,6 +95,11 @@ class Combined(Strategy):
 def halves(strategy: Strategy) -> tuple[Strategy, Strategy]:
     """Who matches and who repositions."""
     return (strategy.matcher, strategy.mover) if isinstance(strategy, Combined) else (strategy, strategy)
+
+
+def recorded(strategy: Strategy) -> dict[str, float]:
+    """What a strategy, or each half of one, has passed to `record`."""
+    return {name: number for half in halves(strategy) for name, number in half._recorded.items()}
 
 
 def overrides(strategy: Strategy, method: str) -> bool:

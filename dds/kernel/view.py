@@ -1,31 +1,18 @@
 """What a strategy sees at a decision."""
 
-from dataclasses import dataclass
+import threading
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from dds.arrays import Floats, Ints, read_only
-from dds.kernel.book import Book
-from dds.kernel.fleet import Fleet
-from dds.kernel.reach import Metric, search
+from dds.arrays import Floats, Ints
+from dds.compiled import unchecked
+from dds.kernel import reach
+from dds.kernel.snapshot import Snapshot
+from dds.kernel.state import BUSY, IDLE, Grid, Market, new_grid
 from dds.kernel.tables import BusyTable, IdleTable, OrderTable, Pairs
-from dds.scenario.night import Rules
-from dds.space.city import City
-from dds.space.sphere import Spots
 
-
-@dataclass(frozen=True)
-class World:
-    """The live state that views are taken from."""
-
-    city: City
-    rules: Rules
-    book: Book
-    fleet: Fleet
-
-
-def metric_of(city: City, rules: Rules) -> Metric:
-    return rules.same_cell, city.travel.factor, city.travel.extra_km
+_scratch = threading.local()
 
 
 class View:
@@ -36,70 +23,89 @@ class View:
     _busy: BusyTable | None = None
     _pairs: tuple[int, Pairs] | None = None
 
-    def __init__(self, world: World, now_s: float, rng: np.random.Generator) -> None:
-        self.now_s, self.city, self.rules, self.rng = now_s, world.city, world.rules, rng
-        self._world = world
-        self._arrivals = world.book.seen_count, world.book.arrived_count
+    def __init__(self, snapshot: Snapshot, rng: np.random.Generator) -> None:
+        self.now_s, self.city, self.rules, self.rng = snapshot.now_s, snapshot.book.city, snapshot.book.rules, rng
+        self._snapshot = snapshot
 
     @property
     def orders(self) -> OrderTable:
         """The orders that wait, oldest first."""
         if self._orders is None:
-            waiting = self._world.book.waiting
-            self._orders = self._order_table(np.fromiter(waiting, np.intp, len(waiting)))
+            self._orders = OrderTable(self._snapshot, self._snapshot.waiting["order"])
         return self._orders
 
     @property
     def drivers(self) -> IdleTable:
         """The idle drivers."""
         if self._drivers is None:
-            fleet = self._world.fleet
-            fleet.settle(self.now_s)
-            self._drivers = IdleTable(fleet, fleet.idle.nonzero()[0], self.now_s)
+            self._drivers = IdleTable(self._snapshot, (self._snapshot.drivers["status"] == IDLE).nonzero()[0])
         return self._drivers
 
     @property
     def busy(self) -> BusyTable:
         """The drivers on a job."""
         if self._busy is None:
-            fleet = self._world.fleet
-            self._busy = BusyTable(fleet, fleet.busy.nonzero()[0], self.now_s)
+            self._busy = BusyTable(self._snapshot, (self._snapshot.drivers["status"] == BUSY).nonzero()[0])
         return self._busy
+
+    @property
+    def booked(self) -> OrderTable:
+        """The bookings that have been placed and have not arrived yet, the next to arrive first."""
+        book = self._snapshot.book
+        coming = book.bookings[book.bookings.searchsorted(self._snapshot.arrived) :]
+        return OrderTable(self._snapshot, coming[book.orders.placed_s[coming] <= self.now_s])
 
     @property
     def arrived(self) -> OrderTable:
         """Every order that came since the last decision, whatever became of it."""
-        return self._order_table(np.arange(*self._arrivals))
+        return OrderTable(self._snapshot, np.array(self._snapshot.new, np.intp))
+
+    @property
+    def since_s(self) -> float:
+        """From when `recent` knows every order: 0, unless a live dispatcher began later."""
+        return self._snapshot.since_s
+
+    @property
+    def traffic(self) -> float:
+        """The factor on every driver's empty speed, for a leg that starts now."""
+        return self.rules.empty_traffic.at(self.now_s)
 
     def recent(self, within_s: float) -> OrderTable:
         """Every order that came in the last `within_s` of this run, whatever became of it."""
-        first = self._world.book.orders.arrived_s.searchsorted(self.now_s - within_s)
-        return self._order_table(np.arange(first, self._arrivals[1]))
+        first = self._snapshot.book.orders.arrived_s.searchsorted(self.now_s - within_s)
+        return OrderTable(self._snapshot, np.arange(first, self._snapshot.arrived))
+
+    def travel_s(self, a: ArrayLike, b: ArrayLike, speed_kmh: ArrayLike | None = None) -> Floats:
+        """The time of an empty ride that starts now, by default at the scenario's empty speed. The points broadcast."""
+        speed_kmh = self.rules.empty_speed_kmh if speed_kmh is None else speed_kmh
+        return self.city.travel_km(a, b) / np.multiply(speed_kmh, self.traffic) * 3600
 
     def pairs(self, nearest: int | None = None) -> Pairs:
-        """Every waiting order with every idle driver in reach, by order.
+        """Every waiting order with every idle driver in reach who has not declined it, by order.
 
         With `nearest`, an order keeps at least that many of its nearest drivers and may lose the rest, which
         is far quicker in a large fleet. `len(view.orders)` loses no match that pickup distance would choose.
         """
-        nearest = len(self.drivers) if nearest is None else max(int(nearest), 1)
+        nearest = len(self.drivers) if nearest is None else min(max(int(nearest), 1), len(self.drivers))
         if self._pairs is None or self._pairs[0] != nearest:
-            _, order, driver, km = self.search(-1.0, nearest)
-            pickup_s = km / self.drivers.speed_kmh[driver] * 3600
-            self._pairs = nearest, Pairs(*map(read_only, (order, driver, km, pickup_s)))  # type: ignore[arg-type]
+            order, driver, km = np.arange(0), np.arange(0), np.empty(0)
+            if nearest and len(self.orders):
+                arguments = *self.search_space(), nearest
+                found = unchecked(reach.all_pairs, *arguments)(*arguments)
+                order, km = found["entry"].copy(), found["km"].copy()
+                driver = self.drivers._rows.searchsorted(found["driver"])
+            self._pairs = nearest, Pairs(self.orders, self.drivers, order, driver, km)
         return self._pairs[1]
 
-    def search(self, inner_km: float, nearest: int) -> tuple[int, Ints, Ints, Floats]:
-        """`reach.search` over this view's orders and drivers."""
-        if not (len(self.orders) and len(self.drivers)):
-            return 0, np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0)
-        drivers: Spots = self.drivers.spots(self.rules.same_cell)
-        metric = metric_of(self.city, self.rules)
-        return search(self.orders.spots(), drivers, inner_km, self.rules.radius_km, nearest, metric)
+    def pickup_km(self, order_rows: Ints, driver_rows: Ints) -> Floats:
+        """The travel distance of each pair of rows; infinite for one that is out of reach."""
+        return reach.each_pickup_km(self.search_space()[1], order_rows, self.drivers._rows[driver_rows])
 
-    def freeze(self) -> None:
-        """Copy what is still unread, because the night is about to move on."""
-        _ = self.orders, self.drivers, self.busy
-
-    def _order_table(self, ids: Ints) -> OrderTable:
-        return OrderTable(self._world.book, ids, self.now_s)
+    def search_space(self) -> tuple[Grid, Market]:
+        """What the compiled matchers take. The grid is this thread's scratch space."""
+        _, _, book, _, _, waiting, drivers, log = self._snapshot
+        grid = getattr(_scratch, "grid", None)
+        if grid is None or len(grid.slot) < len(drivers):
+            grid = _scratch.grid = new_grid(2 * len(drivers))
+        terms = float(self.now_s), float(self.rules.radius_km), self.rules.same_cell, float(self.city.travel.factor)
+        return grid, Market(*terms, self.city.travel.extra_km, book.origins, waiting, drivers, log)

@@ -18,7 +18,7 @@ from dds.learning import sectors
 from dds.learning.sectors import REACH_KM as REACH_KM
 from dds.learning.sectors import SECTORS
 from dds.space.city import City
-from dds.space.sphere import LAT, LNG, Spots, as_points, to_spots
+from dds.space.sphere import Spot, Spots, as_points, to_spots
 
 STAY, ACTION_COUNT, OBSERVATION_SIZE = 0, 1 + SECTORS, 22
 MATCH_REWARD = 50.0  # eq. 3
@@ -59,7 +59,7 @@ def mask(view: View, steps: int = 1) -> Bools:
     A driver with no mileage left can only stay. One who is outside the city can stay or head back.
     """
     drivers = view.drivers
-    allowed = view.city.contains(_all_ends(drivers.spots(False), drivers.speed_kmh, _hours(view, steps)))
+    allowed = view.city.contains(_all_ends(drivers.spots, drivers.speed_kmh, _hours(view, steps)))
     if not allowed.all():
         outside = ~allowed[:, STAY]
         if outside.any():
@@ -78,7 +78,7 @@ def moves(view: View, actions: ArrayLike, steps: int = 1) -> Moves:
     drivers, chosen = view.drivers, np.asarray(actions)
     if chosen.shape != (len(drivers),) or (len(chosen) and chosen.dtype.kind not in "iu"):
         raise RuleError(f"there must be a whole action for each of {len(drivers)} idle drivers, not {actions!r:.80}")
-    spots, hours = drivers.spots(False), _hours(view, steps)
+    spots, hours = drivers.spots, _hours(view, steps)
     rows, ends = _chosen_ends(spots, drivers.speed_kmh, hours, chosen.astype(np.intp), drivers.target)
     if len(rows) and not (inside := view.city.contains(ends)).all():
         lost = ~inside & (chosen[rows] != STAY) & ~view.city.contains(drivers.position[rows])
@@ -109,7 +109,7 @@ def reward_of(matched: Bools, potential: Floats, actions: Ints, move_cost: Float
 
 def _surveyed(view: View, counting: bool) -> tuple[Floats, Floats]:
     """Without `counting`, the `DRIVERS` columns mean nothing."""
-    drivers, orders, moved_km = view.drivers.spots(False), view.orders.spots(), view.drivers.moved_km
+    drivers, orders, moved_km = view.drivers.spots, view.orders.spots, view.drivers.moved_km
     fleet, clock = drivers if counting else drivers[:0], (_center(view.city), view.now_s / view.rules.duration_s)
     if len(drivers) <= _FEW_DRIVERS:
         return _survey(drivers, fleet, orders, *clock, moved_km)
@@ -129,14 +129,13 @@ def _nearest_centers(city: City, points: Points) -> Points:
 
 
 @lru_cache(maxsize=4)
-def _center(city: City) -> Spots:
-    center: Spots = to_spots(as_points(city.center))[0]
-    return center
+def _center(city: City) -> Spot:
+    return to_spots(as_points(city.center))[0]
 
 
 @compiled
 def _survey(
-    drivers: Spots, fleet: Spots, orders: Spots, center: Spots, elapsed: float, moved_km: Floats
+    drivers: Spots, fleet: Spots, orders: Spots, center: Spot, elapsed: float, moved_km: Floats
 ) -> tuple[Floats, Floats]:
     seen = np.empty((len(drivers), OBSERVATION_SIZE), np.float32)
     pull = sectors.survey_orders(drivers, orders, seen[:, :SECTORS], seen[:, 2 * SECTORS : TIME])
@@ -148,9 +147,9 @@ def _survey(
 
 
 @compiled
-def _end(spot: Spots, action: int, km: float, out: Points) -> None:
+def _end(spot: Spot, action: int, km: float, out: Points) -> None:
     if action == STAY:
-        out[0], out[1] = spot[LAT], spot[LNG]
+        out[0], out[1] = spot.lat, spot.lng
     else:
         sectors.ride_end(spot, action - 1, km, out)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from dds.arrays import Floats, Ints, Points
 from dds.compiled import compiled
-from dds.space.sphere import EARTH_KM, Spots, X, Y, Z
+from dds.space.sphere import EARTH_KM, Spot, Spots, vectors_of
 
 SECTORS = 6
 """East, then every 60° anticlockwise. A sector spans 30° to each side of its heading."""
@@ -18,7 +18,7 @@ Vector = tuple[float, float, float]
 
 def tiles(drivers: Spots, fleet: Spots, orders: Spots) -> Iterator[tuple[Ints, Spots, Spots]]:
     """The rows of drivers who are close together, with all of `fleet` and `orders` that any of them may see."""
-    driver_km, fleet_km, order_km = (EARTH_KM * spots[:, X : Z + 1] for spots in (drivers, fleet, orders))
+    driver_km, fleet_km, order_km = (EARTH_KM * vectors_of(spots) for spots in (drivers, fleet, orders))
     tile = np.floor(driver_km / REACH_KM) @ [1, 2**12, 2**24]
     by_tile = np.argsort(tile)
     for rows in np.split(by_tile, np.diff(tile[by_tile]).nonzero()[0] + 1):
@@ -37,20 +37,20 @@ def sector_of(east: float, north: float) -> int:
 
 
 @compiled
-def ride_end(spot: Spots, heading: int, km: float, out: Points) -> None:
+def ride_end(spot: Spot, heading: int, km: float, out: Points) -> None:
     """Set `out` to the point `km` from `spot` in a straight line."""
     east, north = _axes(spot)
     angle, ahead = heading * math.pi / 3, math.tan(km / EARTH_KM)
     e, n = ahead * math.cos(angle), ahead * math.sin(angle)
-    x, y, z = spot[X] + e * east[0] + n * north[0], spot[Y] + e * east[1] + n * north[1], spot[Z] + n * north[2]
+    x, y, z = spot.x + e * east[0] + n * north[0], spot.y + e * east[1] + n * north[1], spot.z + n * north[2]
     out[0], out[1] = math.degrees(math.atan2(z, math.sqrt(x * x + y * y))), math.degrees(math.atan2(y, x))
 
 
 @compiled
-def offset_km(origin: Spots, spot: Spots) -> tuple[float, float]:
+def offset_km(origin: Spot, spot: Spot) -> tuple[float, float]:
     """How far east and north of `origin` a spot lies; true to a metre within 60 km."""
     east, north = _axes(origin)
-    return _project(east, north, spot[X] - origin[X], spot[Y] - origin[Y], spot[Z] - origin[Z])
+    return _project(east, north, spot.x - origin.x, spot.y - origin.y, spot.z - origin.z)
 
 
 @compiled
@@ -62,7 +62,7 @@ def survey_orders(drivers: Spots, orders: Spots, counts: Floats, nearest_km: Flo
         own, closest_km, pull = drivers[row], math.inf, 0.0
         east, north = _axes(own)
         for i in range(len(orders)):
-            e, n = _project(east, north, orders[i, X] - own[X], orders[i, Y] - own[Y], orders[i, Z] - own[Z])
+            e, n = _project(east, north, orders[i].x - own.x, orders[i].y - own.y, orders[i].z - own.z)
             if e * e + n * n <= REACH_KM**2:
                 km, sector = math.sqrt(e * e + n * n), sector_of(e, n)
                 counts[row, sector] += 1
@@ -76,10 +76,10 @@ def survey_orders(drivers: Spots, orders: Spots, counts: Floats, nearest_km: Flo
 @compiled
 def count_drivers(drivers: Spots, fleet: Spots, counts: Floats) -> None:
     """Fill in each sector's number of other drivers. `fleet` includes `drivers`."""
-    xs, ys, zs = fleet[:, X].copy(), fleet[:, Y].copy(), fleet[:, Z].copy()
+    xs, ys, zs = fleet["x"].copy(), fleet["y"].copy(), fleet["z"].copy()
     for row in range(len(drivers)):
         east, north = _axes(drivers[row])
-        x, y, z = drivers[row, X], drivers[row, Y], drivers[row, Z]
+        x, y, z = drivers[row].x, drivers[row].y, drivers[row].z
         # Six plain sums vectorise, where one indexed sum would not.
         c0, c1, c2, c3, c4, c5 = -1, 0, 0, 0, 0, 0
         for i in range(len(xs)):
@@ -92,11 +92,11 @@ def count_drivers(drivers: Spots, fleet: Spots, counts: Floats) -> None:
 
 
 @compiled
-def _axes(spot: Spots) -> tuple[Vector, Vector]:
+def _axes(spot: Spot) -> tuple[Vector, Vector]:
     """The unit vectors that point east and north."""
-    across = max(math.sqrt(spot[X] ** 2 + spot[Y] ** 2), 1e-12)
-    cos_lng, sin_lng = spot[X] / across, spot[Y] / across
-    return (-sin_lng, cos_lng, 0.0), (-spot[Z] * cos_lng, -spot[Z] * sin_lng, across)
+    across = max(math.sqrt(spot.x**2 + spot.y**2), 1e-12)
+    cos_lng, sin_lng = spot.x / across, spot.y / across
+    return (-sin_lng, cos_lng, 0.0), (-spot.z * cos_lng, -spot.z * sin_lng, across)
 
 
 @compiled(inline="always")

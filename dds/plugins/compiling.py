@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import cache
 
 from dds.compiled import is_cached
-from dds.kernel import reach
+from dds.kernel import rules
 from dds.plugins.simulate import simulate
 
 
 def compile_if_new(say: Callable[[str], None]) -> None:
     """After an install, compile here and say so, before every worker would do it in silence."""
-    if not is_cached(reach.search):
+    if not is_cached(rules.match_by_circles):
         say("Compiling the simulator, once for this installation...")
         warm_up()
 

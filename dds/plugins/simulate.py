@@ -1,8 +1,10 @@
 """One run, from Python."""
 
+import copy
 from datetime import datetime
 from os import PathLike
 
+from dds.errors import InputError
 from dds.kernel.play import play
 from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
@@ -13,11 +15,20 @@ from dds.scenario.scenario import Scenario
 
 
 def simulate(
-    scenario: Scenario | Night | str | PathLike[str],
+    scenario: Scenario | Night | Simulation | str | PathLike[str],
     strategy: str | Strategy | type[Strategy] = "stay",
-    seed: int = 0,
+    seed: int | None = None,
     start: datetime | str | None = None,
 ) -> Result:
-    """Play one night: a scenario's, for a seed and one of its starts (by default the first), or a given one."""
+    """Play one night: a scenario's, for a seed (0 by default) and one of its starts (the first), or a given one.
+
+    A `Simulation`, such as a fork, is played on from where it stands, and is itself left as it was.
+    """
     player = resolve(strategy)
-    return play(Simulation(scenario, seed, start), player, strategy if isinstance(strategy, str) else None)
+    if not isinstance(scenario, Simulation):
+        simulation = Simulation(scenario, seed, start)
+    elif seed is None and start is None:
+        simulation = copy.copy(scenario)
+    else:
+        raise InputError("a simulation is under way, so it takes no seed or start; its `fork` takes a seed")
+    return play(simulation, player, strategy if isinstance(strategy, str) else None)

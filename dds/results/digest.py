@@ -12,6 +12,7 @@ from dds.arrays import Floats
 from dds.kernel.result import Result
 from dds.results.chart import chart_of
 from dds.results.replay import Replay
+from dds.scenario.night import Rules
 from dds.scenario.scenario import Scenario
 
 __all__ = ["Replay", "digest", "facts"]
@@ -23,23 +24,23 @@ PERIODS_S = (300, 900, 3600, 6 * 3600, 86_400, 7 * 86_400)
 def digest(result: Result) -> dict[str, NDArray[Any]]:
     """Small arrays that add up over the runs of one setting.
 
-    Per period: `orders` and `lost` by arrival, and the mean number of drivers `on_shift` and `on_job`.
+    Per period: `orders` and `lost` by due time, and the mean number of drivers `on_shift` and `on_job`.
     Per hexagon of the map: `hex_orders` and `hex_lost` by origin. Per half minute: the served orders' `waits`.
     Per driver: the `empty_km` of pickups and repositioning together.
     """
     night, served = result.night, result.served
     edges_s, chart = period_edges_s(night.rules.duration_s), chart_of(night.city)
     periods, hexes = len(edges_s) - 1, len(chart.hexes)
-    period = edges_s[1:-1].searchsorted(night.orders.arrived_s, "right")
+    period = edges_s[1:-1].searchsorted(night.orders.due_s, "right")
     hexagon = chart.of_cell[night.city.cell_of(night.orders.origin)]
-    waits_s = np.maximum(result.picked_up_s - night.orders.arrived_s, 0)[served]
-    empty_km = result.pickup_km[served].sum() + result.reposition_km.sum()
+    waits_s = result.waits_s
+    free_s = result.ended_s + night.rules.dropoff_handover_s * served
     return {
-        "empty_km": np.array([empty_km / max(len(night.driver_ids), 1)]),
+        "empty_km": np.array([result.empty_km.sum() / max(len(night.driver_ids), 1)]),
         "orders": _count(period, periods),
         "lost": _count(period[~served], periods),
         "on_shift": _mean_open(night.shifts.start_s, night.shifts.end_s, edges_s),
-        "on_job": _mean_open(result.matched_s[served], result.dropped_off_s[served], edges_s),
+        "on_job": _mean_open(result.matched_s[result.matched], free_s[result.matched], edges_s),
         "hex_orders": _count(hexagon, hexes),
         "hex_lost": _count(hexagon[~served], hexes),
         "waits": _count(np.minimum(waits_s / WAIT_BIN_S, WAIT_BINS - 1).astype(np.intp), WAIT_BINS),
@@ -100,6 +101,7 @@ def _assumptions(scenario: Scenario) -> dict[str, str]:
         "Matching": f"Every {rules.step_s:g} s, with a driver {reach}",
         "Customers": f"Unmatched, they cancel {patience}{recorded}. "
         f"An order is lost after {rules.max_wait_s / 60:.3g} min at the latest",
+        "Offers": _offers(rules),
         "Travel": _travel(scenario),
         "Fares": _fares(scenario),
     }
@@ -126,6 +128,14 @@ def _drivers(scenario: Scenario) -> str:
     return source + f", and {extra:,} extra" * bool(extra) + f"; {heed}"
 
 
+def _offers(rules: Rules) -> str:
+    declining = " or ".join(dict.fromkeys(map(str, rules.decline_by_group)))
+    return (
+        f"The chance that a driver declines, by the ride to the pickup: {declining}. "
+        f"The chance that a matched customer cancels, by the quoted wait: {rules.cancel_after_match}"
+    )
+
+
 def _travel(scenario: Scenario) -> str:
     settings = scenario.settings
     travel, drivers = settings.travel, settings.drivers
@@ -134,7 +144,11 @@ def _travel(scenario: Scenario) -> str:
     empty = " to ".join(f"{speed:.3g}" for speed in sorted({min(speeds), max(speeds)}))
     way = "along the roads" if settings.city.roads else f"over {travel.detour:g} × the straight line"
     recorded = ", where the files give no speed or duration" * bool(settings.orders.file or drivers.file)
-    return f"{empty} km/h empty and {travel.loaded_speed_kmh:.3g} km/h with a customer, {way}{recorded}"
+    traffic = "; slower or faster by the hour" * bool(travel.traffic.empty or travel.traffic.loaded)
+    minutes = [f"{length_s / 60:.3g} min" for length_s in (travel.handover.pickup_s, travel.handover.dropoff_s)]
+    handovers = f"; {minutes[0]} at the pickup and {minutes[1]} at the drop-off" * (minutes != ["0 min"] * 2)
+    speed = f"{empty} km/h empty and {travel.loaded_speed_kmh:.3g} km/h with a customer"
+    return f"{speed}, {way}{recorded}{traffic}{handovers}"
 
 
 def _fares(scenario: Scenario) -> str:

@@ -6,15 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dds.arrays import Bools, Floats, Ints, Points
+from dds.kernel.log import Event
 from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
 from dds.results.chart import SIDE, chart_of
+from dds.space.sphere import points_of
 
 MOST_DRIVERS, MOST_ORDERS = 1000, 15_000
 LONGEST_S = 86_400
 FRAMES = 600
 OFF, IDLE, FETCHING, CARRYING = range(4)
-_SEEN, _SHIFT_START, _MATCH, _PICKUP, _DROP_OFF, _SHIFT_END = range(6)
+_SEEN, _SHIFT_START, _MATCH, _AT_ORIGIN, _TRIP_START, _DROP_OFF, _FREE, _SHIFT_END = range(8)
 
 
 class Replay:
@@ -26,15 +28,17 @@ class Replay:
         self._seen: list[Floats] = []
 
     def watch(self, simulation: Simulation) -> None:
-        """Note where the idle drivers are, up to `FRAMES` times a night."""
+        """Note where the drivers are, up to `FRAMES` times a night."""
         span_s = min(simulation.night.rules.duration_s, LONGEST_S)
         if self._next_s <= simulation.now_s <= span_s:
             self._next_s += span_s / FRAMES
             if self._rank is None:
                 self._rank = _ranks(len(simulation.night.driver_ids))
+            # In an open city a job runs straight from one of its events to the next.
             idle = simulation.view().drivers
-            kept = self._rank[idle.id] < MOST_DRIVERS
-            self._seen.append(_events(_SEEN, idle.id[kept], simulation.now_s, idle.position[kept]))
+            ids, points = simulation.positions() if simulation.night.city.travel.ways else (idle.id, idle.position)
+            kept = self._rank[ids] < MOST_DRIVERS
+            self._seen.append(_events(_SEEN, ids[kept], simulation.now_s, points[kept]))
 
     def arrays(self, result: Result) -> dict[str, NDArray[Any]]:
         """The recording. Times are steps of the span, and places are the chart's.
@@ -43,12 +47,12 @@ class Replay:
         goes straight from one row to the next, in the first one's state.
         `orders`: rows of (arrival, pickup or giving up, x, y, served).
         Both are shuffled, in the same way under every strategy, so that any first few are a fair sample.
-        `tally`: over all orders, how many had come, been matched and been lost at each of `FRAMES` + 1 times.
+        `tally`: over all orders, how many had come, been matched for good and been lost at each of `FRAMES` + 1 times.
         `about`: the span in seconds, the night's drivers, and its orders in the span.
         """
         night = result.night
         orders, served, chart = night.orders, result.served, chart_of(night.city)
-        gave_up_s = night.deadline_s
+        gave_up_s = result.ended_s
         decided_s = np.where(served, result.matched_s, gave_up_s)
         span_s = min(decided_s.max(initial=night.rules.duration_s), LONGEST_S + night.rules.max_wait_s)
         count = int(orders.arrived_s.searchsorted(span_s, "right"))
@@ -73,9 +77,11 @@ class Replay:
         events = events[np.lexsort((events[:, 2].round(3), rank[events[:, 1].astype(np.intp)]))]
         kind = events[:, 0]
         on_shift = np.cumsum((kind == _SHIFT_START).astype(int) - (kind == _SHIFT_END)) > 0
-        on_job = np.cumsum((kind == _MATCH).astype(int) - (kind == _DROP_OFF)) > 0
-        state = np.select([kind == _MATCH, kind == _PICKUP, on_shift], [FETCHING, CARRYING, IDLE], OFF)
-        kept = ~on_job | (state >= FETCHING)
+        of_job = (kind >= _MATCH) & (kind <= _FREE)
+        stage = kind[np.maximum.accumulate(np.where(of_job, np.arange(len(kind)), 0))]  # of the latest job
+        on_job = (stage >= _MATCH) & (stage < _FREE)
+        state = np.select([on_job & (stage < _TRIP_START), on_job, on_shift], [FETCHING, CARRYING, IDLE], OFF)
+        kept = ~on_job | of_job | (kind == _SEEN)
         events, state = events[kept], state[kept]
         last_placed = np.maximum.accumulate(np.where(np.isnan(events[:, 3]), 0, np.arange(len(events))))
         driver, time_s = rank[events[:, 1].astype(np.intp)], events[:, 2]
@@ -104,17 +110,27 @@ def _events(kind: int, drivers: Ints, times_s: Floats | float, points: Points | 
 def _all_events(result: Result, seen: list[Floats], shown: Bools, span_s: float) -> Floats:
     orders, shifts = result.night.orders, result.night.shifts
     shifts = shifts.take(shown[shifts.driver])
-    jobs = (result.matched_s <= span_s).nonzero()[0]
-    jobs = jobs[shown[result.driver[jobs]]]
-    jobs = jobs[result.matched_s[jobs].argsort()]
+    log = result.log
+    matches = log[(log["kind"] == Event.MATCHED) & (log["time_s"] <= span_s)]
+    matches = matches[shown[matches["driver"]]]
+    jobs, driver, served = matches["order"], matches["driver"], result.served[matches["order"]]
+    cancellations, end = log[log["kind"] == Event.CANCELLED], orders.destination.copy()
+    end[cancellations["order"]] = points_of(cancellations)
+    free_s = result.ended_s[jobs] + result.night.rules.dropoff_handover_s * served
     stages = (
-        _events(_MATCH, result.driver[jobs], result.matched_s[jobs]),
-        _events(_PICKUP, result.driver[jobs], result.picked_up_s[jobs], orders.origin[jobs]),
-        _events(_DROP_OFF, result.driver[jobs], result.dropped_off_s[jobs], orders.destination[jobs]),
+        _events(_MATCH, driver, matches["time_s"], points_of(matches)),
+        _events(_AT_ORIGIN, driver, result.picked_up_s[jobs], orders.origin[jobs]),
+        _events(_TRIP_START, driver, result.trip_start_s[jobs], orders.origin[jobs]),
+        _events(_DROP_OFF, driver, result.dropped_off_s[jobs], end[jobs]),
+        _events(_FREE, driver, free_s, end[jobs]),
     )
+    steps = np.stack(stages, axis=1).reshape(-1, 5)
+    # Leave out what never happened, and stays of no length.
+    stay = np.isin(steps[:, 0], (_AT_ORIGIN, _DROP_OFF)) & (steps[:, 2] == np.roll(steps[:, 2], -1))
+    steps = steps[~(np.isnan(steps[:, 2]) | stay)]
     starts = _events(_SHIFT_START, shifts.driver, shifts.start_s, shifts.position)
     ends = _events(_SHIFT_END, shifts.driver, np.minimum(shifts.end_s, shifts.start_s + 2 * span_s))
-    return np.concatenate([starts, *seen, np.stack(stages, axis=1).reshape(-1, 5), ends])
+    return np.concatenate([starts, *seen, steps, ends])
 
 
 def _cut_at_end(driver: Ints, rows: Floats) -> Bools:

@@ -1,7 +1,7 @@
 """The demand to expect: history's, bent towards tonight's own orders as far as they prove it wrong."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Protocol
@@ -21,6 +21,13 @@ _LEAST_SPAN_S = 300.0  # a few orders in the first seconds are counted over this
 
 
 class Arrivals(Protocol):
+    def __len__(self) -> int: ...
+    @property
+    def placed_s(self) -> Floats: ...
+    @property
+    def due_s(self) -> Floats: ...
+    @property
+    def service_s(self) -> Floats: ...
     @property
     def arrived_s(self) -> Floats: ...
     @property
@@ -40,6 +47,10 @@ class Present(Protocol):
 
     @property
     def now_s(self) -> float: ...
+    @property
+    def since_s(self) -> float: ...
+    @property
+    def booked(self) -> Arrivals: ...
     def recent(self, within_s: float) -> Arrivals: ...
 
 
@@ -53,6 +64,10 @@ class Futures(Table):
     destination: Points
     trip_s: Floats
     fare: Floats
+    service_s: Floats
+    """The trip with both handovers."""
+    placed_s: Floats
+    due_s: Floats
 
 
 @dataclass(frozen=True)
@@ -80,10 +95,11 @@ class Forecast:
             if sum(len(night.orders) for night in self.nights) >= _ENOUGH_ORDERS:
                 break
         nowhere, nothing = np.empty((0, 2)), np.empty(0)
-        parts = [Futures(np.arange(0), nothing, nowhere, nowhere, nothing, nothing)]
+        parts = [Futures(np.arange(0), nothing, nowhere, nowhere, *[nothing] * 5)]
         for index, past in enumerate(night.orders for night in self.nights):
             columns = past.arrived_s, past.origin, past.destination, past.trip_s, past.fare
-            parts.append(Futures(np.full(len(past), index), *columns))
+            service_s = past.handover_s + past.trip_s + rules.dropoff_handover_s
+            parts.append(Futures(np.full(len(past), index), *columns, service_s, past.placed_s, past.due_s))
         joined = Futures.join(parts)
         self.orders = joined.take(np.argsort(joined.arrived_s, kind="stable"))
         """Those nights' orders, by arrival."""
@@ -91,21 +107,30 @@ class Forecast:
         for table in (self.orders, *(table for night in self.nights for table in (night.orders, night.shifts))):
             for array in vars(table).values():
                 read_only(array)  # every run in the process shares them
+        self._bookings = (self.orders.placed_s < self.orders.arrived_s).nonzero()[0]
         self._weight = 1 / max(len(self.nights), 1)
 
     def expected(self, view: Present, horizon_s: float, after_s: float = 0.0) -> Floats:
-        """The orders expected in each cell during the `horizon_s` that begin `after_s` from now."""
+        """The orders expected in each cell during the `horizon_s` that begin `after_s` from now, by arrival."""
         outlook = self._outlook(view)
         begin_s, end_s = self._window(view.now_s + after_s, horizon_s)
         first, last = self.orders.arrived_s.searchsorted([begin_s, end_s])
-        count = outlook.scale * self._weight * (last - first) + outlook.steady_per_s * (end_s - begin_s)
+        bookings = self._bookings[slice(*self._bookings.searchsorted([first, last]))]
+        unknown = last - first - np.count_nonzero(self.orders.placed_s[bookings] <= view.now_s)
+        count = outlook.scale * self._weight * unknown + outlook.steady_per_s * (end_s - begin_s)
         shares = (1 - outlook.own_share) * self._past_shares(first, last)
         if outlook.own_share:
             shares += outlook.own_share * self._shares(outlook.recent.origin_cell)
-        return np.asarray(count * shares)
+        expected, booked = count * shares, view.booked
+        if len(booked):  # they stand in for those that past nights had on their books by now
+            np.add.at(expected, booked.origin_cell[(booked.arrived_s >= begin_s) & (booked.arrived_s < end_s)], 1)
+        return expected
 
     def futures(self, view: Present, horizon_s: float, count: int, rng: np.random.Generator) -> Futures:
-        """`count` independent draws of the orders of the next `horizon_s`. Each is a copy of a real trip."""
+        """`count` independent draws of the orders of the next `horizon_s`. Each is a copy of a real trip.
+
+        Every draw ends with the bookings that are known to arrive by then.
+        """
         outlook, past = self._outlook(view), self.orders
         begin_s, end_s = self._window(view.now_s, horizon_s)
         first, last = past.arrived_s.searchsorted([begin_s, end_s])
@@ -115,7 +140,9 @@ class Forecast:
         arrived_s = begin_s + when * (end_s - begin_s)
         timed = kind * (usual + steady) < usual
         rows = first + (when * (last - first)).astype(np.intp)
-        arrived_s[timed] = past.arrived_s[rows[timed]]
+        placed_s, due_s = arrived_s.copy(), arrived_s.copy()
+        for times_s, past_s in ((arrived_s, past.arrived_s), (placed_s, past.placed_s), (due_s, past.due_s)):
+            times_s[timed] = past_s[rows[timed]]
         low, high = np.maximum(rows - _BORROWED, 0), np.minimum(rows + _BORROWED, len(past))
         rows = low + (which * (high - low)).astype(np.intp)
         own = (source < outlook.own_share).nonzero()[0]
@@ -128,7 +155,14 @@ class Forecast:
                 drawn[own] = getattr(outlook.recent, name)[own_rows]
             return drawn
 
-        return Futures(future, arrived_s, *map(column, ("origin", "destination", "trip_s", "fare")))
+        trips = map(column, ("origin", "destination", "trip_s", "fare", "service_s"))
+        drawn, booked = Futures(future, arrived_s, *trips, placed_s, due_s), view.booked  # type: ignore[call-arg]
+        if not (len(booked) or len(self._bookings)):
+            return drawn
+        copy, rows = np.indices((count, int(booked.arrived_s.searchsorted(end_s)))).reshape(2, -1)
+        known = Futures(copy, *(getattr(booked, field.name)[rows] for field in fields(Futures)[1:]))
+        joined = Futures.join([drawn.take((placed_s > view.now_s) | (placed_s == arrived_s)), known])
+        return joined.take(joined.future.argsort(kind="stable"))
 
     def _window(self, begin_s: float, length_s: float) -> tuple[float, float]:
         return min(begin_s, self.rules.duration_s), min(begin_s + length_s, self.rules.duration_s)
@@ -136,12 +170,16 @@ class Forecast:
     def _outlook(self, view: Present) -> _Outlook:
         """Believe a difference from history as far as it is greater than chance would make it."""
         now_s, recent = view.now_s, view.recent(_PLACES_S)
-        count = len(recent.arrived_s)
-        seen = count - int(recent.arrived_s.searchsorted(now_s - _LEVEL_S))
-        span_s = min(max(now_s, self.rules.step_s, _LEAST_SPAN_S), _LEVEL_S)
+        count = len(recent)
+        since_s = view.since_s if len(self.orders) else recent.arrived_s.min(initial=view.since_s)
+        level_from_s = max(now_s - _LEVEL_S, since_s)
+        seen = count - int(recent.arrived_s.searchsorted(level_from_s))
+        span_s = min(max(now_s - since_s, self.rules.step_s, _LEAST_SPAN_S), _LEVEL_S)
         if not len(self.orders):
             return _Outlook(0.0, max(seen - 1, 0) / span_s, 1.0, recent)  # one order is not yet a rate
-        oldest, first = self.orders.arrived_s.searchsorted([now_s - _PLACES_S, now_s - _LEVEL_S])
+        if since_s == now_s > 0:  # the orders that wait say nothing of how many have come
+            return _Outlook(1.0, 0.0, 0.0, recent)
+        oldest, first = self.orders.arrived_s.searchsorted([max(now_s - _PLACES_S, since_s), level_from_s])
         last = self.orders.arrived_s.searchsorted(now_s, "right")
         usual = self._weight * (last - first)
         level = usual + (seen - usual) * _belief((seen - usual) ** 2, 4 * (usual + 1) * (1 + self._weight))
@@ -163,10 +201,11 @@ class Forecast:
         One order in a cell says little more than that its area has some, and a thousand say where.
         """
         counts = np.bincount(cells, minlength=len(self.city.cells))
-        given = counts / (counts + 1.0)
-        ring = self._ring
-        spread = np.bincount(ring.ravel(), np.repeat(given / ring.shape[1], ring.shape[1]), len(counts))
-        return np.asarray((counts - given + spread) / max(len(cells), 1))
+        used = counts.nonzero()[0]
+        given, ring = counts[used] / (counts[used] + 1.0), self._ring[used]
+        shares = np.bincount(ring.ravel(), np.repeat(given / ring.shape[1], ring.shape[1]), len(counts)).astype(float)
+        shares[used] += counts[used] - given
+        return shares / max(len(cells), 1)
 
     @cached_property
     def _ring(self) -> Ints:

@@ -137,3 +137,12 @@ class Night:
     def deadline_s(self) -> Floats:
         """When each order gives up, if it has not been matched."""
         return self.orders.due_s + np.minimum(self.orders.patience_s, self.rules.max_wait_s)
+
+
+def with_new_ids(ids: NDArray[Any], count: int) -> NDArray[Any]:
+    """Some ids, followed by `count` more that differ from them."""
+    if ids.dtype.kind in "iu":
+        return np.concatenate([ids, ids.max(initial=-1) + 1 + np.arange(count)])
+    taken = set(ids.tolist())
+    free = [name for i in range(len(ids), 2 * len(ids) + count) if (name := f"extra-{i}") not in taken]
+    return np.concatenate([ids.astype(object), np.array(free[:count], dtype=object)])

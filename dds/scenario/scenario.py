@@ -18,7 +18,7 @@ from dds.scenario.document import Document
 from dds.scenario.fleet import DrawnWave
 from dds.scenario.generate import Generated, Scripted
 from dds.scenario.history import History
-from dds.scenario.night import Night, Pay, Rules, Shifts
+from dds.scenario.night import Night, Pay, Rules, Shifts, with_new_ids
 from dds.scenario.schema import Settings, Tariff
 from dds.scenario.streams import Streams
 from dds.scenario.traffic import Traffic
@@ -106,6 +106,13 @@ class Scenario:
             )
         return self._histories[start]
 
+    def history_for(self, start: datetime) -> History:
+        """`history` for a night that begins at the same time of day as one of `starts`, on any date."""
+        if start in self.starts:
+            return self.history(start)
+        like = max(each for each in self.starts if each.time() == start.time())
+        return replace(self.history(like), rules=self.believed_rules(start), _kept={})
+
     def rules(self, start: datetime) -> Rules:
         """The rules of a run that begins at `start`."""
         if start not in self._rules:
@@ -144,7 +151,7 @@ class Scenario:
             parts.append(recorded)
         for wave in self._waves:
             parts.append(wave.shifts(len(ids), start, orders, fleet_streams))
-            ids = _with_new_ids(ids, wave.wave.count)
+            ids = with_new_ids(ids, wave.wave.count)
         shifts = Shifts.join(parts)
         history, believed = self.history(evaluated), self.believed_rules(start) if self._believed else None
         return Night(self.city, rules, orders, shifts, ids, streams, fleet_streams, history, believed)
@@ -211,12 +218,3 @@ def _open_demand(settings: Settings) -> tuple[Demand, Demand]:
     else:
         demand = Scripted(settings) if settings.orders.generator else Generated(settings)
     return demand, Replay(settings, demand) if settings.history else demand
-
-
-def _with_new_ids(ids: np.ndarray[Any, Any], count: int) -> np.ndarray[Any, Any]:
-    """Add ids for generated drivers that no recorded driver has."""
-    if ids.dtype.kind in "iu":
-        return np.concatenate([ids, ids.max(initial=-1) + 1 + np.arange(count)])
-    taken = set(ids.tolist())
-    free = [name for i in range(len(ids), 2 * len(ids) + count) if (name := f"extra-{i}") not in taken]
-    return np.concatenate([ids.astype(object), np.array(free[:count], dtype=object)])

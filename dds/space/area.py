@@ -6,7 +6,8 @@ import shapely
 
 from dds.arrays import Points
 from dds.space.cells import cells_at, check_area
-from dds.space.sphere import from_vectors, middle, offset, to_plane, unit_vectors
+from dds.space.projection import to_plane
+from dds.space.sphere import from_vectors, middle, offset, unit_vectors
 from dds.space.travel import distance_km
 
 _ENOUGH_POINTS = 1_000_000

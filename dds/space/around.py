@@ -12,11 +12,12 @@ from dds import limits
 from dds.arrays import Bools, Floats, Ints
 from dds.compiled import compiled
 from dds.errors import InputError
-from dds.space.nodes import Snap, spread
-from dds.space.plane import Bounds, Plane, unflatten
+from dds.space.nodes import catchments, spread
+from dds.space.projection import Bounds, Plane, unflatten
 from dds.space.sphere import Spots, straight_km, to_spots
 from dds.space.travel import Travel
 from dds.space.walls import Walls, rings_of, sees, walls_of
+from dds.space.ways import Ways
 
 _NODES, _CORNERS = 3600, 1200
 _CANDIDATES = 60_000
@@ -42,8 +43,8 @@ def travel_around(
     between_km = dijkstra(csr_array(links[::-1], shape=(len(xy), len(corners)))[: len(corners)])
     to_corner_km = np.ascontiguousarray(_to_corners(links, between_km).T)
     extra_km, turns = _tables(links, to_corner_km, nodes, visible, detour)
-    snap = Snap(xy, np.arange(len(xy)), plane, walls, bounds)
-    return Travel(detour, extra_km, np.ascontiguousarray(turns.T), (nodes, plane, walls), snap)
+    areas = catchments(xy, np.arange(len(xy)), plane, walls, bounds)
+    return Travel(detour, extra_km, Ways(nodes, np.ascontiguousarray(turns.T), walls, areas))
 
 
 def _smoothed(land: shapely.Geometry, area: shapely.Geometry) -> shapely.Geometry:

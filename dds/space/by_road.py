@@ -6,12 +6,13 @@ from scipy.spatial import KDTree
 
 from dds.arrays import Bools, Floats, Ints
 from dds.compiled import compiled
-from dds.space.nodes import Snap, spread
-from dds.space.plane import Bounds, Plane, flatten
+from dds.space.nodes import catchments, spread
+from dds.space.projection import Bounds, Plane, flatten
 from dds.space.roads import Roads
 from dds.space.sphere import Spots, straight_km, to_spots
 from dds.space.travel import Travel
 from dds.space.walls import NO_WALLS, Walls
+from dds.space.ways import Ways
 
 MOST_NODES, _FEWEST_NODES = 5000, 500
 _EFFORT = 100_000_000  # nodes × points of the network, which is what the shortest paths cost
@@ -31,7 +32,7 @@ def travel_by_road(roads: Roads, in_city: Bools, plane: Plane, walls: Walls, bou
         km, onward = dijkstra(backwards, indices=chosen[first : first + count], return_predecessors=True)
         km = np.ascontiguousarray(km[:, chosen])
         _fill(extra_km, next_node, first, km, np.argsort(km), onward, chosen, node_of, nodes)
-    return Travel(1.0, extra_km, next_node, (nodes, plane, NO_WALLS), Snap(xy, node_of, plane, walls, bounds))
+    return Travel(1.0, extra_km, Ways(nodes, next_node, NO_WALLS, catchments(xy, node_of, plane, walls, bounds)))
 
 
 def _choose_nodes(roads: Roads, xy: Floats, in_city: Bools) -> tuple[Ints, Ints]:

@@ -9,7 +9,8 @@ import numpy as np
 
 from dds import limits
 from dds.arrays import Points
-from dds.space.sphere import as_points, to_plane
+from dds.space.projection import to_plane
+from dds.space.sphere import as_points
 from dds.space.travel import distance_km
 
 

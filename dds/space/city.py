@@ -10,16 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dds.arrays import Bools, Floats, Ints, Points, read_only
+from dds.compiled import unchecked
 from dds.space import sphere
 from dds.space.cells import cells_at, centers_of
-from dds.space.locator import OUTSIDE, UNSURE, Locator
+from dds.space.locator import OUTSIDE, UNSURE, Locator, locate_all, locator_of
+from dds.space.projection import to_plane
 from dds.space.travel import Travel, distance_km
 from dds.space.zones import Zones, group_cells
 
 if TYPE_CHECKING:
     from dds.space.land import Land
 
-_WORTH_A_LOCATOR = 50_000  # points; it gives the same answers as H3, ten times faster, once it is built
+_WORTH_A_LOCATOR = 5000  # points; once it is built, it gives the same answers as H3, ten times faster
 
 
 class City:
@@ -55,6 +57,11 @@ class City:
         graph.add_weighted_edges_from(zip(*(x[joined].tolist() for x in (a, b, km)), strict=True), "km")
         return networkx.freeze(graph)
 
+    def adjacent(self, zone_of_cell: Ints) -> Ints:
+        """The pairs of zones that an edge of `graph` joins: two rows, with a column for each direction."""
+        pairs = zone_of_cell[np.hstack([self._edges, self._edges[::-1]])]
+        return np.unique(pairs[:, pairs[0] != pairs[1]], axis=1)
+
     def travel_km(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """The distance ridden from `a` to `b`; infinite where no path joins them.
 
@@ -79,27 +86,28 @@ class City:
 
     def to_plane(self, points: ArrayLike) -> Floats:
         """Points as (east, north) km from the city's `center`."""
-        return sphere.to_plane(points, self.center)
+        return to_plane(points, self.center)
 
     def locate(self, points: ArrayLike) -> Ints:
         """The cell that holds each point, or -1 outside the city."""
-        table = sphere.as_points(points)
-        found, real = np.full(len(table), OUTSIDE), np.isfinite(table).all(axis=1)
-        found[real] = self._locate(table[real])
-        return found.reshape(sphere.shape_of(points))
+        return self._locate(sphere.to_spots(sphere.as_points(points))).reshape(sphere.shape_of(points))
 
     def cell_of(self, points: ArrayLike) -> Ints:
         """The cell of each point. A point outside the city counts to the nearest cell."""
         if np.isnan(points).any():
             raise ValueError("NaN has no cell; in `target` it marks a driver who stands still")
-        return self.nearest_where_outside(self.locate(points), np.asarray(points))
+        return self.cell_of_spots(sphere.to_spots(sphere.as_points(points))).reshape(sphere.shape_of(points))
 
-    def nearest_where_outside(self, cells: Ints, points: Points) -> Ints:
-        """Replace each -1 in `cells` with the cell nearest to its point."""
-        outside = cells == OUTSIDE
-        if outside.any():
-            cells[outside] = self._tree.query(sphere.unit_vectors(points[outside]))[1]
-        return cells
+    def spots(self, points: Points, with_cells: bool) -> sphere.Spots:
+        """Points in the form that compiled code reads. With cells, one outside the city has -1."""
+        spots = self.travel.spots(points)
+        if with_cells:
+            spots["cell"] = self._locate(spots)
+        return spots
+
+    def cell_of_spots(self, spots: sphere.Spots) -> Ints:
+        """`cell_of` for contiguous spots."""
+        return self._nearest_where_outside(self._locate(spots), spots)
 
     def contains(self, points: ArrayLike) -> Bools:
         """Whether each point lies in one of the city's cells, and on land: within its boundary, and not blocked."""
@@ -119,7 +127,7 @@ class City:
         towards = b - cosine * a
         sine = np.linalg.norm(towards, axis=2, keepdims=True)
         towards = towards / np.maximum(sine, 1e-300)
-        furthest_km = distance_km(sources, self.center) + self._radius_km
+        furthest_km = distance_km(sources, self.center) + self.radius_km
         span = np.minimum(np.arctan2(sine, cosine).ravel(), furthest_km / sphere.EARTH_KM)
         angle, cut, rows = np.zeros(len(sources)), sources.copy(), np.arange(len(sources))
         # Look along the whole line at the scale of a cell, then ever closer past the last point inside.
@@ -134,6 +142,14 @@ class City:
             cut[last > 0] = points[rows, last][last > 0]
         return cut
 
+    def kept_inside(self, sources: Points, targets: Points) -> Points:
+        """The targets, with those outside the city cut short at its edge."""
+        if (inside := self.contains(targets)).all():
+            return targets
+        kept = targets.copy()
+        kept[~inside] = self.cut_at_edge(sources[~inside], targets[~inside])
+        return kept
+
     def zones(self, size_km: float) -> Zones:
         """The cells in groups about `size_km` across. Below a cell's size, each cell is a zone."""
         if size_km not in self._zones:
@@ -147,26 +163,34 @@ class City:
         centers = np.repeat(self.centers, [len(each) for each in corners], axis=0)
         return 2 * float(distance_km(np.concatenate(corners), centers).max())
 
-    def _locate(self, points: Points) -> Ints:
-        self._asked_count += len(points)
+    @cached_property
+    def locator(self) -> Locator:
+        """The cells in the form that compiled code searches."""
+        return locator_of(list(self._index))
+
+    def _locate(self, spots: sphere.Spots) -> Ints:
+        self._asked_count += len(spots)
         if self._asked_count < _WORTH_A_LOCATOR + 30 * len(self.cells):
-            return self._ask_h3(points)
-        found = self._locator(points)
+            found = np.where(np.isnan(spots["x"]), OUTSIDE, UNSURE)
+        else:
+            found = unchecked(locate_all, self.locator, spots)(self.locator, spots)
         if (unsure := found == UNSURE).any():
-            found[unsure] = self._ask_h3(points[unsure])
+            cells = cells_at(sphere.points_of(spots[unsure]), self.resolution)
+            found[unsure] = np.fromiter(map(self._index.get, cells, repeat(OUTSIDE)), np.intp)
         return found
 
-    def _ask_h3(self, points: Points) -> Ints:
-        found = map(self._index.get, cells_at(points, self.resolution), repeat(OUTSIDE))
-        return np.fromiter(found, np.intp, len(points))
+    def _nearest_where_outside(self, cells: Ints, spots: sphere.Spots) -> Ints:
+        if (outside := cells == OUTSIDE).any():
+            cells[outside] = self._tree.query(sphere.vectors_of(spots)[outside])[1]
+        return cells
 
     def _beyond(self) -> set[int]:
         """The H3 cells just outside the city."""
         return {other for cell in self._index for other in h3.grid_disk(cell, 1)} - self._index.keys()
 
     @cached_property
-    def _locator(self) -> Locator:
-        return Locator(self._index | dict.fromkeys(self._beyond(), OUTSIDE))
+    def _edges(self) -> Ints:
+        return np.array(self.graph.edges, np.intp).reshape(-1, 2).T
 
     def _neighbours(self) -> Ints:
         """Two rows of cells, with a column for each pair of neighbours."""
@@ -175,7 +199,8 @@ class City:
         return np.array(pairs, dtype=np.intp).reshape(-1, 2).T
 
     @cached_property
-    def _radius_km(self) -> float:
+    def radius_km(self) -> float:
+        """No point of the city is further from its `center`."""
         return float(distance_km(self.centers, self.center).max()) + 2 * self.edge_km
 
     @cached_property

@@ -13,7 +13,7 @@ from shapely.affinity import translate
 from dds.arrays import Bools, Floats, Points
 from dds.errors import InputError
 from dds.space.cells import cells_at, centers_of, check_area
-from dds.space.plane import Bounds, Plane, flatten, unflatten
+from dds.space.projection import Bounds, Plane, flatten, unflatten
 from dds.space.shapes import read_shapes
 
 Area: TypeAlias = shapely.Geometry

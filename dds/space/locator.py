@@ -1,83 +1,94 @@
-"""The cell of a point, by H3's own outlines but in compiled code. What it cannot tell, it leaves to H3."""
+"""The cell of a point, by H3's own outlines but in compiled code, which cannot call H3 and is ten times as fast."""
 
 import math
+from itertools import product
+from typing import Any, NamedTuple
 
 import h3.api.basic_int as h3
 import numpy as np
 
-from dds.arrays import Floats, Ints, Points
+from dds.arrays import Floats, Ints
 from dds.compiled import compiled
-from dds.space.plane import Frame, Plane, flatten, plane_at, xy_of
-from dds.space.sphere import Spots, X, Y, Z, as_points, middle, to_spots, unit_vectors
+from dds.space.sphere import Spot, Spots, unit_vectors
 
 OUTSIDE, UNSURE = -1, -2
 
-_MOST_PIXELS = 8_000_000
 _MARGIN = 1e-9  # radians, or 6 mm: nearer to an edge than this, rounding decides
 
 
-class Locator:
-    """A raster names the few cells that a point may be in, and their edges, which are great circles, decide."""
+class Locator(NamedTuple):
+    """A hashed grid of cubes names the few cells that a point may be in, and their outlines decide."""
 
-    def __init__(self, answers: dict[int, int]) -> None:
-        """`answers` holds what to say for a point in each H3 cell. A point far from all of them is `OUTSIDE`."""
-        outlines = [h3.cell_to_boundary(cell) for cell in answers]
-        # A pentagon, or a cell that bends over an edge of H3's icosahedron, has another number of corners.
-        found = np.where([len(outline) == 6 for outline in outlines], list(answers.values()), UNSURE)
-        corners = as_points([(*outline, outline[0])[:6] for outline in outlines])
-        vectors = unit_vectors(corners).reshape(-1, 6, 3)
-        inward = np.cross(vectors, np.roll(vectors, -1, axis=1) - vectors)
-        inward /= np.maximum(np.linalg.norm(inward, axis=2, keepdims=True), 1e-300)
-
-        plane, sizes = plane_at(middle(corners)), [len(outline) for outline in outlines]
-        xy = flatten(plane, np.concatenate(outlines))
-        edge_km = h3.average_hexagon_edge_length(h3.get_resolution(next(iter(answers))))
-        pixel_km = max(edge_km / 3, float(np.ptp(xy, axis=0).max()) / math.sqrt(_MOST_PIXELS))
-        low = xy.min(axis=0) - 2 * pixel_km
-        raster = np.full(((xy.max(axis=0) - low) / pixel_km).astype(int) + 3, OUTSIDE, np.int32)
-        _paint(raster, (xy - low) / pixel_km, np.cumsum([0, *sizes]))
-        self._tables = plane, (float(low[0]), float(low[1]), pixel_km), raster, inward, found
-
-    def __call__(self, points: Points) -> Ints:
-        return _locate(to_spots(points), *self._tables)
+    side: float
+    """Of a cube, on the unit sphere."""
+    first_candidate: Ints
+    """By a cube's hash, where its part of `candidates` begins."""
+    candidates: Ints
+    balls: Floats
+    """By cell: the middle and the squared radius of a ball that holds it."""
+    first_corner: Ints
+    """By cell, where its part of `corners` begins."""
+    corners: Floats
 
 
-@compiled
-def _paint(raster: Ints, corners: Floats, starts: Ints) -> None:
-    """Give each whole (x, y) of the raster the outline that it lies in, and mark those that are only near one."""
-    for cell in range(len(starts) - 1):
-        outline = corners[starts[cell] : starts[cell + 1]]
-        for x in range(int(outline[:, 0].min()) - 1, int(outline[:, 0].max()) + 2):
-            for y in range(int(outline[:, 1].min()) - 1, int(outline[:, 1].max()) + 2):
-                inside = True
-                for side in range(len(outline)):
-                    a, b = outline[side - 1], outline[side]
-                    inside &= (b[0] - a[0]) * (y - a[1]) >= (b[1] - a[1]) * (x - a[0])
-                if inside or raster[x, y] == OUTSIDE:
-                    raster[x, y] = cell if inside else UNSURE
+def locator_of(cells: list[int]) -> Locator:
+    """A locator that answers with places in `cells`."""
+    outlines = [h3.cell_to_boundary(cell) for cell in cells]
+    sizes = np.array([len(outline) for outline in outlines])
+    first_corner, corners = np.append(0, sizes.cumsum()), unit_vectors(np.concatenate(outlines)).copy()
+    middles = np.add.reduceat(corners, first_corner[:-1])
+    middles /= np.linalg.norm(middles, axis=1, keepdims=True)
+    apart = np.linalg.norm(corners - middles.repeat(sizes, axis=0), axis=1)
+    radii = np.maximum.reduceat(apart, first_corner[:-1])[:, None] + 2 * _MARGIN
+    # A cube is as wide as the widest ball, so each ball touches only the cubes of its box's corners.
+    side, hashes = 2 * float(radii.max()), 1 << (8 * len(cells)).bit_length()
+    cubes = [np.floor((middles + radii * way) / side).astype(np.int64).T for way in product((-1, 1), repeat=3)]
+    keys = np.unique([_hash(x, y, z, hashes) * len(cells) + np.arange(len(cells)) for x, y, z in cubes])
+    first_candidate = np.append(0, np.bincount(keys // len(cells), minlength=hashes).cumsum())
+    return Locator(side, first_candidate, keys % len(cells), np.hstack([middles, radii**2]), first_corner, corners)
 
 
 @compiled
-def _locate(spots: Spots, plane: Plane, frame: Frame, raster: Ints, inward: Floats, answers: Ints) -> Ints:
-    found = np.full(len(spots), OUTSIDE)
+def locate_all(locator: Locator, spots: Spots) -> Ints:
+    """The cell of each spot, or `OUTSIDE`; `UNSURE` within millimetres of an edge, where H3 should be asked."""
+    found = np.empty(len(spots), np.intp)
     for row in range(len(spots)):
-        x, y = xy_of(plane, spots[row])
-        x, y = (x - frame[0]) / frame[2], (y - frame[1]) / frame[2]
-        if not (0 <= x < raster.shape[0] - 1 and 0 <= y < raster.shape[1] - 1) or raster[int(x), int(y)] == OUTSIDE:
-            continue
-        found[row] = UNSURE
-        for corner in range(4):
-            cell = raster[int(x) + corner % 2, int(y) + corner // 2]
-            if cell >= 0 and _depth(inward[cell], spots[row]) > _MARGIN:
-                found[row] = answers[cell]
-                break
+        cell, on_edge = locate(locator, spots[row])
+        found[row] = UNSURE if on_edge else cell
     return found
 
 
-@compiled(inline="always")
-def _depth(inward: Floats, spot: Spots) -> float:
-    """How far a spot lies inside the nearest edge of a cell."""
-    depth = 1.0
-    for side in range(6):
-        depth = min(depth, inward[side, 0] * spot[X] + inward[side, 1] * spot[Y] + inward[side, 2] * spot[Z])
-    return depth
+@compiled(inner=True, allocates=False)
+def locate(locator: Locator, spot: Spot) -> tuple[int, bool]:
+    """The cell whose outline holds a spot, or `OUTSIDE`, and whether rounding may have decided that."""
+    x, y, z, side, balls, corners = spot.x, spot.y, spot.z, locator.side, locator.balls, locator.corners
+    if math.isnan(x):
+        return OUTSIDE, False
+    key = _cube_hash(math.floor(x / side), math.floor(y / side), math.floor(z / side), len(locator.first_candidate) - 1)
+    on_edge, (nx, ny, nz) = False, (-y, x, 0.0) if abs(z) < 0.9 else (0.0, -z, y)
+    for slot in range(locator.first_candidate[key], locator.first_candidate[key + 1]):
+        cell, inside = locator.candidates[slot], False
+        dx, dy, dz = balls[cell, 0] - x, balls[cell, 1] - y, balls[cell, 2] - z
+        if dx * dx + dy * dy + dz * dz > balls[cell, 3]:
+            continue
+        # Count the edges that a great circle from the spot crosses; (nx, ny, nz) is at right angles to it.
+        last = locator.first_corner[cell + 1] - 1
+        ax, ay, az = corners[last, 0] - x, corners[last, 1] - y, corners[last, 2] - z
+        for corner in range(locator.first_corner[cell], last + 1):
+            bx, by, bz = corners[corner, 0] - x, corners[corner, 1] - y, corners[corner, 2] - z
+            turn = x * (ay * bz - az * by) + y * (az * bx - ax * bz) + z * (ax * by - ay * bx)
+            a_side, b_side = ax * nx + ay * ny + az * nz, bx * nx + by * ny + bz * nz
+            inside ^= ((a_side > 0) != (b_side > 0)) & ((turn > 0) == (b_side > a_side))
+            on_edge |= abs(turn) <= _MARGIN * (abs(bx - ax) + abs(by - ay) + abs(bz - az))
+            ax, ay, az = bx, by, bz
+        if inside:
+            return cell, on_edge
+    return OUTSIDE, on_edge
+
+
+def _hash(x: Any, y: Any, z: Any, count: int) -> Any:
+    """One of `count` numbers, which is a power of two, for a cube or for arrays of them."""
+    return (x * 73_856_093 + y * 19_349_663 + z * 83_492_791) & (count - 1)
+
+
+_cube_hash = compiled(inner=True, allocates=False)(_hash)

@@ -16,7 +16,7 @@ from dds.space.by_road import travel_by_road
 from dds.space.cells import centers_of
 from dds.space.city import City
 from dds.space.land import Area, Land
-from dds.space.plane import Bounds, Plane, flatten, plane_at
+from dds.space.projection import Bounds, Plane, flatten, plane_at
 from dds.space.roads import Roads
 from dds.space.sphere import middle
 from dds.space.travel import distance_km

@@ -1,19 +1,21 @@
 """Straight lines on the Earth: distances, offsets, and the `spot` form of a point that compiled loops use."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dds.arrays import Floats, Points
+from dds.arrays import Floats, Points, Record, Records, record
 from dds.compiled import compiled
 
 EARTH_KM = 6371.007180918475  # the radius that H3 uses
 
-# A spot is a row of floats: a point, its unit vector, its cell and its node in the travel tables.
-LAT, LNG, X, Y, Z, CELL, NODE = range(7)
-SPOT_SIZE = 7
-Spots = Floats
+SPOT = record(lat=float, lng=float, x=float, y=float, z=float, cell=np.int32, node=np.int32)
+"""A point with its unit vector, its cell and its node in the travel tables."""
+Spot: TypeAlias = Record
+Spots: TypeAlias = Records
+UNKNOWN_CELL = -2  # a cell is looked up only when someone needs it
 
 
 def shape_of(points: ArrayLike) -> tuple[int, ...]:
@@ -32,46 +34,58 @@ def as_points(points: ArrayLike) -> Points:
 
 @compiled
 def to_spots(points: Points) -> Spots:
-    """Spots for a table of points, with cell and node left at 0."""
-    spots = np.zeros((len(points), SPOT_SIZE))
+    """Spots for a table of points, with the cell unknown and the node 0."""
+    spots = np.empty(len(points), SPOT)
     for row in range(len(points)):
-        lat, lng = math.radians(points[row, 0]), math.radians(points[row, 1])
-        spots[row, LAT], spots[row, LNG] = points[row, 0], points[row, 1]
-        spots[row, X] = math.cos(lat) * math.cos(lng)
-        spots[row, Y] = math.cos(lat) * math.sin(lng)
-        spots[row, Z] = math.sin(lat)
+        spot, lat, lng = spots[row], math.radians(points[row, 0]), math.radians(points[row, 1])
+        spot.lat, spot.lng, spot.cell, spot.node = points[row, 0], points[row, 1], UNKNOWN_CELL, 0
+        spot.x, spot.y, spot.z = math.cos(lat) * math.cos(lng), math.cos(lat) * math.sin(lng), math.sin(lat)
     return spots
 
 
-@compiled
-def chord_squared(a: Spots, b: Spots) -> float:
+def points_of(records: Records) -> Points:
+    """The `lat` and `lng` of some records, as a table."""
+    points = np.empty((len(records), 2))
+    points[:, 0], points[:, 1] = records["lat"], records["lng"]
+    return points
+
+
+@compiled(inline="always")
+def chord_squared(a: Spot, b: Spot) -> float:
     """Grows with the distance between two spots, and needs no trigonometry."""
-    return float((a[X] - b[X]) ** 2 + (a[Y] - b[Y]) ** 2 + (a[Z] - b[Z]) ** 2)
+    x, y, z = a.x - b.x, a.y - b.y, a.z - b.z
+    return x * x + y * y + z * z
 
 
-@compiled
-def straight_km(a: Spots, b: Spots) -> float:
+@compiled(inner=True, allocates=False)
+def straight_km(a: Spot, b: Spot) -> float:
     """The great-circle distance between two spots."""
-    return 2 * EARTH_KM * math.asin(min(math.sqrt(chord_squared(a, b)) / 2, 1.0))
+    half_chord = math.sqrt(chord_squared(a, b)) / 2
+    return 2 * EARTH_KM * math.asin(1.0 if half_chord > 1 else half_chord)
 
 
-@compiled
-def between(a: Spots, b: Spots, share: float, out: Spots) -> None:
+@compiled(allocates=False)
+def between(a: Spot, b: Spot, share: float, out: Spot) -> None:
     """Set `out` to the point `share` of the way along the great circle from `a` to `b`."""
     angle = straight_km(a, b) / EARTH_KM
     of_a, of_b = 1.0, 0.0
     if angle > 0:
         whole = math.sin(angle)
         of_a, of_b = math.sin((1 - share) * angle) / whole, math.sin(share * angle) / whole
-    for axis in (X, Y, Z):
-        out[axis] = of_a * a[axis] + of_b * b[axis]
-    out[LAT] = math.degrees(math.atan2(out[Z], math.sqrt(out[X] ** 2 + out[Y] ** 2)))
-    out[LNG] = math.degrees(math.atan2(out[Y], out[X]))
+    out.x, out.y, out.z = of_a * a.x + of_b * b.x, of_a * a.y + of_b * b.y, of_a * a.z + of_b * b.z
+    out.lat = math.degrees(math.atan2(out.z, math.sqrt(out.x * out.x + out.y * out.y)))
+    out.lng = math.degrees(math.atan2(out.y, out.x))
+    out.cell = UNKNOWN_CELL
 
 
 def unit_vectors(points: ArrayLike) -> Floats:
     """Points as (x, y, z), in the same shape."""
-    return to_spots(as_points(points))[:, X : Z + 1].reshape(*shape_of(points), 3)
+    return vectors_of(to_spots(as_points(points))).reshape(*shape_of(points), 3)
+
+
+def vectors_of(spots: Spots) -> Floats:
+    """The unit vectors of contiguous spots, as a table that shares their memory."""
+    return spots.view(float).reshape(-1, SPOT.itemsize // 8)[:, 2:5]
 
 
 def from_vectors(vectors: Floats) -> Points:
@@ -86,7 +100,7 @@ def middle(points: Points) -> Points:
 
 
 def offset(points: ArrayLike, east_km: ArrayLike, north_km: ArrayLike) -> Points:
-    """Where a straight ride from each point ends. The arguments broadcast; `to_plane` is the inverse."""
+    """Where a straight ride from each point ends. The arguments broadcast."""
     start = np.radians(np.asarray(points, dtype=float))
     sin_lat, cos_lat = np.sin(start[..., 0]), np.cos(start[..., 0])
     angle, bearing = np.hypot(east_km, north_km) / EARTH_KM, np.arctan2(east_km, north_km)
@@ -95,14 +109,3 @@ def offset(points: ArrayLike, east_km: ArrayLike, north_km: ArrayLike) -> Points
     lat = np.degrees(np.arcsin(np.clip(sin_lat * up + cos_lat * north, -1, 1)))
     lng = np.degrees(start[..., 1] + np.arctan2(east, cos_lat * up - sin_lat * north))
     return np.stack([lat, (lng + 180) % 360 - 180], axis=-1)
-
-
-def to_plane(points: ArrayLike, center: ArrayLike) -> Floats:
-    """Points as (east, north) km from one centre, true in distance and bearing from it."""
-    lat, lng = np.radians(np.asarray(center, dtype=float))
-    east = [-math.sin(lng), math.cos(lng), 0]
-    north = [-math.sin(lat) * math.cos(lng), -math.sin(lat) * math.sin(lng), math.cos(lat)]
-    vectors = unit_vectors(points)
-    flat = vectors @ np.array([east, north]).T
-    angle = np.arctan2(np.linalg.norm(flat, axis=-1), vectors @ unit_vectors(center))
-    return np.asarray(flat * (EARTH_KM / np.sinc(angle / np.pi))[..., None])

@@ -1,20 +1,14 @@
 """How far a driver rides between two points, and along which way. Every distance in DDS comes from here."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dds.arrays import Floats, Ints, Points
+from dds.arrays import Floats, Ints
 from dds.compiled import compiled
-from dds.space.sphere import NODE, Spots, as_points, shape_of, straight_km, to_spots
-from dds.space.ways import Nodes
-
-
-class Snap(Protocol):
-    def __call__(self, points: Points, /) -> Ints:
-        """The node that each point belongs to."""
+from dds.space.sphere import Spot, Spots, as_points, shape_of, straight_km, to_spots
+from dds.space.ways import Ways, set_nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +21,13 @@ class Travel:
     factor: float
     extra_km: Floats = field(default_factory=lambda: np.zeros((1, 1), np.float32))
     """From node to node: at least 0, and infinite where no path joins them."""
-    next_node: Ints = field(default_factory=lambda: np.zeros((1, 1), np.int16))
-    """By last node, then by node: where the way next turns, or the last node when it runs straight there."""
-    nodes: Nodes | None = None
-    snap: Snap | None = None
+    ways: Ways | None = None
 
     def spots(self, points: ArrayLike) -> Spots:
         """Spots for points, each with its node."""
-        table = as_points(points)
-        spots = to_spots(table)
-        if self.snap is not None:
-            spots[:, NODE] = self.snap(np.nan_to_num(table))  # such as the target of a driver who has none
+        spots = to_spots(as_points(points))
+        if self.ways is not None:
+            set_nodes(self.ways.catchments, spots)
         return spots
 
     def km(self, a: ArrayLike, b: ArrayLike) -> Floats:
@@ -56,10 +46,10 @@ def distance_km(a: ArrayLike, b: ArrayLike) -> Floats:
     return Travel(1.0).km(a, b)
 
 
-@compiled
-def travel_km(factor: float, extra_km: Floats, a: Spots, b: Spots) -> float:
+@compiled(inner=True, allocates=False)
+def travel_km(factor: float, extra_km: Floats, a: Spot, b: Spot) -> float:
     """The travel distance from one spot to another."""
-    return factor * straight_km(a, b) + float(extra_km[int(a[NODE]), int(b[NODE])])
+    return factor * straight_km(a, b) + float(extra_km[a.node, b.node])
 
 
 @compiled

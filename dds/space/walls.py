@@ -35,7 +35,7 @@ def walls_of(land: "shapely.Geometry") -> Walls:
     return np.vstack([np.zeros((1, 4)), *levels])
 
 
-@compiled
+@compiled(allocates=False)
 def sees(walls: Walls, ax: float, ay: float, bx: float, by: float) -> bool:
     """Whether the segment from a to b crosses no wall."""
     dx, dy, row = bx - ax, by - ay, 1

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dds.arrays import Floats, Ints, Points, read_only
-from dds.space.sphere import from_vectors, middle, to_plane, unit_vectors
+from dds.space.projection import to_plane
+from dds.space.sphere import from_vectors, middle, unit_vectors
 from dds.space.travel import distance_km
 
 
@@ -28,9 +29,11 @@ class Zones:
 
     def mean_points(self, points: Points, cells: Ints, weights: Floats | None = None) -> Points:
         """The mean of the points in each zone, or the zone's centre where it has none."""
-        sums = 1e-9 * unit_vectors(self.centers)
-        np.add.at(sums, self.of_cell[cells], unit_vectors(points) * (1 if weights is None else weights[:, None]))
-        return from_vectors(sums)
+        used, place = np.unique(self.of_cell[cells], return_inverse=True)
+        sums, means = 1e-9 * unit_vectors(self.centers[used]), self.centers.copy()
+        np.add.at(sums, place, unit_vectors(points) * (1 if weights is None else weights[:, None]))
+        means[used] = from_vectors(sums)
+        return means
 
 
 def group_cells(centers: Points, size_km: float) -> Zones:

@@ -27,14 +27,15 @@ def _chases(view: dds.View, planner: Planner, held: Ints) -> tuple[Ints, Points]
     orders, idle, rules = view.orders, view.drivers, view.rules
     reach_km = 0.8 * view.city.edge_km if rules.same_cell else rules.radius_km
     longest_km = min(rules.patience_s, rules.max_wait_s) / 3600 * planner.speed_kmh / rules.detour
-    unheld = np.delete(np.arange(len(orders)), orders.id.searchsorted(held))
+    rows = orders.rows(held)
+    unheld = np.delete(np.arange(len(orders)), rows[rows >= 0])
     order, row, apart_km = nearby(planner, orders.origin[unheld], idle.position, reach_km + longest_km)
     order = unheld[order]
     beyond = orders.origin_cell[order] != idle.cell[row] if rules.same_cell else apart_km > reach_km
     order, row, apart_km = order[beyond], row[beyond], apart_km[beyond]
     if not len(order):
         return row, np.empty((0, 2))
-    here, origin, speed_kmh = idle.position[row], orders.origin[order], idle.speed_kmh[row]
+    here, origin, speed_kmh = idle.position[row], orders.origin[order], idle.speed_kmh[row] * view.traffic
     share = 1 - reach_km / np.maximum(apart_km, 1.001 * reach_km)  # of the way, until the order is in reach
     km = np.minimum(view.city.travel_km(here, origin), _NEVER_KM)
     ride_km, edge = share * km, here + share[:, None] * ((origin - here + 180) % 360 - 180)

@@ -40,7 +40,10 @@ class Offers(NamedTuple):
         orders, rules, order = view.orders, view.rules, self.order
         destination = view.city.centers[orders.destination_cell] if rules.same_cell else orders.destination
         pickup_s = self.pickup_km / self.speed_kmh * 3600
-        job_s = np.maximum(whole_steps(rules, pickup_s + orders.trip_s[order]), planner.period_s)
+        job_s = np.maximum(
+            whole_steps(rules, np.maximum(pickup_s, -orders.waited_s[order] - self.hold_s) + orders.service_s[order]),
+            planner.period_s,
+        )
         after = self._worth(view, planner, destination[order], self.hold_s + job_s)
         return planner.reward(orders.fare)[order] - WAIT_PRICE_PER_S * (self.hold_s + pickup_s) + after
 

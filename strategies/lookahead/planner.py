@@ -141,13 +141,15 @@ class Planner:
         rules, waiting = view.rules, view.orders
         drawn = self._forecast.futures(view, horizon_s, futures, view.rng)
         copy, row = np.indices((futures, len(waiting))).reshape(2, -1)
-        origin, destination, arrived_s, trip_s, fare = (
+        origin, destination, arrived_s, due_s, trip_s, fare = (
             np.concatenate([getattr(drawn, name), getattr(waiting, name)[row]])
-            for name in ("origin", "destination", "arrived_s", "trip_s", "fare")
+            for name in ("origin", "destination", "arrived_s", "due_s", "service_s", "fare")
         )
-        since_s, until_s = np.maximum(arrived_s, view.now_s), arrived_s + rules.max_wait_s
+        since_s, until_s = np.maximum(arrived_s, view.now_s), due_s + rules.max_wait_s
         if rules.patience_s < math.inf:
-            until_s = np.minimum(until_s, since_s + view.rng.exponential(rules.patience_s, len(since_s)))
+            until_s = np.minimum(
+                until_s, np.maximum(since_s, due_s) + view.rng.exponential(rules.patience_s, len(due_s))
+            )
         first_s, last_s = np.ceil(since_s / rules.step_s) * rules.step_s, until_s // rules.step_s * rules.step_s
         last = np.where(last_s >= first_s, self._rounded(last_s), -1)
         ahead = np.clip(self._rounded(first_s) - now, 0, periods)

@@ -44,8 +44,7 @@ def play_together(nights: Sequence[dds.Night], steps: int, decide: Decide) -> li
                 if step % steps == 0 and len((view := simulation.view()).drivers):
                     views[number] = view
         if views:
-            for number, moves in zip(list(views), decide(step // steps, views), strict=True):
-                views.pop(number)  # a view that is still held would have to be copied
+            for number, moves in zip(views, decide(step // steps, views), strict=True):
                 simulations[number].move(moves)
     return simulations
 
@@ -57,7 +56,8 @@ def outcomes(simulation: dds.Simulation, steps: int, decision: Ints, driver: Int
     """
     night = simulation.night
     fleet_size = len(night.driver_ids)
-    _, taken, matched_s, *_ = np.reshape(simulation.jobs, (-1, 5)).T
+    jobs = simulation.log[simulation.log["kind"] == dds.Event.MATCHED]
+    taken, matched_s = jobs["driver"], jobs["time_s"]
     decision_before = (np.round(matched_s / night.rules.step_s) - 1) // steps
     keys = decision * fleet_size + driver
     matched = np.isin(keys, (decision_before * fleet_size + taken).astype(np.intp))

@@ -50,10 +50,12 @@ class HeldLearner(dds.Learner):
     def prepare(self, history: dds.History) -> None:
         self.history = history
         self.steps = held_steps(self.hold, history.rules)
+        self._hold = -1
         self.checkpoint: dict[str, Any] | None = None
 
     def reposition(self, view: dds.View) -> dds.Moves | None:
-        due = round(view.now_s / view.rules.step_s) % self.steps == 0
+        hold = round(view.now_s / view.rules.step_s) // self.steps  # a live service may skip the step that begins it
+        due, self._hold = hold != self._hold, hold
         return self.decide(view) if due and len(view.drivers) else None
 
     def decide(self, view: dds.View) -> dds.Moves:

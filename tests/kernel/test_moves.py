@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from stories import at, mover, night, order, send_all, shift
+from stories import at, mover, night, order, scenario, send_all, shift
 
 import dds
 
@@ -79,3 +79,21 @@ def test_looking_changes_nothing(night_city):
         return lazy(view)
 
     assert dds.simulate(night_city, mover(lazy)).orders.equals(dds.simulate(night_city, mover(nosy)).orders)
+
+
+def test_the_drivers_own_seed_pins_who_heeds_moves():
+    def heeding(seed, **changes):
+        city = scenario(drivers__count=30, drivers__compliance=0.5, **changes)
+        return list(dds.simulate(city, send_all(1, 1), seed).drivers.reposition_km > 0)
+
+    assert heeding(0) != heeding(1)
+    assert heeding(0, drivers__seed=7) == heeding(1, drivers__seed=7)
+
+
+def test_a_moving_drivers_cell_keeps_up():
+    def check(view):
+        assert list(view.drivers.cell) == list(view.city.cell_of(view.drivers.position))
+        return dds.Moves(view.drivers.id, at(10))
+
+    result = dds.simulate(night([order(km=8)], [shift()], matching__radius="cell"), mover(check))
+    assert 0 < result.orders.pickup_km[0] < 2.5

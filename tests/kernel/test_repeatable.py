@@ -11,7 +11,6 @@ import pytest
 from stories import at, matcher, night, order, scenario, shift
 
 import dds
-from dds.kernel import simulation
 from dds.results.chart import chart_of
 from dds.results.digest import digest
 
@@ -49,15 +48,19 @@ def test_memory_is_flat_over_many_episodes():
     assert after - before < 100_000
 
 
-def test_a_decision_searches_what_is_open_and_not_what_is_past(monkeypatch):
-    sizes, search = [], simulation.search
-    monkeypatch.setattr(
-        simulation, "search", lambda *given: sizes.append(len(given[0]) + len(given[1])) or search(*given)
-    )
+def test_a_decision_searches_what_is_open_and_not_what_is_past():
+    sizes = []
     days_s = np.arange(14) * 86_400.0
     orders = [order(day_s + 60 * minute) for day_s in days_s for minute in range(20)]
     shifts = [shift(start_s=day_s, end_s=day_s + 3600) for day_s in days_s for _ in range(3)]
-    assert dds.simulate(night(orders, shifts, duration="14 d")).scores["served"] == 280
+
+    def searching(view):
+        grid, market = view.search_space()
+        matches = dds.ab_circle(view)
+        sizes.append(len(market.waiting) and len(market.waiting) + grid.frame["count"][0])
+        return matches
+
+    assert dds.simulate(night(orders, shifts, duration="14 d"), matcher(searching)).scores["served"] == 280
     assert max(sizes) == 4
 
 

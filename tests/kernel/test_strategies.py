@@ -53,8 +53,9 @@ def test_a_forbidden_move_does_too(answer, message):
 
 def columns(view):
     tables = {"orders": view.orders, "drivers": view.drivers, "busy": view.busy, "arrived": view.arrived}
+    tables |= {"booked": view.booked, "pairs": view.pairs()}
     found = {(name, key): getattr(table, key) for name, table in tables.items() for key in dir(table) if key[0] != "_"}
-    return {key: array for key, array in found.items() if isinstance(array, np.ndarray)} | vars(view.pairs())
+    return {key: array for key, array in found.items() if isinstance(array, np.ndarray) and key[1] != "spots"}
 
 
 def test_a_kept_view_never_changes_even_if_it_is_read_later(night_city):
@@ -171,3 +172,10 @@ def test_with_no_history_hotspot_does_not_take_one_order_for_a_busy_area():
 def test_ids_may_come_in_any_collection_of_whole_numbers(kind):
     strategy = matcher(lambda view: dds.Matches(kind([0]), kind([0])) if len(view.orders) else None)
     assert dds.simulate(night([order()], [shift()]), strategy).scores["served"] == 1
+
+
+def test_recent_orders_are_those_of_just_that_window():
+    seen = {}
+    made = night([order(time_s) for time_s in (10, 179, 180, 300, 301)])
+    dds.simulate(made, mover(lambda view: seen.update({view.now_s: list(view.recent(120).arrived_s)})))
+    assert seen[300] == [180, 300]

@@ -70,7 +70,8 @@ def test_a_night_with_nobody_has_blank_means():
     scores = dds.simulate(night()).scores
     blank = {name for name, value in scores.items() if math.isnan(value)}
     assert blank == {
-        *("response_rate", "wait_mean_s", "wait_p90_s", "pickup_km", "reposition_km", "utilisation", "income_gini")
+        *("response_rate", "wait_mean_s", "wait_p90_s", "pickup_km", "reposition_km", "utilisation", "income_gini"),
+        *("on_time_rate", "long_trip_rate", "empty_km", "overtime_s", "home_km", "pay", "profit"),
     }
 
 

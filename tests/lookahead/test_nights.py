@@ -30,7 +30,9 @@ def test_history_from_other_hubs_does_little_harm(night_city):
 
 
 def test_with_no_history_a_large_fleet_does_not_ride_about_as_a_herd():
-    hotspot, ours = scores(dds.load("manhattan", {"duration": "8 h"}).night(), "hotspot", "lookahead")
+    hotspot, ours = scores(
+        dds.load("manhattan", {"duration": "8 h", "orders.cancel_after_match": "never"}).night(), "hotspot", "lookahead"
+    )
     assert ours["served"] >= hotspot["served"]
     assert ours["reposition_km"] < 1.5 * hotspot["reposition_km"]
 

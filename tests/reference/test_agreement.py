@@ -115,7 +115,7 @@ city: {{center: {list(rules.center)}, radius: {rules.city_km} km, resolution: {r
 travel: {{empty_speed: {rules.empty_kmh} km/h, loaded_speed: {rules.loaded_kmh} km/h, detour: {rules.detour}}}
 matching: {{radius: {radius}, inner_radius: {rules.inner_km} km}}
 fare: {{base: {rules.base}, included: {rules.included_km} km, per_km: {rules.per_km}}}
-orders: {{file: orders.csv, patience: unlimited, max_wait: {rules.max_wait_s} s}}
+orders: {{file: orders.csv, patience: unlimited, cancel_after_match: never, max_wait: {rules.max_wait_s} s}}
 drivers: {{file: drivers.csv, groups: [{{name: keen}}, {{name: deaf, compliance: 0}}]}}
 """)
         return dds.load(folder / "night.yaml")

@@ -41,6 +41,7 @@ orders:
   options: {{gap_s: {gap_s}, service_s: {SERVICE_S}}}
   patience: {patience_s} s
   max_wait: 10 h
+  cancel_after_match: never
 drivers: {{count: {drivers}}}
 """)
     orders = dds.simulate(tmp_path / "queue.yaml", "stay").orders

@@ -47,7 +47,7 @@ def test_sectors_agree_with_bearings(seed, center):
     seen = agents.observe(view)
     for row, own in enumerate(points[10:]):
         for columns, others in ((agents.ORDERS, points[:10]), (agents.DRIVERS, np.delete(points[10:], row, 0))):
-            east, north = dds.space.sphere.to_plane(others, own).T
+            east, north = dds.space.projection.to_plane(others, own).T
             sector = np.round(np.degrees(np.arctan2(north, east)) / 60).astype(int) % 6
             expected = np.bincount(sector[np.hypot(east, north) <= 10], minlength=6)
             assert seen[row, columns].tolist() == expected.tolist()

@@ -15,8 +15,8 @@ from dds import InputError
 from dds.space import sphere
 from dds.space.cells import cells_in_circle
 from dds.space.city import City
-from dds.space.locator import UNSURE, Locator
-from dds.space.plane import flatten, plane_at, unflatten
+from dds.space.locator import UNSURE, locate_all
+from dds.space.projection import flatten, plane_at, to_plane, unflatten
 from dds.space.travel import Travel, distance_km
 
 POLE = (89.99, 10.0)
@@ -47,7 +47,7 @@ def test_a_straight_line_is_h3s_great_circle(a, b):
 def test_an_offset_is_as_long_as_it_says_and_both_planes_undo_it(start, east_km, north_km):
     end = sphere.offset(start, east_km, north_km)
     assert h3.great_circle_distance(start, tuple(end)) == pytest.approx(np.hypot(east_km, north_km), abs=1e-6)
-    assert sphere.to_plane(end, start) == pytest.approx([east_km, north_km], abs=1e-6)
+    assert to_plane(end, start) == pytest.approx([east_km, north_km], abs=1e-6)
     plane = plane_at(start)
     assert flatten(plane, end)[0] == pytest.approx([east_km, north_km], rel=0.002, abs=1e-6)
     assert distance_km(unflatten(plane, flatten(plane, end)), end) < 1e-6
@@ -57,7 +57,7 @@ def test_an_offset_is_as_long_as_it_says_and_both_planes_undo_it(start, east_km,
 def test_a_point_between_two_divides_their_distance(start, east_km, north_km, share):
     a, b, out = sphere.to_spots(np.array([start, sphere.offset(start, east_km, north_km), (0, 0)]))
     sphere.between(a, b, share, out)
-    parts = [h3.great_circle_distance(tuple(end[:2]), tuple(out[:2])) for end in (a, b)]
+    parts = [h3.great_circle_distance(end.item()[:2], out.item()[:2]) for end in (a, b)]
     assert parts == pytest.approx(np.hypot(east_km, north_km) * np.array([share, 1 - share]), abs=1e-6)
 
 
@@ -72,7 +72,7 @@ def test_distances_broadcast():
 @pytest.mark.parametrize(("radius_km", "resolution"), [(0.01, 7), (3, 8), (11, 7)])
 def test_a_round_city_holds_exactly_the_cells_that_touch_its_circle(center, radius_km, resolution):
     def gap_km(cell):
-        return shapely.Polygon(sphere.to_plane(h3.cell_to_boundary(cell), center)).distance(shapely.Point(0, 0))
+        return shapely.Polygon(to_plane(h3.cell_to_boundary(cell), center)).distance(shapely.Point(0, 0))
 
     around = h3.grid_disk(h3.latlng_to_cell(*center, resolution), 11)
     assert set(round_city(center, radius_km, resolution).cells) == {one for one in around if gap_km(one) <= radius_km}
@@ -92,7 +92,7 @@ def test_points_are_placed_as_h3_places_them_before_and_after_the_locator_is_bui
     expected = h3_indexes(city, points)
     for _ in range(9):
         assert (city.locate(points) == expected).all()
-    assert "_locator" in vars(city)
+    assert "locator" in vars(city)
     assert (pickle.loads(pickle.dumps(city)).contains(points) == (expected >= 0)).all()
 
 
@@ -104,8 +104,8 @@ def test_the_locator_copes_with_towns_all_over_the_world():
 
 
 def test_the_locator_seldom_needs_h3():
-    locator = Locator(dict.fromkeys(cells_in_circle(HANGZHOU, 5, 8), 0))
-    assert np.mean(locator(scatter(HANGZHOU, 3, 5000)) == UNSURE) < 0.01
+    found = locate_all(round_city(HANGZHOU).locator, sphere.to_spots(scatter(HANGZHOU, 9, 50_000)))
+    assert np.mean(found == UNSURE) < 1e-3
 
 
 @anywhere
@@ -123,6 +123,9 @@ def test_the_graph_joins_neighbours(center):
     expected = {(b, a) for a, b in pairs if city.cells[b] in h3.grid_disk(city.cells[a], 1)}
     assert {tuple(sorted(edge)) for edge in city.graph.edges} == expected
     assert networkx.is_connected(city.graph)
+    zone = city.zones(1.5).of_cell
+    touching = {(zone[a], zone[b]) for pair in expected for a, b in (pair, pair[::-1]) if zone[a] != zone[b]}
+    assert set(zip(*city.adjacent(zone), strict=True)) == touching
     for a, b, km in city.graph.edges(data="km"):
         assert km == pytest.approx(
             1.3 * h3.great_circle_distance(*map(h3.cell_to_latlng, (city.cells[a], city.cells[b])))
@@ -135,7 +138,7 @@ def test_a_target_outside_is_cut_where_its_line_leaves_the_city(center):
     cut = city.cut_at_edge(sources, targets)
     assert (h3_indexes(city, cut) >= 0).all()
     np.testing.assert_allclose(distance_km(sources, cut) + distance_km(cut, targets), distance_km(sources, targets))
-    ahead = np.array([sphere.to_plane(target, point) for point, target in zip(cut, targets, strict=True)])
+    ahead = np.array([to_plane(target, point) for point, target in zip(cut, targets, strict=True)])
     further = sphere.offset(cut, *(0.002 * ahead / np.linalg.norm(ahead, axis=1, keepdims=True)).T)
     assert (h3_indexes(city, further) < 0).all()
 

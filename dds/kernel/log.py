@@ -1,0 +1,106 @@
+"""The log of a run, and what it says of each order, driver and shift."""
+
+import math
+from enum import IntEnum
+
+import numpy as np
+
+from dds.arrays import Records, record
+from dds.compiled import compiled
+from dds.kernel.state import NONE
+
+
+class Event(IntEnum):
+    """The kinds of row in the log. `lat` and `lng` are where the driver is when the row is written."""
+
+    DECLINED = 0
+    """An offer with a pickup of `km`. `earlier` is the same order's decline before it."""
+    MATCHED = 1
+    """An offer accepted. The pickup of `km` is to end at `until_s`."""
+    CANCELLED = 2
+    """After a match, and `km` of the way."""
+    SERVED = 3
+    """A trip from `time_s` to `until_s`, written when its driver is free."""
+    UNREACHED = 4
+    """An order gave up that had no idle driver in reach at any decision."""
+    PASSED_BY = 5
+    """An order gave up that had."""
+    MOVED = 6
+    """The `km` of repositioning in an idle spell that has ended."""
+    SHIFT_ENDED = 7
+
+
+DECLINED, MATCHED, CANCELLED, SERVED, UNREACHED, PASSED_BY, MOVED, SHIFT_ENDED = map(int, Event)
+
+EVENT = record(
+    time_s=float,
+    until_s=float,
+    km=float,
+    lat=float,
+    lng=float,
+    kind=np.int32,
+    order=np.int32,
+    driver=np.int32,
+    shift=np.int32,
+    earlier=np.int32,
+)
+
+ORDER_TALLY = record(
+    end=int,  # the kind of its last event
+    driver=int,
+    shift=int,
+    declines=int,
+    matched_s=float,
+    reached_s=float,
+    trip_start_s=float,
+    end_s=float,  # the drop-off, the cancellation or the giving up
+    pickup_km=float,
+)
+DRIVER_TALLY = record(pickup_km=float, reposition_km=float, carrying_s=float, overtime_s=float)
+SHIFT_TALLY = record(lat=float, lng=float)  # where its driver finished
+
+
+def tally(log: Records, shifts: Records, terms: Records, order_count: int, driver_count: int) -> tuple[Records, ...]:
+    """Add a finished night's log up by order, by driver and by shift."""
+    orders = np.full(order_count, np.array((NONE, NONE, NONE, 0, *[math.nan] * 5), ORDER_TALLY))
+    drivers, finishes = np.zeros(driver_count, DRIVER_TALLY), np.zeros(len(shifts), SHIFT_TALLY)
+    _add_up(log, shifts, terms, orders, drivers, finishes)
+    return orders, drivers, finishes
+
+
+@compiled(allocates=False)
+def _add_up(
+    log: Records, shifts: Records, terms: Records, orders: Records, drivers: Records, finishes: Records
+) -> None:
+    for event in log:
+        if event.kind == MOVED:
+            drivers[event.driver].reposition_km += event.km
+            continue
+        if event.kind == SHIFT_ENDED:
+            finishes[event.shift].lat, finishes[event.shift].lng = event.lat, event.lng
+            continue
+        order = orders[event.order]
+        order.end, order.end_s = event.kind, event.time_s
+        if event.kind == DECLINED:
+            order.declines += 1
+        elif event.kind == MATCHED:
+            order.driver, order.shift, order.pickup_km = event.driver, event.shift, event.km
+            order.matched_s, order.reached_s = event.time_s, event.until_s
+        elif event.kind == CANCELLED or event.kind == SERVED:
+            driver, free_s = drivers[event.driver], event.time_s
+            if event.kind == CANCELLED:
+                order.pickup_km = event.km
+            else:
+                order.trip_start_s, order.end_s = event.time_s, event.until_s
+                free_s = event.until_s + terms[0].dropoff_handover_s
+            driver.pickup_km += order.pickup_km
+            shift, off_s = order.shift, order.matched_s
+            while shift != NONE and shifts[shift].start_s <= free_s:  # each shift that the job reaches into
+                start_s, end_s = shifts[shift].start_s, shifts[shift].end_s
+                driver.overtime_s += max(start_s - off_s, 0.0)
+                if event.kind == SERVED:
+                    until_s = min(min(end_s, event.until_s), terms[0].duration_s)
+                    driver.carrying_s += max(until_s - max(start_s, event.time_s), 0.0)
+                finishes[shift].lat, finishes[shift].lng = event.lat, event.lng  # unless it ends later
+                shift, off_s = shifts[shift].following, end_s
+            driver.overtime_s += max(free_s - off_s, 0.0)

@@ -1,0 +1,1 @@
+"""A strategy at work on a real service's state."""
