@@ -60,7 +60,7 @@ class Episode:
             self.result = self.simulation.result()
 
     def info(self) -> dict[str, Any]:
-        """The scores, once there are some. A seed fixes all that `step` returns, so compute times and blanks are out."""
+        """The scores, once there are some. Compute times and blanks are left out, so that equal runs compare equal."""
         if self.result is None:
             return {}
         scores = self.result.scores.items()
