@@ -1,6 +1,7 @@
 """Paths as users type them, and writing a file so that it is there whole or not at all."""
 
 import os
+import re
 from pathlib import Path
 
 
@@ -20,3 +21,8 @@ def write_atomically(path: Path, content: bytes) -> None:
 def resolved(folder: Path, typed: str) -> Path:
     """A path as a user typed it, from `folder`. A leading `~` is a home folder where there is such a one."""
     return folder / os.path.expanduser(typed)  # noqa: PTH111 (pathlib's raises for a file called ~trips.csv)
+
+
+def slug(text: str) -> str:
+    """A name from a user, made safe as part of a file's name."""
+    return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:40] or "x"

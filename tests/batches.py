@@ -1,5 +1,6 @@
 """A tiny scenario and some plugins, for the tests of batches."""
 
+import time
 from pathlib import Path
 from textwrap import dedent
 
@@ -82,3 +83,10 @@ def trips(days, hour=20):
         for i in range(10)
     ]
     return "\n".join(["time,origin_lat,origin_lng,destination_lat,destination_lng", *rows])
+
+
+def wait_for(condition):
+    deadline_s = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline_s
+        time.sleep(0.05)

@@ -6,12 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dds.batch.conduct import Options, conduct
 from dds.batch.plan import Source, make_plan
-from dds.batch.progress import Meter
+from dds.batch.pool import Pool
+from dds.batch.progress import Progress
+from dds.batch.run import Options, open_pool, run_batch
 from dds.errors import InputError
 from dds.plugins.compiling import compile_if_new
-from dds.results.failures import told
+from dds.results.failures import summarise
 
 
 class RunsFailed(RuntimeError):
@@ -33,6 +34,7 @@ def evaluate(
     trace: bool = False,
     cluster: str | None = None,
     device: str = "auto",
+    reuse: bool = False,
 ) -> Any:
     """Play every strategy on the same nights, and return the DataFrame behind runs.csv.
 
@@ -48,14 +50,14 @@ def evaluate(
     if trace and out is None:
         raise InputError("trace=True keeps each run's tables in a folder; name one with out=")
     sources = [scenario] if isinstance(scenario, str) or not isinstance(scenario, Sequence) else scenario
-    meter = Meter(shown=bool(sys.stderr and sys.stderr.isatty()))
-    compile_if_new(meter.say)
-    plan = make_plan(sources, _listed(strategies), seeds, sweep, stored=out is not None)
-    folder = None if out is None else Path(out)
-    options = Options(folder, jobs, jobs == 1 and not timeout_s, cluster, timeout_s, trace, device=device)
-    results = conduct(plan, options, meter)
+    progress = Progress(shown=bool(sys.stderr and sys.stderr.isatty()))
+    compile_if_new(progress.say)
+    plan = make_plan(sources, _listed(strategies), seeds, sweep, stored=out is not None, progress=progress)
+    options = Options(None if out is None else Path(out), timeout_s, trace, device=device, reuse=reuse)
+    with Pool() if jobs == 1 and not (timeout_s or cluster) else open_pool(progress, jobs, cluster) as pool:
+        results = run_batch(plan, pool, options, progress)
     if results.failures:
-        error = RunsFailed("\n".join([*told(results.failures), "", results.failures[0].details]).strip())
+        error = RunsFailed("\n".join([*summarise(results.failures), "", results.failures[0].details]).strip())
         error.runs, error.failures = results.runs, results.failures
         raise error
     return results.runs

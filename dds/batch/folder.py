@@ -1,26 +1,22 @@
-"""A results folder while a batch writes to it. Only one batch may, and only to names that are ours."""
+"""A results folder while a batch writes to it. Only one batch may, only to names that are ours, and over no other."""
 
-import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from ruamel.yaml import YAML
 
-from dds.batch.fingerprints import fingerprint
-from dds.batch.plan import Stage
-from dds.batch.players import slug
 from dds.errors import InputError
 from dds.files import write_atomically
-from dds.plugins.find import Part
 from dds.results import store
-from dds.results.store import RunKey, Store
+from dds.results.store import EARLIER, MANIFEST, RunKey, Store
 
-OUTPUTS = ("runs.csv", "summary.csv", "report.html", "batch.json")
-FAILURES = "failures.csv"
+OUTPUTS = (MANIFEST, "runs.csv", "summary.csv", "failures.csv", "report.html")
+"""The files that describe one batch."""
+TRACE_TABLES = ("orders", "drivers")
 
 
 class Folder:
@@ -33,12 +29,12 @@ class Folder:
         """Hold the folder for one batch. A fault of the disk in that time is an InputError."""
         try:
             if not (path / store.FILE).exists():
-                _refuse_others(path, [*OUTPUTS, FAILURES])
+                _refuse_others(path, ours=[])
             path.mkdir(parents=True, exist_ok=True)
             with FileLock(path / ".dds.lock", timeout=0):
-                runs = Store(path, create=True)
+                runs = Store(path, writing=True)
                 with runs.explained():
-                    _refuse_others(path, [] if runs.note(FAILURES) else [FAILURES])
+                    _refuse_others(path, runs.note("outputs") or [])
                     yield cls(path, runs)
         except Timeout:
             raise InputError(f"another batch is writing to {path}; wait for it, or choose another --out") from None
@@ -48,51 +44,56 @@ class Folder:
                 "resumes"
             ) from error
 
+    def set_aside(self, name: str) -> Path | None:
+        """Move the latest batch's files, if there are any, to a folder of their own."""
+        if not (
+            files := [path for output in self.store.note("outputs") or [] if (path := self.path / output).exists()]
+        ):
+            return None
+        homes = (self.path / EARLIER / (name + f"-{number}" * (number > 1)) for number in count(1))
+        home = next(each for each in homes if not any((each / file.name).exists() for file in files))
+        home.mkdir(parents=True, exist_ok=True)
+        for file in files:
+            file.rename(home / file.name)
+        return home
+
+    def write_manifest(self, manifest: dict[str, Any]) -> None:
+        """Write batch.json, without what only the report needs."""
+        brief = {key: value for key, value in manifest.items() if key != "maps"}
+        brief["settings"] = [{k: v for k, v in setting.items() if k != "facts"} for setting in manifest["settings"]]
+        self.write_outputs({MANIFEST: json.dumps(brief, indent=1).encode()})
+
+    def write_outputs(self, contents: Mapping[str, bytes | None]) -> None:
+        """Write some of `OUTPUTS`, and remove those with no content. The store notes which of the names are ours."""
+        ours = {"report.html", *(self.store.note("outputs") or [])}
+        written = {name: content for name, content in contents.items() if content}
+        self.store.save_note("outputs", sorted(ours | written.keys()))
+        for name, content in written.items():
+            self.write(name, content)
+        for name in (removed := ours & contents.keys() - written.keys()):
+            (self.path / name).unlink(missing_ok=True)
+        self.store.save_note("outputs", sorted(ours - removed | written.keys()))
+
     def write(self, name: str, content: bytes) -> None:
         path = self.path / name
         if not (path.is_file() and path.read_bytes() == content):
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content)
 
-    def write_failures(self, content: bytes | None) -> None:
-        """This file comes and goes, so the store notes when it is ours."""
-        if content:
-            self.store.save_note(FAILURES, True)
-            self.write(FAILURES, content)
-        elif self.store.note(FAILURES):
-            (self.path / FAILURES).unlink(missing_ok=True)
-            self.store.save_note(FAILURES, False)
+    def write_trace(self, key: RunKey, tables: dict[str, bytes]) -> None:
+        for name, content in tables.items():
+            self.write(f"{trace_stem(key)}.{name}.csv", content)
 
-    def record(self, manifest: dict[str, Any], stages: list[Stage]) -> None:
-        """Write down what the batch is made of: batch.json, each scenario in full, and the plugin files."""
-        for stage, entry in zip(stages, manifest["settings"], strict=True):
-            text = io.BytesIO()
-            YAML(typ="safe", pure=True).dump(entry["values"], text)
-            entry["resolved"] = f"inputs/{slug(stage.label)}-{fingerprint(stage.key, entry['values'])[:16]}.yaml"
-            self.write(entry["resolved"], text.getvalue())
-            for player, listed in zip(stage.players, entry["players"], strict=True):
-                listed["files"] = [name for half in player.halves for name in self._keep_sources(half.part)]
-        self.store.save_note("batch", manifest)
-        brief = [{key: value for key, value in entry.items() if key != "facts"} for entry in manifest["settings"]]
-        text_of = json.dumps(manifest | {"settings": brief}, indent=1)
-        self.write("batch.json", text_of.encode())
-
-    def _keep_sources(self, part: object) -> list[str]:
-        if not (isinstance(part, Part) and part.plugin.file):
-            return []
-        sources = part.plugin.file.sources()
-        home = f"inputs/{slug(part.plugin.file.path.stem)}-{fingerprint(sources)[:16]}"
-        for name, source in sources.items():
-            self.write(f"{home}/{name}", source.encode())
-        return [f"{home}/{name}" for name in sources]
+    def has_trace(self, key: RunKey) -> bool:
+        return all((self.path / f"{trace_stem(key)}.{name}.csv").exists() for name in TRACE_TABLES)
 
 
-def _refuse_others(folder: Path, names: list[str]) -> None:
-    for path in (folder / name for name in names):
+def trace_stem(key: RunKey) -> str:
+    """The stem of a run's tables, from the folder."""
+    return f"traces/{key.start[:12]}-{key.strategy[:12]}-seed{key.seed}"
+
+
+def _refuse_others(folder: Path, ours: list[str]) -> None:
+    for path in (folder / name for name in OUTPUTS if name not in ours):
         if path.exists() or path.is_symlink():
             raise InputError(f"{path} is not part of a DDS batch; move it, or choose another --out")
-
-
-def trace_name(key: RunKey) -> str:
-    """The stem of a run's tables, from the folder."""
-    return f"traces/{key.world[:12]}-{key.player[:12]}-seed{key.seed}"

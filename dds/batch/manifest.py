@@ -1,69 +1,82 @@
 """The description of a batch that its folder keeps. `Results` finds the batch's runs through it."""
 
-import platform
+import json
 import shlex
 import sys
-from contextlib import suppress
 from datetime import UTC, datetime
-from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any
 
-from dds.batch.plan import Stage
+from dds.batch import keys
+from dds.batch.plan import PlannedSetting
+from dds.batch.playing import Runs
+from dds.batch.progress import Progress
 from dds.results.digest import facts
 from dds.results.store import FORMAT
 from dds.version import VERSION
 
-_LIBRARIES = ("numpy", "scipy", "numba", "simpy", "h3", "duckdb", "pandas", "pulp", "highspy", "torch")
 
-
-def describe(plan: list[Stage], score: str, stored: bool) -> dict[str, Any]:
+def describe(runs: Runs, score: str, progress: Progress) -> dict[str, Any]:
+    """Only a batch with a folder gets what the report and a colleague need."""
     about = {
         "format": FORMAT,
         "dds": VERSION,
         "created": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC",
         "command": shlex.join(["dds", *sys.argv[1:]]) if sys.argv[1:2] == ["run"] else "dds.evaluate(...)",
-        "versions": _versions() if stored else {},
+        "versions": keys.versions(),
     }
-    settings = [_setting(stage) | {"facts": facts(stage.scenario) if stored else {}} for stage in plan]
-    return {"about": about, "score": score, "settings": settings}
+    settings, maps = [], dict[str, int]()
+    with progress.counting("Describing settings", len(runs.plan)) as advance:
+        for setting in runs.plan:
+            settings.append(entry := _setting(setting, runs))
+            if runs.folder:
+                entry["facts"] = facts(setting.scenario)
+                entry["facts"]["map"] = maps.setdefault(json.dumps(entry["facts"]["map"]), len(maps))
+            advance(1)
+    return {"about": about, "score": score, "settings": settings, "maps": list(map(json.loads, maps))}
 
 
-def _setting(stage: Stage) -> dict[str, Any]:
-    scenario = stage.scenario
+def identity(manifest: dict[str, Any], trace: bool) -> str:
+    """Batches with the same identity have the same tables, so the later one resumes the earlier."""
+    shown = "label", "description", "seeds", "starts", "strategies"
+    return keys.fingerprint(manifest["score"], trace, [[each[key] for key in shown] for each in manifest["settings"]])
+
+
+def _setting(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:
+    scenario = setting.scenario
     return {
-        "scenario": stage.name,
-        "label": stage.label,
+        "scenario": setting.experiment.name,
+        "label": setting.label,
         "description": scenario.settings.description,
-        "changes": stage.changes,
-        "values": {key: value for key, value in scenario.document.values.items() if key not in ("strategies", "seeds")},
-        "sha256": stage.sha256,
+        "changes": setting.changes,
+        "sha256": setting.sha256,
         "dirt": list(map(str, scenario.dirt)),
         "notes": scenario.notes,
         "recorded": bool(scenario.settings.orders.file),
-        "seeds": stage.seeds,
-        "worlds": [_world(stage, start) for start in scenario.starts],
-        "players": [
+        "seeds": setting.experiment.seeds,
+        "starts": [_start(setting, start) for start in scenario.starts],
+        "strategies": [
             {
-                "strategy": player.label,
-                "training_seed": player.training_seed,
-                "key": player.key,
-                "models": [f"models/{lesson.files[lesson.keep]}" for lesson in player.lessons.values()],
+                "strategy": spec.label,
+                "training_seed": spec.training_seed,
+                "key": runs.strategy_key(setting, spec),
+                "models": [
+                    f"models/{Path(half.model.name).name}"
+                    for half in spec.halves
+                    if spec.train and half.model and not half.options.get("model")
+                ],
             }
-            for player in stage.players
+            for spec in setting.strategies
         ],
     }
 
 
-def _world(stage: Stage, start: datetime) -> dict[str, Any]:
+def _start(setting: PlannedSetting, start: datetime) -> dict[str, Any]:
     """Seed `n` plays the orders of `days[n % len(days)]`."""
-    scenario = stage.scenario
+    scenario = setting.scenario
     days = scenario.history(start).starts if scenario.settings.nights == "history" else []
-    return {"start": str(start), "key": stage.world(start), "days": list(map(str, dict.fromkeys(days or [start])))}
-
-
-def _versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for name in _LIBRARIES:
-        with suppress(PackageNotFoundError):
-            found[name] = version(name)
-    return found
+    return {
+        "start": str(start),
+        "key": setting.start_key(start),
+        "days": list(map(str, dict.fromkeys(days or [start]))),
+    }

@@ -2,63 +2,75 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, count, product
 from os import PathLike
 from typing import Any
+from uuid import uuid4
 
 from dds import limits
-from dds.batch import fingerprints
-from dds.batch.entries import entries_of
-from dds.batch.fingerprints import FileHashes, fingerprint
-from dds.batch.players import Player, entrants_of
+from dds.batch import keys
+from dds.batch.pool import Shared
+from dds.batch.progress import Progress
 from dds.batch.seeds import DEFAULT_SEEDS, read_seeds
+from dds.batch.strategy_entries import strategies_of
 from dds.errors import InputError
+from dds.plugins.spec import Spec
 from dds.scenario.document import Document
 from dds.scenario.load import load_document
 from dds.scenario.scenario import Scenario
+from dds.user_code.file_reads import file_digest
 
 Source = Scenario | str | PathLike[str]
-_NOT_SWEPT = {"strategies": "-s", "seeds": "--seeds", "sweep": "--set", "name": "a file", "extends": "a file"}
+_BATCH_KEYS = {"strategies": "-s", "seeds": "--seeds", "sweep": "--set"}
+_NOT_SWEPT = _BATCH_KEYS | {"name": "a file", "extends": "a file"}
 
 
-@dataclass(frozen=True)
-class Stage:
-    """One scenario with one choice of the swept values, and who plays it."""
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """One scenario of a batch, with what the command or the file asks for it."""
 
     name: str
+    document: Document
+    strategies: list[Spec]
+    seeds: list[int]
+    sweep: dict[str, list[Any]]
+
+    @property
+    def setting_count(self) -> int:
+        return math.prod(map(len, self.sweep.values()))
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedSetting:
+    """An experiment's scenario with one choice of the swept values."""
+
+    experiment: Experiment
     changes: dict[str, Any]
     """The swept values, as the tables show them."""
     scenario: Scenario
     key: str
     sha256: dict[str, str]
     """Of each file that the scenario has read."""
-    seeds: list[int]
-    players: list[Player]
-    leads: bool
-    """Whether it is its scenario's first, whose first night is kept for the replay."""
+    strategies: list[Spec]
+    """A learner with no model comes once for each training seed."""
+    keeps_replay: bool = False
+    """Whether its first night is recorded for the report's replay."""
 
     @property
     def label(self) -> str:
         swept = ", ".join(f"{key}={value}" for key, value in self.changes.items())
-        return f"{self.name} ({swept})" if swept else self.name
+        return self.experiment.name + f" ({swept})" * bool(swept)
 
     @property
     def run_count(self) -> int:
-        return len(self.scenario.starts) * len(self.seeds) * len(self.players)
+        return len(self.scenario.starts) * len(self.experiment.seeds) * len(self.strategies)
 
-    @property
-    def first_night(self) -> tuple[datetime, int]:
-        return self.scenario.starts[0], self.seeds[0]
-
-    def stands_for_label(self, player: Player) -> bool:
-        """Whether it is the first of a strategy's training seeds."""
-        return player is next(each for each in self.players if each.label == player.label)
-
-    def world(self, start: datetime) -> str:
-        return fingerprint(self.key, self.scenario.settings.nights, str(start))
+    def start_key(self, start: datetime) -> str:
+        """With a seed and a strategy's key, this fixes a run."""
+        return keys.fingerprint(keys.of_simulator(), self.key, self.scenario.settings.nights, str(start))
 
 
 def make_plan(
@@ -67,41 +79,80 @@ def make_plan(
     seeds: Any = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,
     stored: bool = True,
-) -> list[Stage]:
+    progress: Progress | None = None,
+) -> list[PlannedSetting]:
     """`strategies` and `seeds` replace each scenario's own, and `sweep` adds to its own.
 
-    Runs that are not `stored` need no fingerprint of the scenario's files, which may be gone by now.
+    Runs that are not `stored` need no key from the scenario's files, which may be gone by now.
     """
-    plan, hashes, names, total = list[Stage](), FileHashes(), set[str](), 0
+    experiments: dict[Experiment, Source] = {}
     for source, document in _distinct(sources):
-        name = _unique_name(source, document, names)
-        entries, own_seeds = entries_of(document, strategies), _seeds(document, seeds)
-        swept = _sweep(document, sweep or {})
-        _check_size(total + math.prod(map(len, swept.values())) * len(entries) * len(own_seeds))
-        entrants = entrants_of(entries, hashes)
-        for index, values in enumerate(product(*swept.values())):
-            changes = dict(zip(swept, values, strict=True))
-            # What is stored is keyed by the files as they are now, so they are read again.
-            scenario = source if isinstance(source, Scenario) and not (changes or stored) else _load(document, changes)
-            key = (
-                fingerprints.of_scenario(scenario, hashes) if stored else fingerprint(name, changes | {"nights": None})
-            )
-            files = chain.from_iterable(fingerprints.data_files(scenario).values() if stored else [])
-            sha256 = {str(path): hashes[path] for path in files}
-            players = [player for entrant in entrants for player in entrant.players(scenario, key)]
-            shown = {dotted: _shown(value) for dotted, value in changes.items()}
-            plan.append(Stage(name, shown, scenario, key, sha256, own_seeds, players, leads=not index))
-            _check_size(total := total + plan[-1].run_count)
+        name = _unique_name(source, document, {each.name for each in experiments})
+        asked = strategies_of(document, strategies), _seeds(document, seeds), _sweep(document, sweep or {})
+        experiments[Experiment(name, _without_batch_keys(document), *asked)] = source
+    _check_size(sum(each.setting_count * len(each.strategies) * len(each.seeds) for each in experiments))
+
+    plan, run_count, total = [], 0, sum(each.setting_count for each in experiments)
+    with (progress or Progress(shown=False)).counting("Checking settings", total) as advance:
+        for experiment, source in experiments.items():
+            for setting in _settings(experiment, source, stored):
+                plan.append(setting)
+                _check_size(run_count := run_count + setting.run_count)
+                advance(1)
     return plan
+
+
+def shared_scenarios(settings: Iterable[PlannedSetting]) -> Iterator[Shared]:
+    """Each setting's scenario as a job's argument. A city with a map is large, and settings may share it."""
+    city = None
+    for setting in settings:
+        if not city or city.value is not setting.scenario.city:
+            city = Shared("city", setting.scenario.city)
+        yield Shared("scenario", setting.scenario, f"{setting.key} {setting.scenario.settings.nights}", city)
+
+
+def _settings(experiment: Experiment, source: Source, stored: bool) -> Iterator[PlannedSetting]:
+    unstored = uuid4().hex
+    for index, values in enumerate(product(*experiment.sweep.values())):
+        changes = dict(zip(experiment.sweep, values, strict=True))
+        if isinstance(source, Scenario) and not (changes or stored):
+            scenario = source
+        else:  # what is stored is keyed by the files as they are now, so they are read again
+            scenario = Scenario(experiment.document.changed(changes))
+        key = keys.of_scenario(scenario) if stored else keys.fingerprint(unstored, changes | {"nights": None})
+        files = chain.from_iterable(keys.data_files(scenario).values() if stored else [])
+        sha256 = {str(path): file_digest(path) for path in files}
+        strategies = [each for spec in experiment.strategies for each in _entered(spec, scenario)]
+        shown = {dotted: _shown(value) for dotted, value in changes.items()}
+        yield PlannedSetting(experiment, shown, scenario, key, sha256, strategies, keeps_replay=stored and not index)
+
+
+def _entered(spec: Spec, scenario: Scenario) -> list[Spec]:
+    """A strategy that fits a scenario, once for each of its training seeds."""
+    try:
+        for half in spec.halves:
+            if half.model:
+                with half.loaded() as kind:
+                    half.model.check_fits(kind.__name__, scenario.history())
+        if spec.train:
+            scenario.history().require()
+    except InputError as error:
+        raise InputError(f"{spec.where}{spec.label}: {error}") from error
+    return [replace(spec, training_seed=seed) for seed in spec.train.seeds] if spec.train else [spec]
+
+
+def _without_batch_keys(document: Document) -> Document:
+    """A long sweep must not be copied into each of its settings. The lines of its keys are kept, for messages."""
+    values = {key: value for key, value in document.values.items() if key not in _BATCH_KEYS}
+    sources = {key: line for key, line in document.sources.items() if len(key) < 3 or key[0] not in _BATCH_KEYS}
+    return replace(document, values=values, sources=sources)
 
 
 def _unique_name(source: Source, document: Document, taken: set[str]) -> str:
     """A scenario whose name is taken goes by its path, or else by a number."""
     name = str(document.values.get("name"))
     names = chain([name], [] if isinstance(source, Scenario) else [str(source)], (f"{name} ({n})" for n in count(2)))
-    name = next(each for each in names if each not in taken)
-    taken.add(name)
-    return name
+    return next(each for each in names if each not in taken)
 
 
 def _distinct(sources: Sequence[Source]) -> list[tuple[Source, Document]]:
@@ -113,11 +164,6 @@ def _distinct(sources: Sequence[Source]) -> list[tuple[Source, Document]]:
     if not found:
         raise InputError("a batch needs a scenario, such as night-city")
     return found
-
-
-def _load(document: Document, changes: dict[str, Any]) -> Scenario:
-    changed = document.changed(changes)
-    return Scenario(replace(changed, values={key: value for key, value in changed.values.items() if key != "sweep"}))
 
 
 def _seeds(document: Document, given: Any) -> list[int]:

@@ -1,18 +1,18 @@
 """Progress on stderr: bars on a terminal, and a line now and then in a log."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
+from rich import progress
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-_LINE_EVERY_S = 15
+_FIRST_LINE_S, _LINE_EVERY_S = 0.25, 15
 
 
-class Meter:
-    """Counts runs, or episodes of training. `say` is heard even when the counting is not `shown`."""
+class Progress:
+    """Counts settings, episodes or runs. `say` is heard even when the counting is not `shown`."""
 
     def __init__(self, shown: bool = True) -> None:
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -22,25 +22,23 @@ class Meter:
         self._console.print(text)
 
     @contextmanager
-    def counting(self, what: str, total: int, done: int = 0) -> Iterator[None]:
-        columns = (TextColumn(what), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-        self._live = self._console.is_terminal or self._console.is_jupyter
-        self._bar = Progress(
+    def counting(self, what: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+        """Give a function that adds to the count. What is quickly over leaves nothing in a log."""
+        columns = what, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+        bar = progress.Progress(
             *columns, console=self._console, transient=True, refresh_per_second=4, speed_estimate_period=600
         )
-        self._task = self._bar.add_task(what, total=total, completed=done)
-        self._said_s = time.monotonic()
-        with self._bar if self.shown and self._live else nullcontext():
-            yield
-        if self.shown and not self._live:
-            self._say_count()
+        bar.add_task(what, total=total, completed=done)
+        task, shown = bar.tasks[0], self.shown and total > 1
+        is_live, next_line_s = self._console.is_terminal or self._console.is_jupyter, time.monotonic() + _FIRST_LINE_S
 
-    def advance(self, count: float) -> None:
-        self._bar.advance(self._task, count)
-        if self.shown and not self._live and time.monotonic() - self._said_s > _LINE_EVERY_S:
-            self._say_count()
+        def advance(count: int) -> None:
+            nonlocal next_line_s
+            bar.advance(task.id, count)
+            if count and shown and not is_live and time.monotonic() > next_line_s:
+                next_line_s = time.monotonic() + _LINE_EVERY_S
+                left = f", about {timedelta(seconds=task.time_remaining)} left" if task.time_remaining else ""
+                self.say(f"{what}: {task.completed:,.0f} of {total:,}{left}")
 
-    def _say_count(self) -> None:
-        task, self._said_s = self._bar.tasks[0], time.monotonic()
-        left = f", about {timedelta(seconds=task.time_remaining)} left" if task.time_remaining else ""
-        self.say(f"{task.description}: {task.completed:,.0f} of {task.total:,.0f}{left}")
+        with bar if shown and is_live else nullcontext():
+            yield advance

@@ -19,7 +19,7 @@ def check_scenario(name_or_path: str) -> None:
     click.echo(": ".join(filter(None, [scenario.name, scenario.settings.description])))
     for label, text in _contents(scenario, night).items():
         click.echo(f"  {label:<8} {text}")
-    labels = ", ".join(dict.fromkeys(player.label for player in plan[0].players))
+    labels = ", ".join(dict.fromkeys(spec.label for spec in plan[0].strategies))
     click.echo(f"  {'batch':<8} {sum(stage.run_count for stage in plan):,} runs, of {labels}")
     show_files(scenario)
     if isinstance(scenario.demand, Replay):

@@ -16,19 +16,23 @@ from dds.errors import InputError
 def listing(strategies: tuple[str, ...]) -> None:
     """List the strategies with their options, and the bundled scenarios."""
     from dds.learning.model import bundled_models
-    from dds.plugins.find import Plugin, installed
+    from dds.plugins.find import find, installed
+    from dds.plugins.spec import Spec
     from dds.scenario.document import read_document
     from dds.scenario.load import bundled
 
     if strategies:
         for name in strategies:
-            _show_strategy(name, Plugin.find(name).load(), {})
+            for half in find(name).halves:
+                with half.loaded() as kind:
+                    _show_strategy(half.label, kind, {})
         return
     click.secho("Strategies", bold=True)
     shown: dict[tuple[str, ...], tuple[str, type]] = {}
     for name in sorted(installed()):
         try:
-            _show_strategy(name, Plugin(name).load(), shown)
+            with Spec(name, installed()[name]).loaded() as kind:
+                _show_strategy(name, kind, shown)
         except InputError as error:  # one broken package must not hide the rest
             click.echo(f"  {name:<22}{error}")
     click.secho("\nScenarios", bold=True)

@@ -1,11 +1,10 @@
 """`dds run`: compare strategies on the same nights."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import click
-
-INTERRUPTED = 130
 
 
 @click.command()
@@ -25,36 +24,40 @@ INTERRUPTED = 130
 @click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
 @click.option("--timeout", metavar="TIME", help="Stop a run that takes longer: seconds, or such as 10min.")
 @click.option("--trace", is_flag=True, help="Keep every run's order and driver tables too.")
-@click.option("--score", type=click.Choice(["served", "income"]), default="served", help="What the verdict ranks by.")
+@click.option("--score", default="served", show_default=True, help="The score that the verdict ranks by.")
 @click.option("--device", default="auto", show_default=True, help="Where learners with no model are trained.")
+@click.option("--reuse", is_flag=True, help="Trust the stored runs of plugins whose reads DDS cannot watch.")
 def run(
     scenarios: tuple[str, ...],
     strategies: tuple[str, ...],
     seeds: str | None,
     sets: tuple[str, ...],
     out: Path,
+    jobs: int | None,
+    cluster: str | None,
     timeout: str | None,
-    **options: Any,
+    **flags: Any,
 ) -> None:
     """Compare strategies on the same nights.
 
     A SCENARIO is a YAML file or a bundled name. Each run is saved as it ends, and the same command resumes.
     """
-    from dds.batch.conduct import Options, conduct
     from dds.batch.plan import make_plan
-    from dds.batch.progress import Meter
-    from dds.cli.comparison import introduce, show
+    from dds.batch.progress import Progress
+    from dds.batch.run import Options, open_pool, run_batch
+    from dds.cli.run_output import introduce, show
     from dds.plugins.compiling import compile_if_new
 
-    timeout_s, meter = None if timeout is None else _seconds(timeout), Meter()
+    options, progress = Options(out, None if timeout is None else _seconds(timeout), **flags), Progress()
+    compile_if_new(progress.say)
+    plan = make_plan(scenarios, strategies, seeds, read_sets(sets), progress=progress)
+    introduce(plan)
     try:
-        compile_if_new(meter.say)
-        plan = make_plan(scenarios, strategies, seeds, read_sets(sets))
-        introduce(plan)
-        results = conduct(plan, Options(out, timeout_s=timeout_s, **options), meter)
+        with open_pool(progress, jobs, cluster) as pool:
+            results = run_batch(plan, pool, options, progress)
     except KeyboardInterrupt:
-        click.echo(f"\nInterrupted. Finished runs are kept in {out}, and the same command resumes.", err=True)
-        raise SystemExit(INTERRUPTED) from None
+        click.echo(f"\nFinished runs are kept in {out}, and the same command resumes.", err=True)
+        raise
     show(results)
     if results.failures:
         raise SystemExit(1)
@@ -73,8 +76,17 @@ def read_sets(sets: tuple[str, ...]) -> dict[str, list[Any]]:
             raise InputError(f"--set {key} is given twice; to sweep it, write {key}=a,b")
         # Only a list or a mapping can hold a comma of its own.
         nested = values.startswith(("[", "{", '"', "'"))
-        sweep[key] = read_value(f"[{values}]") if nested else [read_value(v) for v in values.split(",") if v.strip()]
+        sweep[key] = read_value(f"[{values}]") if nested else [_value(v) for v in values.split(",") if v.strip()]
     return sweep
+
+
+def _value(text: str) -> Any:
+    """A plain number or quantity needs no YAML parser, which would take seconds over a long sweep."""
+    from dds.scenario.document import read_value
+
+    if plain := re.fullmatch(r"(\d{1,15})(\.\d+)?( ?(s|min|h|m|km|km/h|%))?", text.strip()):
+        return plain[0] if plain[3] else float(text) if plain[2] else int(text)
+    return read_value(text)
 
 
 def _seconds(text: str) -> float:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from dds.cli.run import INTERRUPTED, read_sets
+from dds.cli.run import read_sets
 from dds.errors import InputError
 
 
@@ -20,49 +20,45 @@ def train(
     scenario: str, strategy: str, out: Path, episodes: int | None, seed: int, device: str, changes: tuple[str, ...]
 ) -> None:
     """Train a learning strategy on a scenario's history. The same command resumes."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from dds.batch import fingerprints
-    from dds.kernel.strategy import halves
+    from dds.batch import keys
+    from dds.batch.progress import Progress
     from dds.learning import training
     from dds.learning.learner import Learner
     from dds.learning.model import read_model
     from dds.plugins.compiling import compile_if_new
-    from dds.plugins.find import parse, resolve
+    from dds.plugins.find import find
     from dds.report.curve import write_curve
     from dds.scenario.load import load
-    from dds.user_code import blame
+    from dds.user_code.tracebacks import blame
 
-    learner, other_half = halves(resolve(strategy))
-    if learner is not other_half:
+    spec, swept, progress = find(strategy), read_sets(changes), Progress()
+    if len(spec.halves) > 1:
         raise InputError(f"train each half of {strategy} by itself, then give it its model=FILE")
-    if not isinstance(learner, Learner):
+    if not spec.is_learner():
         raise InputError(f"{strategy} does not learn, so it needs no training; `dds list` marks those that do")
-    swept = read_sets(changes)
     if several := [key for key, values in swept.items() if len(values) != 1]:
         raise InputError(f"--set {several[0]}: one training takes one value; `dds run` trains for each of a sweep")
     loaded = load(scenario, {key: values[0] for key, values in swept.items()})
 
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    part, hashes = parse(strategy)[0].parts[0], fingerprints.FileHashes()
-    source = fingerprints.of_installed(type(learner)) + fingerprints.of_half(part, learner, hashes)
-    source += fingerprints.of_scenario(loaded, hashes)
-    compile_if_new(console.print)
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True) as bar:
-        task = bar.add_task("Training", total=episodes or learner.default_episodes)
+    compile_if_new(progress.say)
+    with spec.built() as learner:
+        assert isinstance(learner, Learner)
+        source, done = keys.of_training(keys.with_key(spec, learner), loaded), 0
 
         def show(row: training.Row) -> None:
-            bar.update(task, completed=row["episode"])
-            console.print("  ".join(f"{name} {value:.5g}" for name, value in row.items()))
+            nonlocal done
+            progress.say("  ".join(f"{name} {value:.5g}" for name, value in row.items()))
+            advance(int(row["episode"]) - done)
+            done = int(row["episode"])
 
         try:
-            training.train(learner, loaded, out, episodes, seed, device, show, console.print, source)
+            with progress.counting("Episodes", episodes or learner.default_episodes) as advance:
+                training.train(learner, loaded, out, episodes, seed, device, show, progress.say, source)
         except InputError:
             raise
         except KeyboardInterrupt:
-            console.print("Interrupted. The same command resumes from the last checkpoint.")
-            raise SystemExit(INTERRUPTED) from None
+            progress.say("The same command resumes from the last checkpoint.")
+            raise
         except Exception as error:
             raise click.ClickException(f"the training failed: {blame(error)}") from error
 

@@ -37,6 +37,17 @@ def curve_path(out: Path) -> Path:
     return out.with_suffix(".curve.csv")
 
 
+def check_device(learner: type, device: str) -> None:
+    """Refuse a device that torch cannot compute on here, if the learner uses torch."""
+    if device not in ("auto", "cpu") and "torch" in getattr(learner, "needs", ()):
+        import torch
+
+        try:
+            torch.ones(1, device=device).cpu()
+        except Exception:  # each backend has an error of its own
+            raise InputError(f"torch cannot use the device {device!r} here; try auto, cpu or cuda") from None
+
+
 def train(
     learner: Learner,
     scenario: Scenario,
@@ -54,6 +65,7 @@ def train(
     `source` stands for the learner's code and the scenario's content: when it changes, this is another training.
     """
     learner.check_installed()
+    check_device(type(learner), device)
     if learner.model:
         raise InputError(f"training makes a model, so leave out the option model={learner.model}")
     episodes = learner.default_episodes if episodes is None else episodes

@@ -17,11 +17,11 @@ from dds.kernel.strategy import Strategy, halves, overrides
 from dds.learning.learner import Learner
 from dds.learning.model import read_model
 from dds.learning.training import train
-from dds.plugins.find import resolve
+from dds.plugins.find import find
 from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario
-from dds.user_code import blame
+from dds.user_code.tracebacks import blame
 
 
 @dataclass(frozen=True)
@@ -39,20 +39,19 @@ def check_strategy(strategy: str | Strategy | type[Strategy], scenario: Scenario
 def findings(strategy: str | Strategy | type[Strategy], scenario: Scenario | None = None) -> Iterator[Finding]:
     """Try each case, on variations of a night of `scenario` (by default night-city)."""
     scenario = scenario or load("night-city")
-    player, name = resolve(strategy), strategy if isinstance(strategy, str) else None
-    if fault := _misdeclared(halves(player)[0]) or _misdeclared(halves(player)[1]):
+    with find(strategy).built() as built:
+        yield from _try_cases(built, strategy if isinstance(strategy, str) else None, scenario)
+
+
+def _try_cases(strategy: Strategy, name: str | None, scenario: Scenario) -> Iterator[Finding]:
+    if fault := _misdeclared(halves(strategy)[0]) or _misdeclared(halves(strategy)[1]):
         yield Finding("its methods", fault)
         return
-    player = _trained(player, scenario)
-    night = scenario.night()
-
-    def run(night: Night) -> Result:
-        return play(Simulation(night), player, name)
-
+    strategy, night = _trained(strategy, scenario), scenario.night()
     first: Result | None = None
     for case, make in _CASES.items():
         try:
-            result = run(make(night))
+            result = play(Simulation(make(night)), strategy, name)
             if case == _REPEATED and first and not _same(first, result):
                 raise RuleError(
                     "the same night gave another result; draw random numbers from view.rng only, "

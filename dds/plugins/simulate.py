@@ -9,7 +9,7 @@ from dds.kernel.play import play
 from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
 from dds.kernel.strategy import Strategy
-from dds.plugins.find import resolve
+from dds.plugins.find import find
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario
 
@@ -24,11 +24,13 @@ def simulate(
 
     A `Simulation`, such as a fork, is played on from where it stands, and is itself left as it was.
     """
-    player = resolve(strategy)
     if not isinstance(scenario, Simulation):
         simulation = Simulation(scenario, seed, start)
     elif seed is None and start is None:
         simulation = copy.copy(scenario)
     else:
         raise InputError("a simulation is under way, so it takes no seed or start; its `fork` takes a seed")
-    return play(simulation, player, strategy if isinstance(strategy, str) else None)
+    if isinstance(strategy, Strategy):
+        return play(simulation, strategy)
+    with find(strategy).built() as built:
+        return play(simulation, built, strategy if isinstance(strategy, str) else None)

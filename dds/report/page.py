@@ -33,7 +33,7 @@ def write_report(folder: Results | str | PathLike[str]) -> Path:
     _drop_late_maps(settings)
     data = {
         "about": results.about,
-        "score": results.score,
+        "score": results.score if results.score in SCORES else SCORES[0],
         "settings": settings,
         "maps": maps,
         "replays": pack_replays(results.settings),

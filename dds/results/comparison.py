@@ -7,10 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dds.errors import InputError, suggest
+from dds.kernel.scores import SCORES
 from dds.results import stats
 from dds.results.stats import Interval, Sample
 
 _VERBS = {"served": "serves", "income": "earns"}
+_UNITS = {  # factor, suffix, decimals
+    **{unit: (1, f" {unit}", 1) for unit in ("orders", "offers", "s", "km")},
+    "share": (100, "%", 1),
+    "money": (1, "", 1),
+}
 
 
 class Comparison:
@@ -64,29 +71,40 @@ class Comparison:
         return ("day", self._day_count) if self._day_count > 1 else ("seed", self._shared_count)
 
     def ranking(self, score: str | None = None) -> list[str]:
-        """The strategies, highest first. Equals keep their order."""
-        return sorted(self.strategies, key=lambda label: -self.mean(label, score or self.score).value)
+        """The strategies, best first, or highest first where neither way is better. Equals keep their order."""
+        score = score or self.score
+        means = {label: _sign(score) * self.mean(label, score).value for label in self.strategies}
+        return sorted(means, key=lambda label: math.inf if math.isnan(means[label]) else -means[label])
 
     def verdict(self, score: str | None = None) -> str:
-        """The leader against the runner-up, in a sentence. `score` is `served` or `income`."""
+        """The leader against the runner-up, in a sentence."""
         score = score or self.score
-        verb, ranking = _VERBS[score], self.ranking(score)
-        if not ranking:
+        if not self.strategies:
             return "No night was finished by every strategy, so there is nothing to compare."
-        noun = " orders" if score == "served" else ""
+        label, unit = (SCORES[score].label, SCORES[score].unit) if score in SCORES else (score, "")
+        ranking = [each for each in self.ranking(score) if not math.isnan(self.mean(each, score).value)]
+        if not ranking:
+            return f"No run has a value for {label}, so there is nothing to compare."
+        scale, suffix, digits = _UNITS.get(unit, (1, "", 3))
+        mean = _times(self.mean(ranking[0], score), scale)
+        value = f"{mean.value:,.{digits}f}{suffix}"
+        level = f"{_VERBS[score]} {value} a run" if score in _VERBS else f"has {value} for {label}"
         if len(ranking) == 1:
-            mean = self.mean(ranking[0], score)
-            return f"{ranking[0]} {verb} {mean.value:,.1f}{noun} a run ({_range(mean, 1)})."
+            return f"{ranking[0]} {level} ({_range(mean, digits)})."
         leader, second = ranking[:2]
-        gain, size = self.percent(leader, second, score), "%"
-        difference = self.difference(leader, second, score)
+        gain, size = _times(self.percent(leader, second, score), _sign(score)), "%"
+        difference = _times(self.difference(leader, second, score), _sign(score) * scale)
         # A percentage of a small and uncertain mean can blur a difference that is clear, so the difference decides.
-        if math.isnan(gain.value) or (gain.low > 0) != (difference.low > 0):
-            gain, size = difference, noun
+        if unit == "share" or math.isnan(gain.value) or (gain.low > 0) != (difference.low > 0):
+            gain, size = difference, " points" if unit == "share" else suffix
         if not gain.value and not gain.high > gain.low:
-            return f"{leader} and {second} tie: each {verb} {self.mean(leader, score).value:,.1f}{noun} a run."
+            return f"{leader} and {second} tie: each {level}."
         digits = _digits(gain)
-        claim = f"{leader} {verb} {gain.value:,.{digits}f}{size} more than {second}"
+        lead = f"{gain.value:,.{digits}f}{size}"
+        if score in _VERBS:
+            claim = f"{leader} {_VERBS[score]} {lead} more than {second}"
+        else:
+            claim = f"{leader} is {lead} {'above' if _sign(score) > 0 else 'below'} {second} in {label}"
         if gain.low <= 0:
             return f"No clear winner: {claim}, which may be chance ({_range(gain, digits)})."
         return f"{claim} ({_range(gain, digits)})."
@@ -118,9 +136,20 @@ class Comparison:
 
     def _sample(self, strategy: str, score: str) -> Sample:
         if score not in self._columns:
+            if score not in self._finished:
+                raise InputError(f"{score} is not a score; {suggest(score, SCORES)}")
             self._columns[score] = self._finished[score].to_numpy(float)
         values = self._columns[score][self._rows[strategy]]
         return Sample(values.reshape(self._planned[strategy], -1), self._units)
+
+
+def _sign(score: str) -> int:
+    return -1 if score in SCORES and SCORES[score].better < 0 else 1
+
+
+def _times(interval: Interval, factor: float) -> Interval:
+    value, *ends = (factor * each + 0.0 for each in interval)  # adding 0 turns -0 into 0
+    return Interval(value, *sorted(ends))
 
 
 def _digits(gain: Interval) -> int:

@@ -1,4 +1,4 @@
-"""Runs that failed, told in a few lines."""
+"""Runs that failed, summed up in a few lines."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class Failure:
     details: str
 
 
-def told(failures: list[Failure]) -> list[str]:
+def summarise(failures: list[Failure]) -> list[str]:
     """A line for each of the first few causes of each strategy, naming the first run that it struck."""
     causes: dict[str, dict[str, list[Failure]]] = {}
     for failure in failures:

@@ -55,7 +55,8 @@ def percent(a: Sample, b: Sample) -> Interval:
     if not nights.any() or not y.mean():
         return Interval(math.nan)
     ratio = x.mean() / y.mean()
-    return _around(100 * (ratio - 1), 100 * _half_width([x, -ratio * y], a.units[nights]) / abs(y.mean()))
+    above = (ratio - 1) * np.sign(y.mean())  # a profit can be below 0
+    return _around(100 * above, 100 * _half_width([x, -ratio * y], a.units[nights]) / abs(y.mean()))
 
 
 def _around(value: float, half_width: float) -> Interval:

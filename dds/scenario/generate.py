@@ -15,7 +15,7 @@ from dds.scenario.geography import build_city
 from dds.scenario.places import Scatter, pick
 from dds.scenario.schema import Settings, Tariff
 from dds.scenario.streams import Streams
-from dds.user_code import UserFile
+from dds.user_code.importing import UserFile
 
 DEFAULT_START = datetime(2024, 1, 1)
 PAST_NIGHTS = 20
@@ -70,7 +70,8 @@ class Scripted(Generated):
         if not path.endswith(".py"):
             raise InputError("orders.generator: write it as file.py:function")
         self.file = UserFile.read(Path(path))
-        names = [name for name, value in vars(self.file.module()).items() if callable(value)]
+        with self.file.imported() as module:
+            names = [name for name, value in vars(module).items() if callable(value)]
         if self.function not in names:
             raise InputError(f"orders.generator: {path} has no {self.function}; {suggest(self.function, names)}")
         first = self._call(Streams(0, self.starts[0]))
@@ -90,9 +91,10 @@ class Scripted(Generated):
         return replace(drawn, **{name: column[kept] for name, column in vars(drawn).items() if np.ndim(column)})
 
     def _call(self, streams: Streams) -> Requests:
-        function = getattr(self.file.module(), self.function)
         try:
-            table = function(self.city, self.duration_s, streams.rng("generator"), **self.settings.orders.options)
+            with self.file.imported() as module:
+                function = getattr(module, self.function)
+                table = function(self.city, self.duration_s, streams.rng("generator"), **self.settings.orders.options)
             if not hasattr(table, "keys"):
                 raise ValueError(f"{self.function} must return a dict or DataFrame of columns, not {table!r:.40}")
             return self._requests_of(dict(table))

@@ -1,9 +1,8 @@
 import pytest
-from batches import CENTER, LEARNER, TOWN, write
+from batches import CENTER, LEARNER, TOWN, taken, write
 from click.testing import CliRunner
 
-from dds.batch import conduct
-from dds.batch.workers import InProcess
+from dds.batch.pool import Pool
 from dds.cli.main import main
 
 
@@ -24,5 +23,16 @@ def run_with_workers(town):
 @pytest.fixture
 def run(run_with_workers, monkeypatch):
     """`dds run` in this process, which spares a second or two for each worker."""
-    monkeypatch.setattr(conduct, "LocalPool", lambda count: InProcess())
+    monkeypatch.setattr("dds.batch.run.LocalPool", lambda count: Pool())
     return run_with_workers
+
+
+@pytest.fixture
+def played(run):
+    """Run a command that must succeed, and say how many runs of center.py it played."""
+
+    def count(*arguments, scenario="town.yaml", strategy="center.py", seeds="2"):
+        assert run(scenario, "-s", strategy, "--seeds", seeds, *arguments).exit_code == 0
+        return taken()
+
+    return count

@@ -9,19 +9,21 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from batches import CENTER, LEARNER, trips, untimed, write
+from batches import CENTER, LEARNER, trips, untimed, wait_for, write
+from filelock import FileLock
 
 import dds
-from dds.batch import conduct
 from dds.batch.plan import make_plan
-from dds.batch.progress import Meter
+from dds.batch.progress import Progress
+from dds.batch.run import Options, open_pool, run_batch
 
 distributed = pytest.importorskip("distributed")
 
-# On the doomed machine it kills the Dask worker that it runs under. The batch's first two runs go to both machines.
-FATAL = CENTER.replace("import dds", "import os, dds, knobs").replace(
+# The first run on the cluster kills the Dask worker that it runs under.
+FATAL = CENTER.replace("import dds", "import contextlib, os, dds, knobs").replace(
     "    def reposition",
-    """        if os.environ.get("DOOMED"):
+    """        with contextlib.suppress(KeyError, FileExistsError):
+            os.mkdir(os.environ["STRUCK"])
             os.kill(os.getppid(), 9)
             os._exit(1)
         self.count = knobs.COUNT
@@ -37,13 +39,14 @@ def cluster(town, tmp_path):
         options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # its health check, with no dashboard
         scheduler = stack.enter_context(distributed.LocalCluster(n_workers=0, processes=True, **options))
         workers = []
-        for doomed in ("1", ""):
-            home = tmp_path / f"machine{doomed}"
+        for number in (1, 2):
+            home = tmp_path / f"machine{number}"
             home.mkdir()
             command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
             command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
             command += ["--no-nanny", "--nthreads", "1", "--local-directory", str(home)]
-            worker = subprocess.Popen(command, cwd=home, env=os.environ | {"DOOMED": doomed}, stderr=subprocess.DEVNULL)
+            environment = os.environ | {"STRUCK": str(tmp_path / "struck")}
+            worker = subprocess.Popen(command, cwd=home, env=environment, stderr=subprocess.DEVNULL)
             stack.enter_context(worker)
             stack.callback(worker.kill)
             workers.append(worker)
@@ -64,11 +67,39 @@ def test_a_cluster_that_loses_a_worker_gives_a_serial_runs_results(cluster):
     serial = dds.evaluate(*batch, jobs=1)
     plan = make_plan(*batch)
     shutil.rmtree("own")
-    results = conduct.conduct(plan, conduct.Options(Path("results"), cluster=address), Meter())
-    assert [worker.poll() for worker in workers] == [-9, None]
+    with open_pool(Progress(), cluster=address) as pool:
+        results = run_batch(plan, pool, Options(Path("results")), Progress())
+    assert {worker.poll() for worker in workers} == {-9, None}
     assert not results.failures
     assert untimed(results.runs).equals(untimed(serial))
     assert len(list(Path("results/models").glob("*.npz"))) == 2
+
+
+def test_runs_that_read_a_file_on_a_cluster_are_reused_only_on_the_users_word(run, played, monkeypatch):
+    monkeypatch.setattr("dds.batch.pool.Pool.shares_files", False)
+    write("center.py", CENTER.replace("= 3", "= int(open('count').read())"))
+    write("count", "1")
+    assert [played(), played(), played("--reuse")] == [2, 2, 0]
+
+
+def test_a_run_that_hangs_ends_when_its_command_is_killed(cluster, tmp_path):
+    source = f"""
+        import ctypes, filelock, dds
+
+        class Hangs(dds.Strategy):
+            def prepare(self, history):
+                with filelock.FileLock({str(tmp_path / "worker.lock")!r}):
+                    open({str(tmp_path / "stalled")!r}, "w").close()
+                    ctypes.PyDLL(None).sleep(600)
+        """
+    command = [sys.executable, "-c", "from dds.cli.main import main; main()", "run", "town.yaml", "--seeds", "1"]
+    with subprocess.Popen([*command, "-s", write("hangs.py", source), "--cluster", cluster[0]]) as batch:
+        try:
+            wait_for(Path("stalled").exists)
+        finally:
+            batch.kill()
+    with FileLock("worker.lock", timeout=60):
+        assert [worker.poll() for worker in cluster[1]] == [None, None]
 
 
 def test_a_scheduler_that_is_not_there(run_with_workers, monkeypatch):

@@ -1,28 +1,12 @@
-"""The same command redoes exactly the runs whose inputs changed, and a folder loses nothing."""
+"""The same command redoes exactly the runs whose inputs changed."""
 
 import shutil
-import sqlite3
-import sys
-from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
-import pytest
 from batches import CENTER, LEARNER, TOWN, taken, trips, write
 
-import dds
-from dds.batch import fingerprints
-from dds.batch.folder import Folder
-from dds.results.results import Results
-
-
-@pytest.fixture
-def played(run):
-    def count(*arguments, scenario="town.yaml", strategy="center.py", seeds="2"):
-        assert run(scenario, "-s", strategy, "--seeds", seeds, *arguments).exit_code == 0
-        return taken()
-
-    return count
+from dds.batch import keys
 
 
 def test_only_what_changed_is_played_again(played, monkeypatch):
@@ -39,7 +23,7 @@ def test_only_what_changed_is_played_again(played, monkeypatch):
     write("center.py", CENTER)
     assert played() == 0
     assert Path("results/runs.csv").read_bytes() == first
-    monkeypatch.setattr(fingerprints, "VERSION", "99")
+    monkeypatch.setattr(keys, "VERSION", "99")
     assert played() == 2
 
 
@@ -101,6 +85,17 @@ def test_a_named_model_lies_beside_its_scenario_and_counts_by_its_weights(run):
     assert moved_km[0] == 0 < moved_km[1]
 
 
+def test_a_training_that_was_cut_short_goes_on_and_is_then_done(run):
+    stop = "if episode and not os.path.exists('go'): raise KeyboardInterrupt"
+    write("toy.py", LEARNER.replace("import dds", "import dds, os").replace("yield", f"{stop}\n            yield"))
+    arguments = ["town.yaml", "-s", "toy.py", "--seeds", "1"]
+    assert run(*arguments).exit_code == 130
+    write("go", "")
+    assert [run(*arguments).exit_code for _ in range(2)] == [0, 0]
+    assert taken("trained.log") == 2
+    assert len(list(Path("results/models").glob("*.npz"))) == 2
+
+
 def test_a_failed_training_costs_only_its_own_runs(run):
     result = run("town.yaml", "-s", "toy.py:rate=-1", "-s", "stay", "--seeds", "2")
     assert result.exit_code == 1
@@ -110,41 +105,8 @@ def test_a_failed_training_costs_only_its_own_runs(run):
     assert not Path("results/failures.csv").exists()
 
 
-@pytest.mark.parametrize("name", ["runs.csv", "report.html", "runs.sqlite", "failures.csv"])
-def test_a_file_that_is_not_ours_is_never_replaced(run, name):
-    write(f"results/{name}", "my own work, which is longer than the header of a database" * 9)
-    result = run("town.yaml", "-s", "stay")
-    assert result.exit_code == 2
-    assert name in result.stderr
-    assert Path(f"results/{name}").read_text().startswith("my own work")
-
-
-def test_other_files_are_left_alone(played):
-    names = [write(f"results/{name}", "mine") for name in ("notes.txt", "models/mine.npz", "traces/a.csv")]
-    played("--trace", "-s", "toy.py")
-    played()
-    assert [Path(name).read_text() for name in names] == ["mine"] * 3
-
-
-def test_a_second_batch_is_turned_away(run):
-    with Folder.claimed(Path("results")):
-        result = run("town.yaml", "-s", "stay")
-    assert result.exit_code == 2
-    assert "another batch is writing" in result.stderr
-
-
-def test_a_later_format_is_refused(played):
-    played()
-    with closing(sqlite3.connect("results/runs.sqlite")) as store:
-        store.execute("PRAGMA user_version = 2")
-    with pytest.raises(dds.InputError, match="upgrade DDS"):
-        Results.open("results")
-
-
 def test_a_file_may_hold_a_ready_made_strategy_which_counts_by_its_state(played):
     write("made.py", "from center import Center\nmine = Center(count=int(open('count.txt').read()))")
     for text, count in (("1", 2), ("1", 0), ("2", 2)):
         write("count.txt", text)
-        for name in [name for name in sys.modules if name.startswith("dds_user_")]:
-            del sys.modules[name]
         assert played(strategy="made.py:every=2min") == count

@@ -1,16 +1,17 @@
 """`dds run`: what it plays, prints and writes."""
 
-import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from batches import CENTER, TOWN, trips, untimed, write
+from batches import CENTER, TOWN, trips, write
 from scipy import stats
 
 import dds
 from dds.batch.seeds import read_seeds
+from dds.kernel.scores import SCORES
 from dds.results.results import Results
 
 
@@ -116,14 +117,34 @@ def test_names_stay_text_in_a_spreadsheet(run):
         ]
 
 
-def test_the_folder_holds_what_a_colleague_needs(run):
-    run("town.yaml", "-s", "center.py", "--seeds", "2", "--set", "drivers.count=9")
-    manifest = json.loads(Path("results/batch.json").read_text())
-    assert manifest["about"]["format"] == 1
-    assert manifest["about"]["versions"]["numpy"] == np.__version__
-    setting = manifest["settings"][0]
-    again = dds.evaluate(f"results/{setting['resolved']}", f"results/{setting['players'][0]['files'][0]}", 2, jobs=1)
-    assert untimed(again)["income"].tolist() == pytest.approx(table()["income"].tolist())
+def test_each_option_of_an_entry_goes_to_the_half_that_has_it(run):
+    today = "{name: today, use: nearest+hotspot, busy_share: 0.45, after: 4 min}"
+    entries = f"[{today}, {{use: [stay, {{use: center.py, count: 1}}]}}]"
+    run(write("e.yaml", f"extends: town.yaml\nseeds: 1\nstrategies: {entries}"))
+    assert table()["strategy"].tolist() == ["today", "stay+center.py:count=1"]
+    typed = ["nearest+hotspot:busy_share=0.45:after=4min", "center.py:count=1"]
+    expected = [dds.simulate("town.yaml", each).scores["reposition_km"] for each in typed]
+    assert table()["reposition_km"].tolist() == pytest.approx(expected)
+
+
+def test_any_score_ranks_and_a_strategys_own_numbers_become_columns(run):
+    write(
+        "center.py",
+        CENTER.replace("        return dds", "        self.record(sent=self.count, day=1)\n        return dds"),
+    )
+    printed = run("town.yaml", "-s", "center.py", "-s", "stay", "--seeds", "3", "--score", "empty_km").stdout
+    best = table().groupby("strategy")["empty_km"].mean().idxmin()
+    assert re.search(rf"{best} is [\d.]+% below \S+ in empty km per driver", printed)
+    assert list(table().columns[4:]) == [*SCORES, "sent", "recorded.day"]
+    assert table()["sent"].fillna(0).tolist() == [3, 3, 3, 0, 0, 0]
+    assert table("summary")["sent"][0] == 3
+
+
+def test_a_long_sweep_shows_progress_before_its_settings_are_all_checked(run, monkeypatch):
+    monkeypatch.setattr("dds.batch.progress._FIRST_LINE_S", -1)
+    result = run("town.yaml", "--set", "drivers.count=1,-1," + ",".join(map(str, range(2, 10_000))))
+    assert result.stderr.startswith("Checking settings: 1 of 10,000")
+    assert result.exit_code == 2
 
 
 @pytest.mark.parametrize(
@@ -146,6 +167,8 @@ def test_seeds(written, seeds):
         ("", "--set drivers.count=4,-4", "drivers.count=-4"),
         ("", "--set drivers.count", "KEY=VALUE"),
         ("", "--set seeds=1,2", "set it with --seeds"),
+        ("", "--score wait_mean", "did you mean wait_mean_s?"),
+        ("", "--score profit", "add `pay`"),
         ("", "--timeout soon", "--timeout soon"),
         ("", "-s center.py:cont=2", "did you mean count?"),
         ("", "-s toy.py:model=lost.npz", "lost.npz is neither"),
@@ -158,6 +181,8 @@ def test_seeds(written, seeds):
         ("strategies: [{use: stay, train: {seeds: 2}}]", "", "nothing to train"),
         ("strategies: [{use: toy.py, train: {episode: 2}}]", "", "did you mean episodes?"),
         ("strategies: [{use: center.py+center.py, count: 2}]", "", "both halves"),
+        ("strategies: [{use: center.py+nearest, cont: 2}]", "", "did you mean count?"),
+        ("strategies: [{use: [stay, stay, stay]}]", "", "joins two strategies"),
         ("strategies: [7]", "", "7 is not a strategy"),
     ],
 )

@@ -85,14 +85,14 @@ def test_blank_scores_are_left_out_of_both_sides_and_one_run_gives_no_interval()
     assert np.isnan(stats.mean(sample([5]))[1:]).all()
 
 
-def compared(nights=None, **served):
+def compared(score="served", **served):
     rows = [
-        {"strategy": label, "start": "a", "day": "a", "seed": seed, "served": value}
+        {"strategy": label, "start": "a", "day": "a", "seed": seed, score: value}
         for label, values in served.items()
         for seed, value in enumerate(values)
         if value is not None
     ]
-    return Comparison(pd.DataFrame(rows), dict.fromkeys(served, 1), len(served["stay"]), False, "served")
+    return Comparison(pd.DataFrame(rows), dict.fromkeys(served, 1), len(served["stay"]), False, score)
 
 
 @pytest.mark.parametrize(
@@ -114,6 +114,21 @@ def compared(nights=None, **served):
 )
 def test_verdicts(served, verdict):
     assert compared(**served).verdict() == verdict
+
+
+@pytest.mark.parametrize(
+    ("score", "stay", "mpc", "verdict"),
+    [
+        ("wait_mean_s", [100] * 3, [89, 90, 91], "mpc is 10.0% below stay in mean wait (95% interval 7.5 to 12.5)."),
+        ("profit", [-100] * 3, [-89, -90, -91], "mpc is 10.0% above stay in profit (95% interval 7.5 to 12.5)."),
+        ("on_time_rate", [0.5], [0.6], "mpc is 10.0 points above stay in share on time (one run gives no interval)."),
+        ("cancelled", [0, 0], [0, 0], "stay and mpc tie: each has 0.0 orders for orders cancelled."),
+        ("wait_mean_s", [math.nan], [9], "mpc has 9.0 s for mean wait (one run gives no interval)."),
+        ("profit", [math.nan], [math.nan], "No run has a value for profit, so there is nothing to compare."),
+    ],
+)
+def test_each_score_ranks_in_its_own_direction(score, stay, mpc, verdict):
+    assert compared(score, stay=stay, mpc=mpc).verdict() == verdict
 
 
 def test_a_failed_night_is_dropped_for_all_but_a_broken_strategy_is_dropped_itself():

@@ -1,6 +1,7 @@
 """Real worker processes, and what becomes of a batch when they or their parent die."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -9,16 +10,20 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from batches import CENTER, taken, untimed, write
+from batches import CENTER, taken, untimed, wait_for, write
 
 import dds
+from dds.batch.plan import make_plan
+from dds.batch.pool import Job, LocalPool, Shared
+from dds.batch.progress import Progress
+from dds.batch.run import Options, run_batch
 from dds.results.results import Results
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="it sends POSIX signals")
 COMMAND = [sys.executable, "-c", "from dds.cli.main import main; main()", "run", "town.yaml", "-j", "1"]
 
 BAD = """
-import os, signal, sys, time
+import ctypes, os, signal, sys, time
 import dds
 
 class Bad(dds.Strategy):
@@ -27,46 +32,41 @@ class Bad(dds.Strategy):
     def match(self, view):
         print("a plugin may print")
         if self.how == "hang":
-            time.sleep(600)
+            ctypes.PyDLL(None).sleep(600)
         if self.how == "crash":
             os.kill(os.getpid(), signal.SIGKILL)
         if self.how == "exit":
             sys.exit(3)
+        if self.how == "vanish":
+            os._exit(0)
         return dds.Matches([999], [0]) if self.how == "cheat" else 1 / 0
 """
 
-# Its fourth run holds a lock and hangs, until a file tells it not to.
+# Its fourth run holds a lock and hangs in C, where no other thread runs, until a file tells it not to.
 STALLING = CENTER.replace(
     "    def reposition",
     """        if len(open("played.log").readlines()) == 4 and not os.path.exists("go"):
             with filelock.FileLock("worker.lock"):
                 open("stalled", "w").close()
-                time.sleep(600)
+                ctypes.PyDLL(None).sleep(600)
 
     def reposition""",
-).replace("import dds", "import os, time, filelock, dds")
-
-
-def wait_for(condition):
-    deadline_s = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.05)
+).replace("import dds", "import ctypes, os, filelock, dds")
 
 
 def test_runs_that_raise_hang_or_crash_cost_only_themselves(run_with_workers):
-    strategies = ["-s", write("bad.py", BAD) + ":how=raise,cheat,exit,hang,crash", "-s", "center.py"]
-    result = run_with_workers("town.yaml", *strategies, "--seeds", "1", "--timeout", "3", "-j", "1")
+    strategies = ["-s", write("bad.py", BAD) + ":how=raise,cheat,exit,hang,crash,vanish", "-s", "center.py"]
+    result = run_with_workers("town.yaml", *strategies, "--seeds", "1", "--timeout", "1", "-j", "1")
     assert result.exit_code == 1
     causes = pd.read_csv("results/failures.csv")["cause"]
-    expected = ["bad.py:16: ZeroDivisionError", "broke a rule", "SystemExit: 3", "after 3 s", "signal 9"]
-    assert [words in cause and cause in result.stderr for words, cause in zip(expected, causes, strict=True)] == [1] * 5
+    expected = ["bad.py:18: ZeroDivisionError", "broke a rule", "SystemExit: 3", "after 1 s", "signal 9", "status 0"]
+    assert [words in cause and cause in result.stderr for words, cause in zip(expected, causes, strict=True)] == [1] * 6
     assert pd.read_csv("results/runs.csv")["served"].tolist() == [
         dds.simulate("town.yaml", "center.py").scores["served"]
     ]
 
 
-@pytest.mark.parametrize(("sign", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.parametrize(("sign", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
 def test_an_interrupted_batch_keeps_its_runs_and_leaves_no_worker(run, sign, status):
     from filelock import FileLock
 
@@ -87,9 +87,10 @@ def test_an_interrupted_batch_keeps_its_runs_and_leaves_no_worker(run, sign, sta
     assert untimed(Results.open("results").runs).equals(untimed(serial))
 
 
-def test_a_full_disk_loses_no_finished_run(run):
+def test_a_full_disk_loses_no_finished_run(run, monkeypatch):
     import resource
 
+    monkeypatch.setattr("dds.batch.playing._COMMIT_EVERY_S", 0)
     arguments = ["town.yaml", "-s", "center.py", "--seeds", "150"]
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, before[1]))
@@ -109,3 +110,49 @@ def test_a_sweep_over_settings_and_cities_in_workers_equals_a_serial_one(town):
     batch = {"seeds": 2, "sweep": {"city.radius": ["4 km", "5 km"], "drivers.count": [4, 8]}}
     apart, serial = (dds.evaluate(town, ["center.py", "toy.py"], jobs=jobs, **batch) for jobs in (2, 1))
     assert untimed(apart).equals(untimed(serial))
+
+
+def test_compiling_does_not_count_towards_the_time_limit(town):
+    source = """
+        import time, numba, dds
+
+        def slow(): ...
+
+        @numba.extending.overload(slow)
+        def _():
+            time.sleep(1.5)
+            return lambda: None
+
+        class Compiles(dds.Strategy):
+            def prepare(self, history):
+                numba.njit(lambda: slow())()
+        """
+    assert len(dds.evaluate(town, write("compiles.py", source), 1, jobs=1, timeout_s=1)) == 1
+
+
+def test_one_pool_serves_many_batches_and_any_function(town):
+    with LocalPool(1) as pool:
+
+        def result(function, *shared):
+            return next(outcome for ended in pool.run([(0, Job(function, shared))]) for _, outcome in ended)
+
+        process = result(os.getpid)
+        for count in (2, 5):
+            plan = make_plan([town], ["center.py"], 1, {"orders.count": [count]}, stored=False)
+            assert run_batch(plan, pool, Options(), Progress()).runs["orders"].tolist() == [count]
+        assert [result(len, Shared("text", text, key)) for text, key in ("a1", ("bb", "1"), ("bb", "2"))] == [1, 1, 2]
+        assert result(os.getpid) == process != os.getpid()
+
+
+def test_a_batch_never_waits_long_for_a_run_so_that_windows_notices_ctrl_c():
+    with LocalPool(1) as pool:
+        assert next(pool.run([(0, Job(time.sleep, arguments=(600,)))])) == []
+
+
+def test_a_worker_refuses_a_strategy_whose_installed_source_has_changed(town, monkeypatch):
+    write("lib/own_base.py", CENTER)
+    monkeypatch.syspath_prepend("lib")
+    plan = make_plan([town], [write("mine.py", "import own_base\nclass Mine(own_base.Center): pass")], 1)
+    write("lib/own_base.py", CENTER + "# edited")
+    with pytest.raises(dds.InputError, match="other source for own_base"):
+        pickle.loads(pickle.dumps(plan[0].strategies))

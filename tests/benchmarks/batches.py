@@ -1,6 +1,7 @@
 """What a batch adds to the simulation: python tests/benchmarks/batches.py [RUNS]
 
-It plays `stay` on night-city in a plain loop, then through `dds run` on all cores.
+It plays `stay` on night-city in a plain loop, then through `dds run` on all cores. The cost of one more run is taken
+on a tiny scenario, where the simulation does not drown it. Any release of DDS can run this file.
 """
 
 import os
@@ -8,16 +9,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import dds
-from dds.batch.workers import core_count
 
 RUNS = int(sys.argv[1]) if sys.argv[1:] else 1000
+TINY = "{duration: 5 min, city: {center: [30, 120], radius: 3 km}, orders: {count: 5}, drivers: {count: 2}}"
+PLUGIN = "import dds\nclass Still(dds.Strategy):\n    count: int = 1\n"
 
 
-def command(runs, out):
+def command(runs, out, scenario="night-city", strategy="stay"):
     """Wall and CPU seconds, and the largest resident memory in MB of the command and its workers."""
-    line = [sys.executable, "-c", "from dds.cli.main import main; main()", "run", "night-city", "-s", "stay"]
+    line = [sys.executable, "-P", "-c", "from dds.cli.main import main; main()", "run", scenario, "-s", strategy]
     began_s = time.perf_counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen([*line, "--seeds", str(runs), "--out", out], **quiet)
@@ -26,8 +29,8 @@ def command(runs, out):
     return time.perf_counter() - began_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def pure_s():
-    scenario = dds.load("night-city")
+def plain_loop_s(name):
+    scenario = dds.load(name)
     dds.simulate(scenario)
     began_s = time.process_time()
     for seed in range(RUNS):
@@ -35,24 +38,33 @@ def pure_s():
     return time.process_time() - began_s
 
 
+def added_ms(strategy, folder):
+    """The CPU time that a batch adds to each run, with its digest, tables and page: the least of three tries."""
+    few, many = (
+        min(command(runs, tempfile.mkdtemp(dir=folder), "tiny.yaml", strategy)[1] for _ in range(3))
+        for runs in (10, 10 + 4 * RUNS)
+    )
+    return 1000 * ((many - few) / 4 - min(plain_loop_s("tiny.yaml") for _ in range(3))) / RUNS
+
+
 def main():
-    cores = core_count()
     with tempfile.TemporaryDirectory() as folder:
-        command(1, f"{folder}/warm")
+        os.chdir(folder)
+        command(1, "warm")
         rows = {
-            f"start-up ({cores} runs)": command(cores, f"{folder}/few"),
-            f"{RUNS:,} runs": command(RUNS, f"{folder}/some"),
-            "the same again": command(RUNS, f"{folder}/some"),
-            f"{4 * RUNS:,} runs": command(4 * RUNS, f"{folder}/many"),
+            "2 runs": command(2, "few"),
+            f"{RUNS:,} runs": command(RUNS, "some"),
+            "the same again": command(RUNS, "some"),
+            f"{4 * RUNS:,} runs": command(4 * RUNS, "many"),
         }
-    print(f"{'':20}{'wall s':>8}{'CPU s':>8}{'MB':>6}")
-    for name, (wall_s, cpu_s, megabytes) in rows.items():
-        print(f"{name:20}{wall_s:8.2f}{cpu_s:8.2f}{megabytes:6.0f}")
-    start_up, batch, *_ = rows.values()
-    simulation_s = pure_s()
-    print(f"\n{RUNS:,} runs in a plain loop take {simulation_s:.2f} s. Start-up aside, on {cores} cores a batch takes")
-    print(f"{(batch[0] - start_up[0]) * cores / simulation_s:.2f} × that in wall time (target 1.5), and", end=" ")
-    print(f"{(batch[1] - start_up[1]) / simulation_s:.2f} × in CPU time.")
+        print(f"{'':20}{'wall s':>8}{'CPU s':>8}{'MB':>6}")
+        for name, (wall_s, cpu_s, megabytes) in rows.items():
+            print(f"{name:20}{wall_s:8.2f}{cpu_s:8.2f}{megabytes:6.0f}")
+        print(f"{RUNS:,} runs in a plain loop take {plain_loop_s('night-city'):.2f} s.")
+        Path("tiny.yaml").write_text(TINY)
+        Path("still.py").write_text(PLUGIN)
+        for strategy in ("stay", "still.py"):
+            print(f"A batch adds {added_ms(strategy, folder):.2f} ms of CPU time to each run of {strategy}.")
 
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ from click.testing import CliRunner
 
 import dds
 from dds.cli.main import main
-from dds.plugins.find import Plugin, installed, parse, resolve
+from dds.plugins.find import find, find_all, installed, resolve
 
-PLAIN = [name for name in installed() if not issubclass(Plugin(name).load(), dds.Learner)]
+PLAIN = [name for name in installed() if not find(name).is_learner()]
 
 
 @pytest.fixture(autouse=True)
@@ -129,4 +129,4 @@ def test_options_of_any_type_can_be_typed():
     )
     built = resolve("a.py:k=2:level=high:groups=[1,2]:cap=none")
     assert (built.k, built.level.name, built.groups, built.cap) == (2, "HIGH", [1, 2], None)
-    assert [choice.build().groups for choice in parse("a.py:groups=3,[],[1,2]")] == [[3], [], [1, 2]]
+    assert [resolve(spec.label).groups for spec in find_all("a.py:groups=3,[],[1,2]")] == [[3], [], [1, 2]]

@@ -23,7 +23,9 @@ def test_the_current_formats_have_an_example():
 def test_a_results_folder_opens_whole(folder, tmp_path):
     copy = shutil.copytree(folder / "batch", tmp_path / "batch")
     results = dds.Results.open(copy)
-    assert list(results.runs.served) == list(pd.read_csv(copy / "runs.csv").served)
+    stored = pd.read_csv(copy / "runs.csv")
+    pd.testing.assert_frame_equal(results.runs[stored.columns], stored, check_dtype=False)
+    assert results.runs.drop(columns=stored.columns).isna().all(axis=None)
     assert results.settings[0].verdict() in write_report(copy).read_text("utf-8")
 
 
@@ -32,3 +34,24 @@ def test_a_scenario_and_its_model_still_play(folder):
     scores = dds.simulate(folder / "town.yaml", f"mdp:model={folder / 'mdp.npz'}").scores
     assert scores["orders"] == 40
     assert scores["served"] > 0
+
+
+@each_format
+def test_opening_a_folder_changes_nothing_and_gives_all_its_arrays(folder, tmp_path):
+    copy = shutil.copytree(folder / "batch", tmp_path / "batch")
+    (setting,) = dds.Results.open(copy).settings
+    for strategy, runs in setting.runs.groupby("strategy"):
+        assert [each["orders"].sum() - each["lost"].sum() for each in setting.digests(strategy)] == list(runs.served)
+        assert len(setting.replay(strategy)["orders"]) == 40
+    assert (copy / "runs.sqlite").read_bytes() == (folder / "batch/runs.sqlite").read_bytes()
+
+
+@each_format
+def test_a_folder_takes_new_runs_and_keeps_its_own(folder, tmp_path):
+    copy = shutil.copytree(folder / "batch", tmp_path / "batch")
+    before = dds.Results.open(copy).runs
+    assert len(dds.evaluate(folder / "town.yaml", "nearest", 3, jobs=1, out=copy)) == 3
+    earlier = copy / "earlier/001-town"
+    assert (earlier / "runs.csv").read_bytes() == (folder / "batch/runs.csv").read_bytes()
+    assert dds.Results.open(earlier).runs.equals(before)
+    assert set(dds.Results.open(copy).runs.strategy) == {"nearest"}

@@ -5,8 +5,9 @@ import math
 import click
 from rich.cells import cell_len
 
-from dds.batch.plan import Stage
-from dds.results.failures import told
+from dds.batch.plan import PlannedSetting
+from dds.kernel.scores import SCORES
+from dds.results.failures import summarise
 from dds.results.results import Results, Setting
 from dds.results.stats import Interval
 
@@ -17,12 +18,13 @@ _COLUMNS = {  # score: heading, factor, format
     "wait_mean_s": ("wait min", 1 / 60, "{:.1f}"),
     "reposition_km": ("moved km", 1, "{:,.1f}"),
 }
+_FORMATS = {"share": "{:.1%}", "money": "{:,.0f}", "index": "{:.3f}"}
 
 
-def introduce(plan: list[Stage]) -> None:
+def introduce(plan: list[PlannedSetting]) -> None:
     """Each scenario's description, the rows dropped from its files, and what had to be assumed."""
-    for name in dict.fromkeys(stage.name for stage in plan):
-        scenarios = [stage.scenario for stage in plan if stage.name == name]
+    for name in dict.fromkeys(setting.experiment.name for setting in plan):
+        scenarios = [setting.scenario for setting in plan if setting.experiment.name == name]
         description = scenarios[0].settings.description.strip()
         click.echo(click.style(name, bold=True) + f": {description}" * bool(description))
         for line in dict.fromkeys(str(line) for each in scenarios for line in [*each.dirt, *each.notes]):
@@ -40,7 +42,7 @@ def show(results: Results) -> None:
         click.echo(" ".join(setting.scope))
     click.echo(f"\nWrote {results.folder / 'report.html'}, with runs.csv and summary.csv beside it.")
     if results.failures:
-        click.secho("\n" + "\n".join(told(results.failures)), fg="red", err=True)
+        click.secho("\n" + "\n".join(summarise(results.failures)), fg="red", err=True)
         total = len(results.runs) + results.missing
         click.echo(
             f"{len(results.failures):,} of {total:,} runs failed; see {results.folder / 'failures.csv'}. "
@@ -51,12 +53,12 @@ def show(results: Results) -> None:
 
 def _row(setting: Setting, label: str) -> dict[str, str]:
     baseline, row = setting.strategies[0], {"strategy": label}
-    for score in sorted(_COLUMNS, key=lambda score: score != setting.score):
-        heading, factor, pattern = _COLUMNS[score]
+    for score in dict.fromkeys([setting.score, *_COLUMNS]):
+        heading, factor, pattern = _COLUMNS.get(score) or (score, 1, _FORMATS.get(SCORES[score].unit, "{:,.2f}"))
         mean = setting.mean(label, score)
         row[heading] = "" if math.isnan(mean.value) else pattern.format(mean.value * factor)
         if score == setting.score:
-            row["±95%"] = "" if math.isnan(mean.high) else pattern.format(mean.high - mean.value)
+            row["±95%"] = "" if math.isnan(mean.high) else pattern.format((mean.high - mean.value) * factor)
             if len(setting.strategies) > 1:
                 row["against the first"] = "" if label == baseline else _gain(setting.percent(label, baseline, score))
     return row

@@ -11,7 +11,8 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 def as_csv(table: Any) -> bytes:
     """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
     texts = {name: table[name].map(_inert) for name in table if not is_numeric_dtype(table[name])}
-    return str(table.assign(**texts).to_csv(index=False, lineterminator="\r\n")).encode(errors="backslashreplace")
+    table = table.assign(**texts).rename(columns=_inert)
+    return str(table.to_csv(index=False, lineterminator="\r\n")).encode(errors="backslashreplace")
 
 
 def _inert(value: Any) -> Any:

@@ -1,15 +1,13 @@
-"""Strategies that are given as Python objects, perhaps from a script or notebook that no worker can import."""
+"""Pickling a strategy object with the user's code that it needs, which may be in a script or a notebook."""
 
-import copy
+import dis
 import hashlib
 import io
-import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 from uuid import uuid4
 
@@ -17,51 +15,34 @@ import cloudpickle
 
 from dds.errors import InputError
 from dds.kernel.strategy import Strategy
+from dds.user_code.dependencies import Code
+from dds.user_code.tracebacks import is_users
 
 _CLASS_MACHINERY = {"__dict__", "__weakref__", "__slotnames__", "_abc_impl", "__firstlineno__"}
-_NEVER_OWN = {"dds", *sys.stdlib_module_names}
 
 
-@dataclass(frozen=True)
-class Given:
-    """A strategy object in the place of a `Part`. It pickles with the user's own code that it needs."""
+def dumps(strategy: Strategy) -> bytes:
+    try:
+        with _by_value(type(strategy)):
+            return bytes(cloudpickle.dumps(strategy))
+    except Exception as error:
+        raise InputError(
+            f"{strategy!r} cannot be sent to a worker ({error}); make that value in `prepare`, "
+            "or pass jobs=1 to run in this process"
+        ) from error
 
-    strategy: Strategy
 
-    def build(self) -> Strategy:
-        return self.strategy
-
-    def kind(self) -> type[Strategy]:
-        return type(self.strategy)
-
-    def with_options(self, options: dict[str, Any]) -> "Given":
-        changed = copy.copy(self.strategy)
-        Strategy.__init__(changed, **options)
-        return Given(changed)
-
-    def __reduce__(self) -> tuple[Any, ...]:
+def describe(strategy: Strategy) -> tuple[str, Code]:
+    """A hash of an object's state and own code, and the other code that it uses. An unpicklable one matches none."""
+    buffer = io.BytesIO()
+    with _by_value(type(strategy)) as own:
+        describer = _Describer(buffer, {"__main__", *own})
         try:
-            with _by_value(type(self.strategy)):
-                return _restored, (cloudpickle.dumps(self.strategy),)
-        except Exception as error:
-            raise InputError(
-                f"{self.strategy!r} cannot be sent to a worker ({error}); make that value in `prepare`, "
-                "or pass jobs=1 to run in this process"
-            ) from error
-
-    def fingerprint(self) -> str:
-        """Of its state and its code. One that cannot be pickled matches no other."""
-        buffer = io.BytesIO()
-        try:
-            with _by_value(type(self.strategy)) as modules:
-                _Describer(buffer, {"__main__", *modules}).dump(self.strategy)
+            describer.dump(strategy)
         except Exception:
-            return uuid4().hex
-        return hashlib.sha256(buffer.getvalue()).hexdigest()
-
-
-def _restored(pickled: bytes) -> Given:
-    return Given(pickle.loads(pickled))
+            buffer.write(uuid4().bytes)
+    code = Code(strings=describer.strings).follow(describer.modules, package=type(strategy).__module__.split(".")[0])
+    return hashlib.sha256(buffer.getvalue()).hexdigest(), code
 
 
 class _Describer(cloudpickle.Pickler):  # type: ignore[misc]
@@ -69,9 +50,14 @@ class _Describer(cloudpickle.Pickler):  # type: ignore[misc]
 
     def __init__(self, file: io.BytesIO, own: set[str]) -> None:
         super().__init__(file)
-        self.own = own
+        self.own, self.modules, self.strings = own, set[str](), set[str]()
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):
+            self.strings |= {each for each in value.co_consts if isinstance(each, str)}
+            self.modules |= {each.argval for each in dis.get_instructions(value) if each.opname == "IMPORT_NAME"}
+        elif isinstance(value, ModuleType | type | FunctionType):
+            self.modules.add(str(value.__name__ if isinstance(value, ModuleType) else value.__module__))
         if isinstance(value, type) and (value.__module__ in self.own or "<" in value.__qualname__):
             members = sorted(item for item in vars(value).items() if item[0] not in _CLASS_MACHINERY)
             return object, (), (value.__qualname__, value.__bases__, members)
@@ -96,9 +82,7 @@ def _by_value(strategy: type) -> Iterator[set[str]]:
 
 
 def _own_file(name: str, module: ModuleType) -> Path | None:
-    """The source file of a module that is no part of Python, of DDS or of an installed library."""
     fields = getattr(module, "__dict__", {})
     file = str(fields.get("__file__"))
-    if name.partition(".")[0] in _NEVER_OWN or fields.get("__name__") != name:
-        return None
-    return Path(file) if file.endswith(".py") and "-packages" not in file else None
+    is_own = fields.get("__name__") == name and not name.startswith("dds.") and file.endswith(".py") and is_users(file)
+    return Path(file) if is_own else None

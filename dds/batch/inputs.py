@@ -1,0 +1,120 @@
+"""A results folder's `inputs/`: scenario files that repeat a batch, with a copy of each plugin."""
+
+import io
+import json
+import os
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from dds.batch import keys
+from dds.batch.folder import Folder
+from dds.batch.plan import Experiment
+from dds.batch.playing import Runs
+from dds.batch.strategy_entries import Entry
+from dds.files import resolved, slug
+from dds.kernel.strategy import Strategy
+from dds.plugins.find import option_text
+from dds.plugins.spec import Spec
+from dds.scenario.document import PATH_KEYS
+from dds.user_code.file_reads import file_digest
+from dds.user_code.importing import UserFile
+
+INPUTS = "inputs"
+
+
+def write_inputs(runs: Runs, folder: Folder, identity: str) -> list[dict[str, Any]]:
+    """Write a file for each scenario, and return what was written for each, as the manifest lists it."""
+    read: dict[Experiment, set[str]] = {}
+    for setting in runs.plan:
+        revisions = filter(None, (runs.revision(setting, spec) for spec in setting.strategies))
+        read.setdefault(setting.experiment, set()).update(
+            *(each.reads.files.keys() - each.reads.logs for each in revisions)
+        )
+    return [_Writer(experiment, folder, paths).write(identity) for experiment, paths in read.items()]
+
+
+class _Writer:
+    """`read` has the files that the experiment's plugins are known to read."""
+
+    def __init__(self, experiment: Experiment, folder: Folder, read: set[str]) -> None:
+        self._experiment, self._folder, self._read = experiment, folder, read
+        self._copies: set[str] = set()
+        sources = experiment.document.sources.values()
+        self._projects = {Path.cwd(), *(source[0].parent for source in sources if isinstance(source, tuple))}
+
+    def write(self, identity: str) -> dict[str, Any]:
+        experiment, seeds = self._experiment, self._experiment.seeds
+        objects = [spec for spec in experiment.strategies if any(isinstance(h.source, Strategy) for h in spec.halves)]
+        values = self._with_paths("", _plain(experiment.document.values | {"sweep": experiment.sweep})) | {
+            "name": experiment.name,
+            "strategies": _plain([self._entry(spec) for spec in experiment.strategies if spec not in objects]),
+            "seeds": f"{seeds[0]}..{seeds[-1]}" if seeds[-1] - seeds[0] < len(seeds) else seeds,
+        }
+        text, yaml = io.BytesIO(), YAML(typ="safe", pure=True)
+        if left_out := [spec.label for spec in objects]:
+            text.write(f"# Given from Python, and left out: {json.dumps(left_out)}\n".encode())
+        yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+        yaml.dump(values, text)
+        file = f"{INPUTS}/{slug(experiment.name)}-{keys.fingerprint(identity, experiment.name)[:8]}.yaml"
+        self._folder.write(file, text.getvalue())
+        return {"scenario": experiment.name, "file": file, "copies": sorted(self._copies), "left_out": left_out}
+
+    def _entry(self, spec: Spec) -> dict[str, Any]:
+        first, *second = map(self._half, spec.halves)
+        entry = {"name": spec.label} | ({"use": [first, *second]} if second else first)
+        return entry | ({"train": spec.train.model_dump()} if spec.train else {})
+
+    def _half(self, half: Spec) -> dict[str, Any]:
+        use, options = getattr(half.source, "name", ""), dict(half.options)
+        if isinstance(half.source, UserFile):
+            use = self._plugin(half.source) + f":{half.class_name}" * bool(half.class_name)
+        if half.model and Path(str(options.get("model"))).is_file():
+            options["model"] = self._path(str(options["model"]))
+        use += option_text({name: options.pop(name) for name in Entry.model_fields if name in options})
+        return {"use": use} | options
+
+    def _plugin(self, file: UserFile) -> str:
+        """Its copy, unless it needs more of its folder than the modules that it names in import statements."""
+        sources, folder = dict(file.code.local.values()), file.path.parent
+        home = f"{slug(file.path.stem)}-{keys.fingerprint(list(sources.values()))[:16]}"
+        for path, text in sources.items():
+            self._copy(f"{home}/{path.relative_to(folder).as_posix()}", text)
+        others = (path for path in map(Path, self._read) if path.is_relative_to(folder) and path not in sources)
+        if any(b"__file__" in text for text in sources.values()) or any(path.suffix == ".py" for path in others):
+            return self._path(str(file.path))
+        return f"{home}/{file.path.name}"
+
+    def _with_paths(self, dotted: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            prefix = "" if dotted in ("", "sweep", "uncertain") else f"{dotted}."
+            return {name: self._with_paths(prefix + name, item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._with_paths(dotted, item) for item in value]
+        if isinstance(value, str) and dotted in PATH_KEYS:
+            path, colon, function = value.rpartition(":") if dotted == "orders.generator" else (value, "", "")
+            return self._path(path) + colon + function
+        return value
+
+    def _path(self, typed: str) -> str:
+        """A path from `inputs/`. What comes with DDS is copied, and what lies outside the project stays absolute."""
+        path = resolved(Path.cwd(), typed)
+        if path.is_relative_to(str(files("dds.scenarios"))) and path.is_file():
+            return self._copy(f"bundled-{file_digest(path)[:16]}/{path.name}", path.read_bytes())
+        with suppress(ValueError):  # it is on another drive
+            if any(map(path.is_relative_to, self._projects)):
+                return Path(os.path.relpath(path, (self._folder.path / INPUTS).resolve())).as_posix()
+        return str(path)
+
+    def _copy(self, name: str, content: bytes) -> str:
+        self._folder.write(f"{INPUTS}/{name}", content)
+        self._copies.add(f"{INPUTS}/{name}")
+        return name
+
+
+def _plain(value: Any) -> Any:
+    """What was given in Python, as YAML can hold it."""
+    return json.loads(json.dumps(value, default=lambda each: each.tolist() if hasattr(each, "tolist") else str(each)))

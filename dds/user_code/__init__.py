@@ -1,0 +1,1 @@
+"""Python that users supply, as plugins and generators: importing it, and knowing what it depends on."""
