@@ -1,11 +1,14 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.11
+NEWEST_PYTHON ?= python3.15
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet -c constraints.txt
+DEMO := run night-city -s stay -s hotspot -s random-walk -s max-throughput -s mpc -s lookahead --seeds 20
 
-.PHONY: demo test lint types
+.PHONY: demo test lint types oldest newest
 
 demo: .venv/demo-ready
-	$(BIN)/dds run night-city -s stay -s hotspot -s random-walk -s max-throughput -s mpc -s lookahead --seeds 20
+	$(BIN)/dds $(DEMO)
 
 test: lint types
 	$(BIN)/pytest -n auto
@@ -19,6 +22,18 @@ types: .venv/test-ready
 	tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && cd "$$tree" \
 	&& cp -Rs "$(CURDIR)/dds" dds && cp -Rs "$(CURDIR)/strategies" "$(CURDIR)/scenarios" dds \
 	&& "$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/setup.cfg" --cache-dir "$(CURDIR)/.mypy_cache" -p dds
+
+# Each installs DDS as a user would and tries it out: with the lowest versions that setup.cfg allows, or with the latest.
+oldest:
+	$(OLDEST_PYTHON) -m venv --clear .venv-$@ && rm -rf build
+	sed -n 's/^  *\([a-z0-9.-]*\)>=/\1==/p' setup.cfg > .venv-$@/floors.txt
+	.venv-$@/bin/pip install --quiet -c .venv-$@/floors.txt .
+	cd .venv-$@ && bin/python ../tests/installed/try_out.py $(DEMO)
+
+newest:
+	$(NEWEST_PYTHON) -m venv --clear .venv-$@ && rm -rf build
+	.venv-$@/bin/pip install --quiet .
+	cd .venv-$@ && bin/python ../tests/installed/try_out.py $(DEMO)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

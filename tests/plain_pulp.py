@@ -13,13 +13,17 @@ def entries(blocks, given):
 
 def solve_plainly(program, numbers):
     """The best objective. It changes `program`, so pass one that is freshly stated."""
-    program.problem.setObjective(pulp.LpAffineExpression(entries(program.columns, numbers.gain)))
+    problem = program.problem
+    problem.setObjective(pulp.lpSum(gain * variable for variable, gain in entries(program.columns, numbers.gain)))
     for variable, most in entries(program.columns, numbers.most):
-        variable.upBound = None if most == np.inf else most
-    for constraint, limit in entries(program.rows, numbers.limit):
-        constraint.changeRHS(limit)
-    assert program.problem.solve(pulp.HiGHS(msg=False)) == pulp.LpStatusOptimal
-    return program.problem.objective.value()
+        if most < np.inf:
+            variable.upBound = most
+    for block, limits in numbers.limit.items():
+        for n, limit in enumerate(np.broadcast_to(limits, program.rows[block].shape).tolist()):
+            problem.get_constraint_by_name(f"{block}_{n}").changeRHS(limit)
+    problem.solve(pulp.HiGHS(msg=False))
+    assert problem.solverModel.getModelStatus().name == "kOptimal"
+    return problem.objective.value()
 
 
 def objective(numbers, solution):

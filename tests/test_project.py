@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 STAGES = [
     "space",
     "records",
+    "user_code",
     "scenario",
     "kernel",
     "learning",
@@ -60,6 +62,21 @@ def test_setup_lists_every_package():
     folders = [path.parent for top in ("dds", "strategies", "scenarios") for path in (ROOT / top).rglob("__init__.py")]
     found = {".".join(["dds", *folder.relative_to(ROOT).parts]).replace("dds.dds", "dds") for folder in folders}
     assert set(setup["options"]["packages"].split()) == found
+
+
+def test_the_sdist_holds_the_docs_and_all_that_the_tests_need(tmp_path):
+    source, folders = tmp_path / "source", ("dds", "strategies", "scenarios", "docs", "tests")
+    source.mkdir()
+    for folder in folders:
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for pattern in ("*.md", "*.cfg", "*.toml", "*.txt", "MANIFEST.in", "Makefile"):
+        for file in ROOT.glob(pattern):
+            shutil.copy(file, source)
+    files = {path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file()}
+    build = "from setuptools.build_meta import build_sdist; build_sdist('..')"
+    subprocess.run([sys.executable, "-P", "-c", build], cwd=source, check=True, capture_output=True)
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as sdist:
+        assert not files - {name.partition("/")[2] for name in sdist.getnames()}
 
 
 def test_it_runs_when_installed_from_a_git_url(tmp_path):
