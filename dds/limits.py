@@ -5,6 +5,9 @@ from dds.errors import InputError
 YAML_BYTES = 500_000
 YAML_VALUES = 100_000  # counted with aliases expanded
 ROWS = 30_000_000  # in all the trip files of a scenario
+COLUMNS = 2000
+TABLE_BYTES = 20_000_000_000  # in those files, once unpacked
+WORKBOOK_BYTES = 2_000_000_000  # in one, once unpacked
 ORDERS = 5_000_000  # in one run
 DRIVERS = 500_000
 CELLS = 250_000

@@ -28,6 +28,7 @@ STAGES = [
     "results",
     "report",
     "batch",
+    "calibrate",
     "cli",
 ]
 
@@ -43,7 +44,7 @@ def imports(path):
 @pytest.mark.parametrize("stage", STAGES)
 def test_imports_point_only_to_earlier_stages(stage):
     later = {*STAGES[STAGES.index(stage) + 1 :], "strategies"}
-    for path in (ROOT / "dds" / stage).glob("*.py"):
+    for path in (ROOT / "dds" / stage).rglob("*.py"):
         assert not [
             name for name in imports(path) if name == "dds" or name.split(".")[:2] in [["dds", x] for x in later]
         ]

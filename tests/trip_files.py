@@ -2,8 +2,9 @@
 
 from uuid import uuid4
 
-from dds.records.reading import Reading
-from dds.records.trips import read_trips
+from dds.records.layout import Reading
+from dds.records.read import read_trips
+from dds.scenario.file_keys import TableFile
 from dds.scenario.load import load
 
 HEADER = "time,origin_lat,origin_lng,destination_lat,destination_lng"
@@ -16,8 +17,9 @@ def write(folder, text, suffix=".csv"):
     return path
 
 
-def read(folder, text, columns=None, zones=None, **settings):
-    return read_trips([write(folder, text)], Reading(columns=tuple((columns or {}).items()), **settings), zones)
+def read(folder, text, zones=None, timezone=None, asks=False, **layout):
+    reading = Reading("orders", TableFile(**layout).layout(), timezone, asks)
+    return read_trips([write(folder, text)], reading, zones)
 
 
 def at(*times, more=""):

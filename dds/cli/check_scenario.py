@@ -5,6 +5,7 @@ import numpy as np
 
 from dds.batch.plan import make_plan
 from dds.cli.realism import show_realism
+from dds.records.layout import Layout
 from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.replay import Replay
@@ -30,9 +31,9 @@ def show_files(scenario: Scenario) -> None:
     """Print which columns were read, the dirt in them, and what had to be assumed."""
     sections = {}
     if isinstance(replay := scenario.demand, Replay):
-        sections[f"Order columns ({replay.rows:,} rows {replay.span})"] = _pairs(replay.columns)
+        sections[f"Order columns ({replay.rows:,} rows {replay.span})"] = _layout(replay.layout, replay.unread)
     if scenario.roster:
-        sections["Driver columns"] = _pairs(scenario.roster.columns)
+        sections["Driver columns"] = _layout(scenario.roster.layout, scenario.roster.unread)
     if sections or scenario.dirt:
         sections["Dirt"] = [str(dirt) for dirt in scenario.dirt] or ["none"]
     if scenario.notes:
@@ -41,8 +42,15 @@ def show_files(scenario: Scenario) -> None:
         click.echo("\n  ".join([f"\n{title}", *lines]))
 
 
-def _pairs(columns: dict[str, str]) -> list[str]:
-    return [f"{ours:<17} {theirs}" for ours, theirs in columns.items()]
+def _layout(layout: Layout, unread: list[str]) -> list[str]:
+    rows = {}
+    for role, column in layout.columns.items():
+        details = ", ".join(f"{key} {value}" for key, value in column.given().items() if key != "name")
+        rows[role] = f"{column.name} ({details})" if details else str(column.name)
+        if role == "status":
+            rows |= {f"  {meaning}": ", ".join(values) for meaning, values in layout.statuses.items()}
+    rows |= {"coordinates": layout.coordinates or "", "not read": ", ".join(unread)}
+    return [f"{ours:<20} {theirs}" for ours, theirs in rows.items() if theirs]
 
 
 def _contents(scenario: Scenario, night: Night) -> dict[str, str]:

@@ -2,12 +2,18 @@
 
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from dds.errors import InputError
 
-_FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Keys = TypeVar("Keys", bound="BaseModel")
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
@@ -25,6 +31,13 @@ _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Pat
     metavar="OURS=THEIRS",
     help="Name a column that is not recognised: time=booked, or drivers.start=on_duty. Repeat for more.",
 )
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="State more of a file's layout, as a scenario would: 'orders.statuses={served: [8]}'. Repeat for more.",
+)
 def init(
     trips: tuple[Path, ...],
     out: Path,
@@ -34,11 +47,14 @@ def init(
     encoding: str | None,
     date_format: str | None,
     columns: tuple[str, ...],
+    settings: tuple[str, ...],
 ) -> None:
-    """Write a scenario from your own TRIPS, in CSV or Parquet. It never overwrites a file."""
-    from dds.cli.draft import Request, draft
-    from dds.records.reading import Reading
-    from dds.scenario.schema import known_zone
+    """Write a scenario from your own TRIPS: CSV, Parquet, JSON Lines or a workbook. It never overwrites a file."""
+    from dds.calibrate.draft import Request, write_scenario
+    from dds.cli.check_scenario import show_files
+    from dds.records.layout import Reading
+    from dds.scenario.file_keys import TableFile
+    from dds.scenario.schema import CitySettings, known_zone
 
     if out.exists() or out.is_symlink():
         raise InputError(f"{out} exists already, and is left as it is; remove it, or choose another --out")
@@ -46,26 +62,71 @@ def init(
         timezone = timezone and known_zone(timezone)
     except ValueError as error:
         raise InputError(f"--timezone: {error}") from None
+    stated, fleet = _stated(columns, settings), _fleet(drivers)
+    if stated["drivers"] and not isinstance(fleet, Path):
+        raise InputError("a setting for drivers needs a file of shifts: add --drivers FILE")
+    for_both = {"encoding": encoding, "date_format": date_format}
     orders, shifts = (
-        Reading(section, _stated(columns, section), encoding, date_format, timezone)
+        Reading(section, _checked(TableFile, section, for_both | stated[section]).layout(), timezone, asks=True)
         for section in ("orders", "drivers")
     )
-    fleet = _fleet(drivers)
-    if shifts.columns and not isinstance(fleet, Path):
-        raise InputError(f"--column drivers.{shifts.columns[0][0]} needs a file of shifts: add --drivers FILE")
-    _write(out, draft(Request(out, list(dict.fromkeys(trips)), orders, zones, fleet, shifts)))
+    city = _checked(CitySettings, "city", stated["city"])
+    town = (city.center, city.radius_km) if city.center and city.radius_km else None
+    paths = list(dict.fromkeys(map(_located, trips)))
+    text, scenario = write_scenario(Request(out, paths, orders, zones and _located(zones), fleet, shifts, town))
+    click.echo(text)
+    show_files(scenario)
+    path = shlex.quote(str(out))
+    click.echo(f"\nWrote {out}. Look over the layout and the guesses, then: dds check {path} && dds run {path}")
 
 
-def _stated(columns: tuple[str, ...], section: str) -> tuple[tuple[str, str], ...]:
-    """The --column choices for one file. Those without a prefix are for the orders."""
-    chosen = {}
+def _stated(columns: tuple[str, ...], settings: tuple[str, ...]) -> dict[str, Any]:
+    """The keys of the scenario that --column and --set give. A --column without a prefix is for the orders."""
+    from dds.scenario.document import read_value
+    from dds.scenario.file_keys import LAYOUT
+
+    stated: dict[str, Any] = {"orders": {}, "drivers": {}, "city": {}}
     for column in columns:
         ours, _, theirs = column.partition("=")
         if not ours or not theirs:
             raise InputError(f"--column {column}: write our name, =, and the file's, as in time=booked_at")
-        if ours.startswith("drivers.") == (section == "drivers"):
-            chosen[ours.strip().removeprefix(f"{section}.")] = theirs
-    return tuple(chosen.items())
+        section = "drivers" if ours.startswith("drivers.") else "orders"
+        stated = _merged(stated, {section: {"columns": {ours.strip().removeprefix(f"{section}."): {"name": theirs}}}})
+    for setting in settings:
+        dotted, _, text = setting.partition("=")
+        value = read_value(text)
+        for key in reversed(dotted.split(".")):
+            value = {key: value}
+        ((section, keys),) = value.items()
+        allowed = {"center", "radius"} if section == "city" else LAYOUT if section in stated else set()
+        if not text or not isinstance(keys, dict) or not keys.keys() <= allowed:
+            raise InputError(
+                f"--set {setting}: write KEY=VALUE, with the key city.center or city.radius, or with orders. or "
+                f"drivers. before one of {', '.join(sorted(LAYOUT))}. Write any other into the scenario afterwards"
+            )
+        stated = _merged(stated, value)
+    return stated
+
+
+def _merged(old: Any, new: Any) -> Any:
+    """Answers add up: mappings merge, and lists grow."""
+    if isinstance(new, dict) and isinstance(old, str):  # a column that was known by its name alone
+        old = {"name": old}
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return old + new if isinstance(old, list) and isinstance(new, list) else new
+
+
+def _checked(section: type[Keys], name: str, values: dict[str, Any]) -> Keys:
+    from pydantic import ValidationError
+
+    from dds.scenario.validate import problem
+
+    try:
+        return section.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"--set {'.'.join(map(str, (name, *fault['loc'])))}: {problem(fault)}") from None
 
 
 def _fleet(drivers: str | None) -> int | Path | None:
@@ -75,26 +136,9 @@ def _fleet(drivers: str | None) -> int | Path | None:
         return int(drivers)
     if not Path(drivers).is_file():
         raise InputError(f"--drivers {drivers} is neither a whole number nor a file")
-    return Path(drivers).resolve()
+    return _located(Path(drivers))
 
 
-def _write(out: Path, text: str) -> None:
-    """Write the scenario, and keep it only if it loads."""
-    from dds.cli.check_scenario import show_files
-    from dds.scenario.load import load
-
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with out.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}") from None
-    try:
-        scenario = load(out)
-    except BaseException:
-        out.unlink()
-        raise
-    click.echo(text)
-    show_files(scenario)
-    path = shlex.quote(str(out))
-    click.echo(f"\nWrote {out}. Look over the guesses, then: dds check {path} && dds run {path}")
+def _located(path: Path) -> Path:
+    """The file's place, without following it if it is a link: the link is what moves with its folder."""
+    return path.absolute().parent.resolve() / path.name

@@ -9,10 +9,11 @@ import numpy as np
 from dds.arrays import Bools, Floats, Ints, Table
 from dds.plugins.simulate import simulate
 from dds.records import clocks
+from dds.records.trips import CANCELLED, SERVED
 from dds.scenario.replay import Replay
 from dds.scenario.scenario import Scenario
 
-_OUTCOME_COLUMNS = {"match_time", "pickup_time", "cancel_time", "status"}
+_OUTCOME_COLUMNS = {"match_time", "driver_arrival_time", "pickup_time", "cancel_time", "status"}
 _STRATEGY = "hotspot"
 _ENOUGH_ORDERS = 5000  # a small file is simulated with more seeds
 _MOST_SEEDS = 5
@@ -23,14 +24,14 @@ class Outcomes(Table):
     """A row per order. A wait is NaN where there is none."""
 
     hour: Ints
-    answered: Bools
-    cancelled: Bools  # before any match
+    served: Bools
+    cancelled: Bools
     match_wait_s: Floats
     pickup_wait_s: Floats
 
     def figures(self) -> dict[str, str]:
         return {
-            "response rate": _mean(self.answered, "{:.1%}"),
+            "response rate": _mean(self.served, "{:.1%}"),
             "cancelled": _mean(self.cancelled, "{:.1%}"),
             "wait for a match": _mean(self.match_wait_s / 60, "{:.1f} min"),
             "wait for pickup": _mean(self.pickup_wait_s / 60, "{:.1f} min"),
@@ -39,7 +40,9 @@ class Outcomes(Table):
 
 def show_realism(scenario: Scenario, replay: Replay) -> None:
     """Print both, overall and by hour of the day, if the file records any outcome."""
-    if not _OUTCOME_COLUMNS & replay.columns.keys():
+    if not _OUTCOME_COLUMNS & {
+        role for role, one in replay.layout.columns.items() if one != replay.layout.columns["time"]
+    }:
         click.echo("\nThe file records no cancellations or waits, so there are none to compare with.")
         return
     recorded = Outcomes.join([_recorded(scenario, replay, start) for start in scenario.starts])
@@ -50,7 +53,7 @@ def show_realism(scenario: Scenario, replay: Replay) -> None:
     click.echo(f"\nRecorded and simulated ({_STRATEGY}, {seeds} seed{'s' * (seeds > 1)}; waits are means)")
     for line in [
         *_table(recorded, simulated, scenario.starts[0].hour),
-        *_cautions(scenario, replay, recorded),
+        *_cautions(scenario, recorded),
     ]:
         click.echo(f"  {line}")
 
@@ -58,21 +61,23 @@ def show_realism(scenario: Scenario, replay: Replay) -> None:
 def _recorded(scenario: Scenario, replay: Replay, start: datetime) -> Outcomes:
     trips = replay.recorded(start)
     hour = _hours(scenario, start, trips.time_s)
-    return Outcomes(hour, trips.answered, trips.cancelled & ~trips.answered, trips.match_wait_s, trips.pickup_wait_s)
+    came_s = np.where(np.isnan(trips.driver_arrival_s), trips.pickup_s, trips.driver_arrival_s)
+    served, cancelled = trips.outcome == SERVED, trips.outcome == CANCELLED
+    return Outcomes(hour, served, cancelled, np.maximum(trips.match_s, 0), np.maximum(came_s, 0))
 
 
 def _simulated(scenario: Scenario, start: datetime, seed: int) -> Outcomes:
     orders = simulate(scenario, _STRATEGY, seed=seed, start=start).orders
-    arrived_s = orders["arrived_s"].to_numpy()
+    due_s = orders["due_s"].to_numpy()
     served, cancelled = ((orders["outcome"] == outcome).to_numpy() for outcome in ("served", "cancelled"))
-    waits_s = (orders[column].to_numpy() - arrived_s for column in ("matched_s", "picked_up_s"))
-    return Outcomes(_hours(scenario, start, arrived_s), served, cancelled, *waits_s)
+    waits_s = (np.maximum(orders[column].to_numpy() - due_s, 0) for column in ("matched_s", "picked_up_s"))
+    return Outcomes(_hours(scenario, start, due_s), served, cancelled, *waits_s)
 
 
-def _hours(scenario: Scenario, start: datetime, arrived_s: Floats) -> Ints:
-    """The hour that the local clock showed at each arrival."""
+def _hours(scenario: Scenario, start: datetime, due_s: Floats) -> Ints:
+    """The hour that the local clock showed when each order was due."""
     timezone = scenario.settings.timezone
-    minutes, which = np.unique((clocks.unix_s(start, timezone) + arrived_s) // 60, return_inverse=True)
+    minutes, which = np.unique((clocks.unix_s(start, timezone) + due_s) // 60, return_inverse=True)
     return np.array([clocks.local(minute * 60, timezone).hour for minute in minutes], int)[which]
 
 
@@ -95,15 +100,12 @@ def _table(recorded: Outcomes, simulated: Outcomes, first_hour: int) -> list[str
     return lines
 
 
-def _cautions(scenario: Scenario, replay: Replay, recorded: Outcomes) -> list[str]:
+def _cautions(scenario: Scenario, recorded: Outcomes) -> list[str]:
     """Why the two sides might differ although the simulator is right."""
     settings = scenario.settings
-    late = sum(int((trips.cancelled & trips.answered).sum()) for trips in map(replay.recorded, scenario.starts))
     cautions = []
-    if late:
-        cautions += [f"Cancelled after a match, so counted as answered and simulated as served: {late:,}."]
-    if recorded.answered.all():
-        cautions += ["Every recorded order was answered: the file may leave out those that were not."]
+    if recorded.served.all():
+        cautions += ["Every recorded order was served: the file may leave out those that were not."]
     if not scenario.roster:
         cautions += ["The fleet is generated, not recorded: vary drivers.count until the two sides agree."]
     if settings.orders.scale != 1 or settings.orders.sample is not None or settings.drivers.extra:

@@ -1,14 +1,28 @@
 """Local clocks against absolute time, on the nights when the clocks change too."""
 
-from datetime import datetime, timedelta
+import re
+from datetime import datetime, timedelta, tzinfo
+from datetime import timezone as fixed_zone
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from dds.arrays import Floats
 
+DAY_S = 86_400
+
 _EPOCH = datetime(1970, 1, 1)
 _QUARTER_S = 900  # clocks change on a quarter of an hour
+
+
+def zone(name: str) -> tzinfo:
+    """An IANA zone, or a fixed offset such as `UTC+05:30`. Any other name is a ValueError."""
+    if offset := re.fullmatch(r"UTC([-+])(1[0-4]|0?\d)(?::?([0-5]\d))?", name):
+        return fixed_zone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name} is not local, UTC, an offset such as UTC+8 or a zone such as Asia/Shanghai") from None
 
 
 def absolute_s(local_s: Floats, timezone: str | None, fold: int = 0) -> Floats:
@@ -18,10 +32,10 @@ def absolute_s(local_s: Floats, timezone: str | None, fold: int = 0) -> Floats:
     """
     if timezone is None:
         return local_s
-    zone = ZoneInfo(timezone)
+    clock = zone(timezone)
     quarters, which = np.unique(np.nan_to_num(local_s) // _QUARTER_S, return_inverse=True)
     shown = (_EPOCH + timedelta(seconds=quarter * _QUARTER_S) for quarter in quarters)
-    offsets = [zone.utcoffset(moment.replace(fold=fold)) or timedelta() for moment in shown]
+    offsets = [clock.utcoffset(moment.replace(fold=fold)) or timedelta() for moment in shown]
     return np.asarray(local_s - np.array([offset.total_seconds() for offset in offsets])[which])
 
 

@@ -3,113 +3,108 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from dds.arrays import Floats, Ints
-from dds.records.table import Table
-from dds.records.words import meanings
+from dds.records.layout import SECONDS, Column
+from dds.records.table import Table, remembered
+from dds.records.words import unit_of
 
-SECONDS = {"s": 1.0, "ms": 0.001, "min": 60.0, "h": 3600.0}
-KILOMETRES = {"km": 1.0, "m": 0.001, "mi": 1.609344}
-KMH = {"kmh": 1.0, "mph": 1.609344}
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₫฿₱₪₦]|[A-Z]{3}|[元円원đ]|kr\.?|zł|Kč|Ft|Rs\.?|Rp\.?|R[MS]?|TL|руб\.?|Fr\.|S/)"
+AMOUNT = re.compile(rf"([-+(]?){_CURRENCY}?(-?)([\d.,]*\d)[.,]?{_CURRENCY}?([-)]?)([^\d]*)")
+_DEGREES = re.compile(
+    r"([-+(]?)([NSEW]?)(\d+\.?\d*)(?:°(?:(\d+\.?\d*)['′](?:(\d+\.?\d*)(?:\"|′′|'')?)?)?)?([-)]?)([NSEW]?)"
+)
+_STOPWATCH = re.compile(r"(?:(\d+)(?:days?,?|\.))?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
+_TERM = re.compile(r"(\d+(?:\.\d+)?)([^\d.,]+)")
+_ENDLESS = ("inf", "infinity", "unlimited")
 
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₫฿₱₪₦]|[A-Z]{3}|元|円|kr\.?|zł|Kč|Ft|Rs\.?|Rp)"
-_AMOUNT = re.compile(rf"([-+(]?){_CURRENCY}?(-?)([\d.,]*\d)[.,]?{_CURRENCY}?([-)]?)([^\d]*)")
-_DEGREES = re.compile(r"([-+(]?)([NSEW]?)(\d+\.?\d*)°?([-)]?)([NSEW]?)")
-_EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_STOPWATCH = re.compile(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 
-
-def spread(values: list[float], codes: Ints) -> Floats:
+def spread(values: Sequence[float] | Floats, codes: Ints) -> Floats:
     """Give each row the value of its label, and NaN to a row with none."""
-    return np.array([*values, math.nan])[codes]
+    return np.append(values, math.nan)[codes]
 
 
-def degrees(table: Table, expression: str) -> Floats:
-    """Latitudes or longitudes, NaN where unreadable. They have no thousands, so a comma is decimal."""
-    quick = f"try_cast(replace({expression}, ',', '.') AS DOUBLE)"
-    values = table.floats(quick)
-    if np.isnan(values).any():
-        codes, texts = table.labels(f"CASE WHEN {quick} IS NULL THEN {expression} END")
-        values = np.where(codes < 0, values, spread([_degrees(text) for text in texts], codes))
-    return np.where(np.isfinite(values), values, np.nan)
-
-
-def _degrees(text: str) -> float:
-    if not (match := _DEGREES.fullmatch(_plain(text).replace(",", "."))):
-        return math.nan
-    negative = {"-", "(", "S", "W"} & set(match.groups())
-    return -float(match[3]) if negative else float(match[3])
-
-
-def amounts(
-    table: Table, column: int, units: Mapping[str, float] | None = None, cell: str = ""
-) -> tuple[Floats, Floats]:
-    """A column's numbers, and the size of the unit written beside each: NaN where there is none.
-
-    Cells that hold something else are reported, and give NaN. `cell` is SQL to read in the column's place.
-    """
-    cell = cell or f"c{column}"
-    plain = table.floats(f"CASE WHEN {cell} IS NULL THEN 'inf' ELSE try_cast({cell} AS DOUBLE) END")
-    if not np.isnan(plain).any() and not _has_decimal_commas(table):
-        values, sizes = np.where(np.isfinite(plain), plain, np.nan), np.full(len(plain), np.nan)
-    else:
-        codes, texts = table.labels(cell)
-        mark = _decimal_mark(table, texts)
-        read = [_amount(_plain(text), mark, units or {}) for text in texts]
-        values, sizes = spread([value for value, _ in read], codes), spread([size for _, size in read], codes)
-    filled = table.filled(column)
-    unreadable = np.isnan(values) & filled
-    if unreadable.sum() > max(filled.sum() / 2, 1):
-        raise table.error(f"{table.show(column, unreadable)}, which is not a number, and most rows are alike")
-    table.report(unreadable, f"{table.names[column]} is not a number, so it counts as not recorded")
-    return values, sizes
-
-
-def measures(table: Table, column: int, units: Mapping[str, float], unit: float, limit: bool = False) -> Floats:
-    """A column in the base of `units`, and by default written in `unit`. A `limit` may be `unlimited`."""
-    endless = f"lower(c{column}) IN ('inf', 'infinity', 'unlimited')" if limit else "false"
-    values, sizes = amounts(table, column, units, f"(CASE WHEN {endless} THEN '0' ELSE c{column} END)")
-    values[table.floats(endless) > 0] = np.inf
-    return values * np.where(np.isnan(sizes), unit, sizes)
-
-
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", text)).replace("−", "-").replace("–", "-")
 
 
-def _has_decimal_commas(table: Table) -> bool:
-    cells = (text for column in range(len(table.names)) for text in table.samples(column))
-    return any(re.fullmatch(r"-?\d{1,3},\d{4,}", text) for text in cells)
+@remembered
+def plain_numbers(table: Table, name: str) -> Floats:
+    """A column of degrees or of times as numbers. Neither has thousands, so a lone comma is decimal."""
+    cell = table.cell(name)
+    quick = f"try_cast(replace({cell}, ',', '.') AS DOUBLE)"
+    values = table.floats(quick)
+    if (np.isnan(values) & table.filled(name)).any():
+        codes, texts = table.labels(f"CASE WHEN {quick} IS NULL THEN {cell} END")
+        values = np.where(codes < 0, values, spread([_degrees(text) for text in texts], codes))
+    return np.where(np.abs(values) < 1e20, values, np.nan)
 
 
-def _decimal_mark(table: Table, texts: list[str]) -> str:
-    """The mark that the column's values show. Where all are like 1,234, it is the coordinates' mark."""
-    votes = {".": 0, ",": 0}
-    for text in texts:
-        match = _AMOUNT.fullmatch(_plain(text))
-        if match and not _EITHER_MARK.fullmatch(match[3]) and (marks := re.findall("[.,]", match[3])):
-            votes[marks[-1]] += 1 if marks.count(marks[-1]) == 1 else -1
-    if votes["."] == votes[","]:
-        return "," if _has_decimal_commas(table) else "."
-    return max(votes, key=votes.__getitem__)
+def _degrees(text: str) -> float:
+    tidy = re.sub(r"\s", "", unicodedata.normalize("NFKC", text)).replace("−", "-").replace("–", "-")
+    if not (match := _DEGREES.fullmatch(tidy.replace(",", "."))):
+        return math.nan
+    value = sum(float(part or 0) / 60**at for at, part in enumerate(match.group(3, 4, 5)))
+    return -value if {"-", "(", "S", "W"} & set(match.groups()) else value
+
+
+def quantities(table: Table, column: Column, units: Mapping[str, float]) -> Floats:
+    """A column in the base of `units`. A unit in the cell wins over the column's. `unlimited` is infinite."""
+    values, sizes = amounts(table, column.name, column.decimal or ".", tuple(units.items()))
+    values = values * np.where(np.isnan(sizes), units.get(column.unit or "", 1), sizes)
+    return np.round(values) if column.unit == "day" else values
+
+
+@remembered
+def amounts(table: Table, name: str, mark: str, units: tuple[tuple[str, float], ...]) -> tuple[Floats, Floats | float]:
+    """A column's numbers, and the size of the unit written beside each. Either is NaN where there is none."""
+    if mark == "." and is_plain(table, name):
+        return _cast(table, name), math.nan
+    codes, texts = table.labels(table.cell(name))
+    read = [_amount(plain(text), mark, dict(units)) for text in texts]
+    return spread([value for value, _ in read], codes), spread([size for _, size in read], codes)
+
+
+@remembered
+def _cast(table: Table, name: str) -> Floats:
+    return table.floats(f"try_cast({table.cell(name)} AS DOUBLE)")
+
+
+def is_plain(table: Table, name: str) -> bool:
+    """Whether every cell is a number as a program writes it, or empty."""
+    return bool((np.isfinite(_cast(table, name)) == table.filled(name)).all())
 
 
 def _amount(text: str, mark: str, units: Mapping[str, float]) -> tuple[float, float]:
-    if units is SECONDS and (watch := _STOPWATCH.fullmatch(text)):
-        return int(watch[1]) * 3600 + int(watch[2]) * 60 + float(watch[3]), 1.0
+    if text.lower() in _ENDLESS:
+        return math.inf, math.nan
     if re.fullmatch(r"-?\d+([.,]\d+)?[eE][-+]?\d{1,2}", text):
         return float(text.replace(",", ".")), math.nan
-    if not (match := _AMOUNT.fullmatch(text)):
+    if units == SECONDS and (length := _length(text)):
+        return length
+    if not (match := AMOUNT.fullmatch(text)):
         return math.nan, math.nan
     before, minus, digits, after, unit = match.groups()
     group = "," if mark == "." else "."
     if re.fullmatch(rf"\d{{1,3}}([{group}]\d{{2,3}})*[{group}]\d{{3}}([{mark}]\d+)?", digits):
         digits = digits.replace(group, "")
-    said = min(meanings(unit), default="")
-    if not re.fullmatch(r"\d*[.,]?\d+", digits) or (unit and said not in units):
+    size = units.get(unit_of(unit, units) or "", math.nan)
+    if not re.fullmatch(r"\d*[.,]?\d+", digits) or (unit and math.isnan(size)):
         return math.nan, math.nan
-    sign = -1 if {"-", "("} & {before, minus, after} else 1
-    return sign * float(digits.replace(",", ".")), units.get(said, math.nan)
+    return (-1 if {"-", "("} & {before, minus, after} else 1) * float(digits.replace(",", ".")), size
+
+
+def _length(text: str) -> tuple[float, float] | None:
+    """`0 days 00:19:00`, `1h 5min` and `PT19M` are so many seconds. `19:30` is 19.5 of the column's unit."""
+    if watch := _STOPWATCH.fullmatch(text):
+        return int(watch[1] or 0) * 86_400 + int(watch[2]) * 3600 + int(watch[3]) * 60 + float(watch[4]), 1.0
+    if short := re.fullmatch(r"(\d+):([0-5]\d(?:\.\d+)?)", text):
+        return int(short[1]) + float(short[2]) / 60, math.nan
+    terms = re.sub(r"^P(0D)?T|,(?=\d+\D)(?<=\D,)", "", text)
+    sizes = [(float(number), SECONDS.get(unit_of(unit, SECONDS) or "")) for number, unit in _TERM.findall(terms)]
+    if _TERM.sub("", terms) or not all(size for _, size in sizes) or (len(sizes) < 2 and terms == text):
+        return None
+    return sum(number * (size or 0) for number, size in sizes), 1.0

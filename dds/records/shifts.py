@@ -1,37 +1,22 @@
-"""A driver file: a row is a shift."""
+"""Recorded shifts, read as a layout says. A row is a shift, or an entry in a log of drivers' states."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dds import arrays
-from dds.arrays import Floats, Ints
-from dds.records.columns import Columns
-from dds.records.dirt import Dirt
-from dds.records.formats import check_size
-from dds.records.numbers import KILOMETRES, KMH, measures
-from dds.records.places import Place
-from dds.records.reading import Reading, once
-from dds.records.table import Table, open_table
-from dds.records.times import Anchor, check_same_anchor, check_seconds, read_times
+from dds.arrays import Bools, Floats, Ints, Points
+from dds.errors import InputError
+from dds.records.columns import label_key, meanings_of_rows, name_of, not_negative
+from dds.records.layout import SHIFT_STATUSES, Layout, id_key
+from dds.records.places import columns_of, read_place
+from dds.records.table import Table
+from dds.records.times import Anchor, read_times, shown
 
-ROLES = {
-    "id": "driver id, id, driver, driver name, name",
-    "lat": "lat, start|origin|driver|base lat, driver start lat",
-    "lng": "lng, start|origin|driver|base lng, driver start lng",
-    "position": "point, start|origin|driver|base point",
-    "start": "start time, driver start time, origin time, start, origin, start date",
-    "end": "end time, driver end time, destination time, end, destination, end date",
-    "date": "date, start date",
-    "speed_kmh": "speed, driver speed",
-    "mileage_limit_km": "mileage limit, distance limit, limit, mileage",
-    "group": "group, driver group, group id, group name",
-}
+_TOUCHING_S = 1  # a state may end at 20:04:59 and the next begin at 20:05:00
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +24,8 @@ class ShiftRows(arrays.Table):
     """The usable rows of driver files, in their order. NaN means not recorded."""
 
     id: NDArray[Any]  # the file's own, else the row's number from 0
-    position: Floats
+    driver: NDArray[Any]  # the id as text that equals `Trips.driver`; empty if none
+    position: Points
     start_s: Floats
     end_s: Floats
     speed_kmh: Floats
@@ -49,74 +35,87 @@ class ShiftRows(arrays.Table):
     row: Ints
 
 
-@dataclass(frozen=True)
-class DriverFiles:
-    rows: ShiftRows
-    names: tuple[str, ...]
-    anchor: Anchor
-    columns: dict[str, str]  # our name → the first file's
-    dirt: tuple[Dirt, ...]
-    notes: tuple[str, ...]
-
-
-def read_shifts(paths: Sequence[Path], reading: Reading) -> DriverFiles:
-    """Read CSV or Parquet files as one. A second call costs nothing until one of the files changes."""
-    return once(_read_all, paths, tuple(paths), reading)
-
-
-def _read_all(paths: tuple[Path, ...], reading: Reading) -> DriverFiles:
-    check_size(paths)
-    parts: list[DriverFiles] = []
-    first_id = 0
-    for path in paths:
-        with open_table(path, reading) as table:
-            parts.append(_read(table, len(parts), first_id))
-            first_id += len(table.rows)
-            check_same_anchor(table, parts[-1].anchor, parts[0].anchor)
-    rows = ShiftRows.join([part.rows for part in parts])
-    dirt = tuple(dirt for part in parts for dirt in part.dirt)
-    notes = tuple(note for part in parts for note in part.notes)
-    return replace(parts[0], rows=rows, names=tuple(path.name for path in paths), dirt=dirt, notes=notes)
-
-
-def _read(table: Table, file: int, first_id: int) -> DriverFiles:
-    columns = Columns(table, ROLES)
-    place = Place.find(columns, "lat", "lng", "position") or Place(columns.require("lat"), columns.require("lng"))
-    dates = {role: columns.find_date(role) for role in ("start", "end") if columns.find(role) is not None}
-    found = {role: columns.find(role) for role in ("id", "speed_kmh", "mileage_limit_km", "group")}
-    columns.note_near_misses(("start", "end", "speed_kmh", "mileage_limit_km", "group"))
-    table.load([*columns.found.values(), *(at for at in dates.values() if at is not None)])
-
-    position = place.read(table)
-    table.drop(np.isnan(position[:, 0]), "no usable position", [place.lat, place.lng])
-    start_s, end_s, anchor = _read_hours(table, columns, dates)
+def read_rows(table: Table, layout: Layout, file: int, first_id: int) -> tuple[ShiftRows, Anchor]:
+    """Every row of a table, and what its times count from. The rows that are shifts are marked in `table.kept`."""
+    start_s, end_s, anchor = _read_hours(table, layout)
+    position = read_place(table, layout, "position")
+    driver = table.texts(name_of(layout, "id"), id_key)
+    is_shift = np.ones(len(start_s), bool)
+    if "status" in layout.columns:
+        is_shift, start_s, end_s, position = _from_states(table, layout, driver, start_s, end_s, position, anchor)
+    names = [column.name for column in columns_of(layout, "position")]
+    table.drop(is_shift & np.isnan(position[:, 0]), "no usable position", names)
+    names = [name for role in ("start", "end", "length_s") if (name := name_of(layout, role))]
+    table.drop(is_shift & (end_s <= start_s), "a shift that does not end after it starts", names)
     table.check_most_kept()
-    speed_kmh = _optional(table, columns, "speed_kmh", KMH)
+    table.kept &= is_shift
+    if not table.kept.any():
+        raise InputError(f"{table.show(str(name_of(layout, 'status')))}, and no driver is ever online")
+    speed_kmh = not_negative(table, layout, "speed_kmh")
     table.report(speed_kmh == 0, "a speed of 0, which counts as not recorded")
-    group, groups = table.labels("NULL::VARCHAR" if found["group"] is None else f"c{found['group']}")
     rows = ShiftRows(
-        id=_ids(table, found["id"], first_id),
+        id=_ids(table, name_of(layout, "id"), first_id),
+        driver=driver,
         position=position,
         start_s=start_s,
         end_s=end_s,
         speed_kmh=np.where(speed_kmh == 0, np.nan, speed_kmh),
-        mileage_limit_km=_optional(table, columns, "mileage_limit_km", KILOMETRES),
-        group=np.array([*map(label_key, groups), ""], object)[group],
+        mileage_limit_km=not_negative(table, layout, "mileage_limit_km"),
+        group=table.texts(name_of(layout, "group"), label_key),
         file=np.full_like(table.rows, file),
         row=table.rows,
     )
-    dirt, notes = tuple(table.dirt), tuple(table.notes)
-    return DriverFiles(rows.take(table.kept), (table.path.name,), anchor, columns.names(), dirt, notes)
+    return rows, anchor
 
 
-def label_key(text: str) -> str:
-    """One spelling of a label, whatever its case or the keyboard that it was typed on."""
-    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+def _read_hours(table: Table, layout: Layout) -> tuple[Floats, Floats, Anchor]:
+    """An empty start or end has a meaning, so one that cannot be read costs its row."""
+    times, anchor = read_times(table, layout, ("start", "end"))
+    for role, seconds in times.items():
+        column = layout.columns[role]
+        unreadable = np.isnan(seconds) & shown(table, column, layout.date_format).given
+        table.drop(unreadable, f"no usable {role}", [column.name])
+    start_s, end_s = (times.get(role, table.nothing) for role in ("start", "end"))
+    length_s = not_negative(table, layout, "length_s")
+    end_s = np.where(np.isnan(end_s), (start_s if "start" in times else 0) + length_s, end_s)
+    return start_s, end_s, anchor if times else "start"
 
 
-def _ids(table: Table, column: int | None, first: int) -> NDArray[Any]:
+def _from_states(
+    table: Table, layout: Layout, driver: NDArray[Any], start_s: Floats, end_s: Floats, position: Points, anchor: Anchor
+) -> tuple[Bools, Floats, Floats, Points]:
+    """Join each driver's unbroken states online into a shift, which the first of their rows stands for.
+
+    Where a log has no ends, a state lasts until that driver's next row, or until the log's last.
+    """
+    online = meanings_of_rows(table, layout, SHIFT_STATUSES) != SHIFT_STATUSES.index("offline")
+    rows = np.flatnonzero(table.kept)
+    if "id" not in layout.columns or np.isnan(start_s[rows]).all():
+        return online, start_s, end_s, position
+    if anchor == "midnight":  # the night begins after the longest pause
+        clock_s = np.unique(start_s[rows])
+        late_s = 86_400 * (start_s < clock_s[np.nanargmax(np.diff(clock_s, prepend=np.nanmax(clock_s) - 86_400))])
+        start_s, end_s = start_s + late_s, end_s + late_s
+    who = np.unique(driver.astype(str), return_inverse=True)[1]
+    rows = rows[np.lexsort((online[rows], start_s[rows], who[rows]))]
+    same = np.append(who[rows][1:] == who[rows][:-1], False)
+    next_s, end_s = np.where(same, np.roll(start_s[rows], -1), np.nan), end_s.copy()
+    if not {"end", "length_s"} & layout.columns.keys():
+        end_s[rows] = np.where(same, next_s, np.nanmax(start_s[rows]) + _TOUCHING_S)
+        table.report(online & np.isin(np.arange(len(online)), rows[~same]), "still online when the log ends")
+    goes_on = online[rows] & np.roll(online[rows], -1) & (np.abs(next_s - end_s[rows]) <= _TOUCHING_S)
+    firsts = np.flatnonzero(~np.roll(goes_on, 1))
+    end_s[rows[firsts]] = end_s[rows[~goes_on]]
+    located = np.where(np.isnan(position[rows, 0]), len(rows), np.arange(len(rows)))
+    located = np.minimum.reduceat(located, firsts)  # a log may give a position only now and then
+    position = position.copy()
+    position[rows[firsts]] = position[rows[np.where(located < len(rows), located, firsts)]]
+    return online & np.isin(np.arange(len(online)), rows[firsts]), start_s, end_s, position
+
+
+def _ids(table: Table, name: str | None, first: int) -> NDArray[Any]:
     """`aB1` and `Ab1` may be two drivers or a slip, so they stay apart and are reported."""
-    ids = table.ids(column, first)
+    ids = table.ids(name, first)
     if ids.dtype.kind == "i":
         return ids
     texts = [unicodedata.normalize("NFKC", text) for text in ids]
@@ -124,28 +123,3 @@ def _ids(table: Table, column: int | None, first: int) -> NDArray[Any]:
     alike = np.array([spellings.setdefault(label_key(text), text) != text for text in texts])
     table.report(alike, "an id that differs from another only in case or a full stop, and counts as another driver")
     return np.array(texts, object)
-
-
-def _read_hours(table: Table, columns: Columns, dates: dict[str, int | None]) -> tuple[Floats, Floats, Anchor]:
-    """An empty start or end has a meaning, so one that cannot be read costs its row."""
-    times, anchor = read_times(table, columns, dates) if dates else ({}, "start")
-    for role, seconds in times.items():
-        column = columns.found[role]
-        endless = table.floats(f"lower(c{column}) IN ('never', 'inf', 'unlimited')") > 0
-        table.drop(
-            np.isnan(seconds) & table.filled(column) & ~(endless & (role == "end")), f"no usable {role}", [column]
-        )
-    if anchor == "start" and not any((seconds > 48).any() for seconds in times.values()):  # hours of the day?
-        for role, seconds in times.items():
-            check_seconds(table, columns, role, seconds > 0)
-    start_s, end_s = (times.get(role, np.full(len(table.rows), np.nan)) for role in ("start", "end"))
-    table.drop(end_s <= start_s, "a shift that does not end after it starts", [columns.found[role] for role in times])
-    return start_s, end_s, anchor
-
-
-def _optional(table: Table, columns: Columns, role: str, units: Mapping[str, float]) -> Floats:
-    if role not in columns.found:
-        return np.full(len(table.rows), np.nan)
-    values = measures(table, columns.found[role], units, columns.unit(role, units) or 1, limit=role != "speed_kmh")
-    table.report(values < 0, f"a negative {table.names[columns.found[role]]}, which counts as not recorded")
-    return np.where(values < 0, np.nan, values)

@@ -1,10 +1,9 @@
-"""A CSV or Parquet file as columns of text. duckdb finds the dialect and does the bulk work."""
+"""A table as named columns of text, with the account of what was wrong with its rows. duckdb does the bulk work."""
 
+import functools
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar, cast
 
 import duckdb
 import numpy as np
@@ -13,79 +12,146 @@ from numpy.typing import NDArray
 from dds import limits
 from dds.arrays import Bools, Floats, Ints
 from dds.errors import InputError
+from dds.records.containers import FEWER_ROWS, NoTable, Source, quoted
 from dds.records.dirt import FIRST_ROWS, Dirt
-from dds.records.formats import FEWER_ROWS, connect
-from dds.records.reading import Reading
+from dds.records.layout import Reading
 
-_SAMPLE_ROWS = 2000
-_HEADER_WITHIN = 30
-_EMPTY = "('', 'null', 'nan', 'nat', 'none', 'na', 'n/a', '#n/a', '\\n', '-', '--')"
+JOIN, EITHER = " + ", " | "
+
+_HEAD_ROWS, _HEADER_WITHIN = 2000, 30
+_EMPTY = ("", "null", "nan", "nat", "none", "na", "n/a", "#n/a", "<na>", "\\n", "-", "--", "—", "–", "/", "nil", "无")
 _STARTS_AS_NUMBER = re.compile(r"[-+(\[$€£¥.]*\d")
+
+Row = tuple[str | None, ...]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class NoRows(NoTable):
+    """There is a header, and nothing under it."""
+
+
+def remembered(read: Function) -> Function:
+    """Keep what `read(table, ...)` gives while the table is open, since detection and reading need the same."""
+
+    @functools.wraps(read)
+    def remembering(table: "Table", *arguments: Hashable) -> Any:
+        if (read, arguments) not in table.memory:
+            table.memory[read, arguments] = read(table, *arguments)
+        return table.memory[read, arguments]
+
+    return cast(Function, remembering)
 
 
 class Table:
-    """An open file. Columns go by position; `load` those that are needed, then query them in SQL as `c3`.
+    """An open table. `load` the columns that may be needed, then query them in SQL through `cell`.
 
-    It also keeps the account of the reading: `kept` marks the rows not yet dropped, `dirt` says what was
-    wrong, and `notes` what had to be inferred.
+    `kept` marks the rows not yet dropped, `dirt` says what was wrong, and `notes` what had to be inferred.
     """
 
-    def __init__(self, path: Path, reading: Reading, db: duckdb.DuckDBPyConnection, source: str) -> None:
-        self.path, self.reading, self._db = path, reading, db
+    def __init__(self, label: str, reading: Reading, db: duckdb.DuckDBPyConnection, source: Source) -> None:
+        self.reading, self.zoneless, self._db, self._source = reading, source.zoneless, db, source
+        self.label = label
         self.dirt: list[Dirt] = []
         self.notes: list[str] = []
+        self.memory: dict[Hashable, Any] = {}
         self._causes: dict[str, str] = {}
-        self._source = db.sql(f"FROM {source}")
-        self._is_text = source.startswith("read_csv")
-        fields = zip(self._source.columns, map(str, self._source.types), strict=True)
-        self._cells = [_as_text(name, kind) for name, kind in fields]
-        head = self._source.select(", ".join(self._cells)).limit(_SAMPLE_ROWS).fetchall()
-        self._above = self._find_header(head) + 1 if self._is_text else 0
-        header = head[self._above - 1] if self._is_text else self._source.columns
-        self.names = [(name or "").strip() for name in header]
-        self._head = head[self._above :]
+        self._cells = [_cleaned(cell) for cell in source.cells]
+        head = source.rows().select(", ".join(self._cells)).limit(_HEAD_ROWS).fetchall()
+        self._above, header, self._short_names = (0, source.names, source.names) if source.names else self._header(head)
+        self.remarks = " ".join(cell for row in head[: max(self._above - 1, 0)] for cell in row if cell)
+        """Titles and notes that stand above or beside the table."""
+        if len(head) < _HEAD_ROWS and not any(map(any, head[self._above :])):
+            raise NoRows("there are no rows under the header")
+        self.names = _distinct([name.strip() for name in header])
+        self._samples = {
+            name: [row[at] for row in head[self._above :] if row[at]] for at, name in enumerate(self.names)
+        }
 
-    def _find_header(self, head: list[tuple[str | None, ...]]) -> int:
-        """The header is the first row with the most words, which passes over titles and comments."""
-        rows = [[cell for cell in row if cell] for row in head[:_HEADER_WITHIN]]
-        words = [sum(not _STARTS_AS_NUMBER.match(cell) for cell in row) for row in rows]
-        if not any(rows):
-            raise self.error("the file is empty")
-        header = int(np.argmax(words))
-        if 2 * words[header] <= len(rows[header]) and not self.reading.columns:
-            raise self.error("there is no header; add a first row that names the columns")
-        return header
+    def _header(self, head: list[Row]) -> tuple[int, list[str], list[str]]:
+        """How many rows precede the data, the names, and the names without their groups or units.
 
-    def samples(self, column: int) -> list[str]:
-        """Some of a column's first values, without the empty ones."""
-        return [row[column] for row in self._head if row[column]][:50]
+        The header is the first row with the most words, which passes over titles. A row of groups above it
+        joins it where it repeats a name, and so does a row of units or parts below it.
+        """
+        rows = [[cell or "" for cell in row] for row in head[: _HEADER_WITHIN + 1]]
+        words = [sum(bool(cell) and not _STARTS_AS_NUMBER.match(cell) for cell in row) for row in rows]
+        if not any(map(any, rows)):
+            raise NoTable("the file is empty")
+        at = int(np.argmax(words))
+        names, named = rows[at], [name for name in rows[at] if name]
+        if 2 * words[at] <= len(named) and not self.reading.stated.columns:
+            raise NoTable("there is no header; add a first row that names the columns")
+        below = rows[at + 1] if at + 1 < len(rows) else []
+        if any(below) and below != names and not re.search(r"\d", "".join(below)):
+            at, upper, lower = at + 1, names, below
+        elif at and words[at - 1] > 1 and len(set(named)) < len(named):
+            upper, lower = rows[at - 1], names
+        else:
+            upper, lower = names, [""] * len(names)
+        group, joined = "", []
+        for above, own in zip(upper, lower, strict=True):
+            group = above or (group if own else "")  # a merged cell has its text in its first column only
+            joined.append(f"{group} {own}".strip())
+        return at + 1, joined[: max((at + 1 for at, name in enumerate(joined) if name), default=0)], names
 
-    def load(self, columns: Iterable[int]) -> None:
-        """Read `columns` in one pass over the file. Empty rows are passed over."""
-        width = max((at + 1 for at, name in enumerate(self.names) if name), default=0)
-        spilled = " OR ".join([f"{cell} IS NOT NULL" for cell in self._cells[width:]] or ["false"])
-        wanted = sorted(set(columns))
+    def find(self, name: str) -> str | None:
+        """The table's own spelling of a name, or of several with `JOIN` or `EITHER` between them."""
+        for spelling in (str.strip, lambda text: re.sub(r"[\W_]", "", text).lower()):
+            for names in (self.names, self._short_names):
+                fits = [own for own, one in zip(self.names, names, strict=False) if spelling(one) == spelling(name)]
+                if len(fits) == 1:
+                    return fits[0]
+        mark = JOIN if JOIN in name else EITHER
+        parts = [self.find(part) for part in name.split(mark)] if mark in name else [None]
+        return mark.join(cast(list[str], parts)) if all(parts) else None
+
+    def parts(self, name: str) -> list[str]:
+        return [name] if name in self._samples else name.split(JOIN if JOIN in name else EITHER)
+
+    def samples(self, name: str, most: int = 60) -> list[str]:
+        """Some of a column's values, without the empty ones."""
+        if name not in self._samples:
+            return self.labels(self.cell(name))[1][:most]
+        return self._samples[name][:: len(self._samples[name]) // most + 1]
+
+    def load(self, names: Iterable[str]) -> None:
+        """Read some columns in one pass over the file. Empty rows are passed over."""
+        wanted = sorted({self.names.index(part) for name in names for part in self.parts(name)} or {0})
+        spilled = " OR ".join([f"{cell} IS NOT NULL" for cell in self._cells[len(self.names) :]] or ["false"])
         cells = ", ".join(f"{self._cells[at]} AS c{at}" for at in wanted)
-        rows = self._source.select(f"{cells}, {spilled} AS spilled").limit(limits.ROWS + 2, self._above)
-        rows.create("lines")
-        count = len(self._db.table("lines")) - self._is_text  # text ends with an empty row of our own
-        limits.check(count, limits.ROWS, f"rows or more in {self.path.name}", FEWER_ROWS)
-        self._filled = f"FROM lines WHERE coalesce({', '.join(f'c{at}' for at in wanted)}) IS NOT NULL"
+        self._source.rows().select(f"{cells}, {spilled} AS spilled").limit(limits.ROWS + 2, self._above).create("lines")
+        count = len(self._db.table("lines")) - (not self._source.names)  # text ends with an empty row of our own
+        limits.check(count, limits.ROWS, f"rows or more in {self.label}", FEWER_ROWS)
+        self._db.execute(f"DELETE FROM lines WHERE coalesce({', '.join(f'c{at}' for at in wanted)}) IS NULL")
         self.rows = self.floats("rowid").astype(np.int32) + self._above + 1
         if not len(self.rows):
-            raise self.error("there are no rows under the header")
+            raise NoRows("there are no rows under the header")
+        for at in wanted if count > _HEAD_ROWS else ():  # the first rows of a sorted file are not typical
+            step = max(int(self.filled(self.names[at]).sum()) // _HEAD_ROWS, 1)
+            query = f"SELECT c{at} FROM lines WHERE rowid % {step} = 0 AND c{at} IS NOT NULL"
+            self._samples[self.names[at]] = [text for (text,) in self._db.execute(query).fetchall()]
+        self.nothing: Floats = np.broadcast_to(np.nan, len(self.rows))
+        """A column that the table lacks."""
         self.kept = np.ones(len(self.rows), bool)
         advice = "name every column, and quote values that hold the separator"
         self.drop(self.floats("spilled") > 0, "more values than the header has names", advice=advice)
 
+    def cell(self, name: str) -> str:
+        """SQL for a loaded column."""
+        cells = [f"c{self.names.index(part)}" for part in self.parts(name)]
+        if len(cells) > 1 and JOIN in name:
+            return " || ' ' || ".join(f"coalesce({cell}, '-')" for cell in cells).join("()")
+        return cells[0] if len(cells) == 1 else f"coalesce({', '.join(cells)})"
+
     def floats(self, expression: str) -> Floats:
         """Evaluate SQL for each row; NULL becomes NaN."""
-        query = f"SELECT coalesce(({expression})::DOUBLE, 'nan') AS value {self._filled}"
-        return np.array(self._db.execute(query).fetchnumpy()["value"], np.float64)
+        query = f"SELECT coalesce(({expression})::DOUBLE, 'nan') AS value FROM lines"
+        return np.asarray(self._db.execute(query).fetchnumpy()["value"], np.float64)
 
+    @remembered
     def labels(self, expression: str) -> tuple[Ints, list[str]]:
         """Evaluate SQL as sorted distinct texts, and each row's index into them; NULL becomes -1."""
-        self._db.execute(f"CREATE OR REPLACE TABLE texts AS SELECT {expression} AS text {self._filled}")
+        self._db.execute(f"CREATE OR REPLACE TABLE texts AS SELECT {expression} AS text FROM lines")
         distinct = "SELECT DISTINCT text FROM texts WHERE text IS NOT NULL ORDER BY text"
         self._db.execute(f"CREATE OR REPLACE TYPE label AS ENUM ({distinct})")
         (texts,) = self._db.execute("SELECT enum_range(NULL::label)").fetchall()[0]
@@ -94,43 +160,57 @@ class Table:
         codes = self._db.execute("SELECT coalesce(enum_code(text::label)::INT, -1) AS code FROM texts")
         return np.array(codes.fetchnumpy()["code"], np.int32), texts
 
-    def ids(self, column: int | None, first: int) -> NDArray[Any]:
+    def texts(self, name: str | None, spelling: Callable[[str], str]) -> NDArray[Any]:
+        """Each row's text in some spelling; empty where there is none, or no column."""
+        if name is None:
+            return np.broadcast_to(np.array("", object), len(self.rows))
+        codes, texts = self.labels(self.cell(name))
+        return np.array([*map(spelling, texts), ""], object)[codes]
+
+    def ids(self, name: str | None, first: int) -> NDArray[Any]:
         """The file's ids, as integers if all are plainly so. With no column, row numbers from `first`."""
-        if column is None or not self.filled(column).any():
+        if name is None or not self.filled(name).any():
             return first + np.arange(len(self.rows))
-        cell, number = f"c{column}", f"try_cast(c{column} AS BIGINT)"
+        cell = self.cell(name)
+        number = f"try_cast({cell} AS BIGINT)"
         whole = (self.floats(f"{number}::VARCHAR = {cell}") > 0)[self.kept].all()
-        unnamed = f"'row-' || (rowid + {first + self._above + 1})"
-        value = f"coalesce({number}, -1)" if whole else f"coalesce({cell}, {unnamed})"
-        return np.array(self._db.execute(f"SELECT {value} AS id {self._filled}").fetchnumpy()["id"])
+        value = (
+            f"coalesce({number}, -1)" if whole else f"coalesce({cell}, 'row-' || (rowid + {first + self._above + 1}))"
+        )
+        return np.array(self._db.execute(f"SELECT {value} AS id FROM lines").fetchnumpy()["id"])
 
-    def repeats(self, column: int) -> Bools:
+    @remembered
+    def repeats(self, name: str) -> Bools:
         """Rows whose value an earlier row has."""
-        firsts = f"SELECT min(rowid) AS first FROM lines GROUP BY c{column}"
+        firsts = f"SELECT min(rowid) AS first FROM lines GROUP BY {self.cell(name)}"
         first = self._db.execute(firsts).fetchnumpy()["first"] + self._above + 1
-        return ~np.isin(self.rows, first) & self.filled(column)
+        return ~np.isin(self.rows, first) & self.filled(name)
 
-    def filled(self, column: int) -> Bools:
-        return self.floats(f"c{column} IS NOT NULL") > 0
+    @remembered
+    def filled(self, name: str) -> Bools:
+        return self.floats(f"{self.cell(name)} IS NOT NULL") > 0
 
-    def show(self, column: int, where: Bools) -> str:
-        """Quote the first cell that `where` marks, with its place, for a message."""
-        row = int(self.rows[where.argmax()])
-        query = f"SELECT c{column} FROM lines WHERE rowid = {row - self._above - 1}"
-        text = self._db.execute(query).fetchall()[0][0]
-        return f"row {row}, column {self.names[column]}, " + (f"holds {text[:60]!r}" if text else "is empty")
+    def show(self, name: str, where: Bools | None = None) -> str:
+        """Quote the first cells that `where` marks, or the first filled ones, with their place, for a message."""
+        marked = self.filled(name) if where is None else where
+        rows = self.rows[marked][:20] if marked.any() else self.rows[:1]
+        ids = ", ".join(str(row - self._above - 1) for row in rows)
+        cells = self._db.execute(
+            f"SELECT {self.cell(name)} FROM lines WHERE rowid IN ({ids}) ORDER BY rowid"
+        ).fetchall()
+        first, *others = dict.fromkeys(repr(text[:60]) if text else "nothing" for (text,) in cells)
+        return f"row {rows[0]}, column {name}, holds {first}" + f" (then {', '.join(others[:2])})" * bool(others)
 
     def report(self, where: Bools, reason: str, dropped: bool = False) -> None:
         """Count a fault among the rows still kept."""
         rows = self.rows[where & self.kept]
         if len(rows):
-            first = tuple(rows[:FIRST_ROWS].tolist())
-            self.dirt.append(Dirt(self.path.name, reason, len(rows), first, dropped))
+            self.dirt.append(Dirt(self.label, reason, len(rows), tuple(rows[:FIRST_ROWS].tolist()), dropped))
 
-    def drop(self, where: Bools, reason: str, columns: Iterable[int] = (), advice: str = "") -> None:
-        """Drop rows. Should most rows go, their cells in `columns` and the `advice` explain why."""
+    def drop(self, where: Bools, reason: str, names: Iterable[str] = (), advice: str = "") -> None:
+        """Drop rows. Should most rows go, their cells in some columns and the `advice` explain why."""
         if (where & self.kept).any():
-            cells = [self.show(column, where & self.kept) for column in dict.fromkeys(columns)]
+            cells = [self.show(name, where & self.kept) for name in dict.fromkeys(names)]
             self._causes[reason] = "; ".join(filter(None, [*cells, advice]))
         self.report(where, reason, dropped=True)
         self.kept &= ~where
@@ -140,23 +220,22 @@ class Table:
         if 2 * self.kept.sum() < len(self.kept):
             worst = max((dirt for dirt in self.dirt if dirt.dropped), key=lambda dirt: dirt.count)
             count = f"only {self.kept.sum():,} of {len(self.kept):,} rows can be used"
-            raise self.error(f"{count}: {worst.count:,} have {worst.reason}: {self._causes[worst.reason]}")
+            raise InputError(f"{count}: {worst.count:,} have {worst.reason}: {self._causes[worst.reason]}")
 
     def note(self, inferred: str) -> None:
-        self.notes.append(f"{self.path.name}: {inferred}")
-
-    def error(self, cause: str) -> InputError:
-        return InputError(f"{self.path}: {cause}")
+        self.notes.append(f"{self.label}: {inferred}")
 
 
-def _as_text(name: str, kind: str) -> str:
-    column = '"' + name.replace('"', '""') + '"' + ("::DOUBLE" if kind == "FLOAT" else "")
-    text = f"trim({column}::VARCHAR)"
-    return f"CASE WHEN strlen({text}) > 4 OR lower({text}) NOT IN {_EMPTY} THEN {text} END"
+def _cleaned(cell: str) -> str:
+    """SQL for a cell without its padding, and NULL for the ways of writing that there is nothing."""
+    tidy = f"{cell} BETWEEN '-0' AND '9~' AND {cell} <> '/' OR {cell} BETWEEN 'A' AND '~' AND strlen({cell}) > 4"
+    text = f"trim({cell}, ' ''' || chr(9) || chr(160) || chr(12288))"
+    unquoted = f"CASE WHEN prefix({text}, '=\"') THEN trim({text}[2:], '\"') ELSE {text} END"  # ="007" keeps its zeros
+    cleaned = f"CASE WHEN lower({text}) NOT IN ({', '.join(map(quoted, _EMPTY))}) THEN {unquoted} END"
+    padded = f"suffix({cell}, ' ') OR suffix({cell}, chr(9))"
+    return f"CASE WHEN {cell} IS NULL OR ({tidy}) AND NOT ({padded}) THEN {cell} ELSE {cleaned} END"
 
 
-@contextmanager
-def open_table(path: Path, reading: Reading) -> Iterator[Table]:
-    """Open a file for the length of a `with` block. Whatever makes it unreadable is an InputError."""
-    with connect(path, reading) as (db, source):
-        yield Table(path, reading, db, source)
+def _distinct(names: list[str]) -> list[str]:
+    """A column with no name, or with that of an earlier one, is known by its number."""
+    return [name if name and name not in names[:at] else f"{name} #{at + 1}".strip() for at, name in enumerate(names)]

@@ -1,218 +1,256 @@
-"""The time columns of a file as absolute seconds. One order of day and month serves them all."""
+"""Time columns, read as their layout says."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from dds.arrays import Bools, Floats, Ints
+from dds.errors import InputError
 from dds.records import clocks, spelling
-from dds.records.columns import Columns
-from dds.records.formats import quoted
-from dds.records.numbers import SECONDS, spread
-from dds.records.spelling import DAY_S
-from dds.records.table import Table
+from dds.records.clocks import DAY_S
+from dds.records.containers import quoted
+from dds.records.layout import HALVES, NUMBER_FORMATS, SECONDS, UNREAD, Column, Layout
+from dds.records.numbers import plain_numbers, quantities, spread
+from dds.records.table import Table, remembered
 
-# What a file's seconds count from: 1970, the midnight of a day that it does not name, or the run's start.
-Anchor = Literal["date", "midnight", "start"]
+# What seconds count from: 1970, the midnight of a day that the file does not name, the run's start, or the order.
+Anchor = Literal["date", "midnight", "start", "order"]
 
-_ISO = r"'(19[89]|2[01]\d)\d-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?'"
-_CLOCK = r"'[T_\s,]*((上午|下午)?\s*\d{1,2}[:：时]\d.*)$'"
-_FRACTION = r"'(:\d\d:\d\d)[.,](\d+)'"
-_COMPACT = r"'^((?:19|20)\d\d[01]\d[0-3]\d)[T _]?([0-2]\d)([0-5]\d)([0-5]\d)?(Z?)$', '\1 \2:\3:\4\5'"
-_SERIAL_1970 = 25_569  # a spreadsheet counts days from 30 December 1899
-_NUMBER_FORMATS = ("seconds", "spreadsheet")
+Labels = tuple[Ints, list[str]]  # as `Table.labels` gives them
 
-
-@dataclass(frozen=True)
-class _Text:
-    """A column taken apart, before the order of day and month is known."""
-
-    column: int
-    iso_s: Floats  # the usual spelling, which needs no more work
-    numbers: Floats
-    clocks: tuple[Ints, list[str]]  # to the second, so that there are few spellings to read
-    fraction_s: Floats | float
-    days: tuple[Ints, list[str]]
-    day_column: int
+_NO_LABELS: Labels = np.array([-1]), []
+_ISO = r"(?:19[89]|2[01]\d)\d-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
+_ISO_ZONE = r"(?:Z| UTC|[-+]\d\d(?::?\d\d)?)"
+_DAY_FIRST = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4} "
+_MONTH_OF = {28: "2023-02", 29: "2024-02", 30: "2024-04"}  # a month of so many days
 
 
 @dataclass(frozen=True)
-class _Shown:
-    """What a column shows, in seconds; the offset from UTC or the zone's abbreviation where it adds one."""
+class Cells:
+    """A column of text taken apart, before the order of day and month is known. NaN, or -1, where there is none."""
+
+    iso_s: Floats
+    """What a cell in ISO 8601 shows, which needs no more work."""
+    offset_s: Floats | float
+    given: Bools
+    clock_s: Floats | float = np.nan
+    days: Labels = _NO_LABELS
+    zones: Labels = _NO_LABELS
+    """Abbreviations, such as EDT."""
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What a column shows, in seconds, before any time zone is applied."""
 
     seconds: Floats
     anchor: Anchor
-    offset_s: Floats
-    abbreviations: tuple[Ints, list[str]] | None = None
+    given: Bools
+    """The cell holds something other than a way of saying never."""
+    offset_s: Floats | float = np.nan
+    zones: Labels = _NO_LABELS
+
+    def absolute(self) -> Bools:
+        """The rows that name their own zone."""
+        return ~np.isnan(self.seconds) & (_marked(self.zones, bool) | ~np.isnan(self.offset_s))
 
 
-def read_times(table: Table, columns: Columns, dates: dict[str, int | None]) -> tuple[dict[str, Floats], Anchor]:
-    """Read the roles in `dates`, each with the column that holds its day where that stands apart.
+def _marked(labels: Labels, test: Callable[[str], bool]) -> Bools:
+    return np.array([*map(test, labels[1]), False])[labels[0]]
+
+
+def read_times(
+    table: Table, layout: Layout, roles: tuple[str, ...], report: bool = True
+) -> tuple[dict[str, Floats], Anchor]:
+    """The seconds of each of `roles` that the layout has, NaN for an empty or unreadable cell.
 
     The first role is a row's earliest event, and the others follow it past midnight or a change of clocks.
-    An empty or unreadable cell gives NaN.
     """
-    texts = {role: _take_apart(table, columns.found[role], date) for role, date in dates.items()}
-    order = _day_order(table, list(texts.values()))
-    first, *later = dates
-    shown = {role: _show(table, columns, role, text, order) for role, text in texts.items()}
-    for role in later:
-        if shown[role].anchor == "midnight" or texts[role].day_column == texts[first].day_column:
-            shown[role] = _following(shown[role], shown[first])
-    anchors = {role: one.anchor for role, one in shown.items() if not np.isnan(one.seconds).all()}
+    columns = {role: layout.columns[role] for role in roles if role in layout.columns}
+    times: dict[str, Floats] = {}
+    anchors: dict[str, Anchor] = {}
+    first = earlier = table.nothing  # as the first event's clock shows them
+    for role, column in columns.items():
+        one = shown(table, column, layout.date_format)
+        anchor, first_s = next(iter(anchors.values()), None), next(iter(times.values()), None)
+        if one.anchor == "order" and first_s is not None:
+            times[role] = first_s + one.seconds
+            continue
+        if anchor and (one.anchor == "midnight" or column.date):
+            one = _following(one, first if role in ("match_time", "cancel_time") else earlier, anchor)
+        if not np.isnan(one.seconds).all():
+            anchors[role] = one.anchor
+        times[role] = absolute(table, column, one, first_s, report)
+        first = first if anchor else one.seconds
+        earlier = np.fmax(earlier, one.seconds) if not anchor or role == "due_time" else earlier
     if len(set(anchors.values())) > 1:
-        values = (table.show(texts[role].column, ~np.isnan(shown[role].seconds)) for role in anchors)
-        advice = table.reading.column_advice(later[-1], "none")
-        raise table.error(f"the times are not of one kind: {'; '.join(values)}; to leave one unread, {advice}")
-    if "midnight" in anchors.values():
-        columns.check_undated()
-    times = {first: _absolute(table, texts[first].column, shown[first], None)}
-    times |= {role: _absolute(table, texts[role].column, shown[role], times[first]) for role in later}
+        values = "; ".join(table.show(columns[role].name) for role in anchors)
+        advice = table.reading.column_advice(list(anchors)[-1], UNREAD)
+        raise InputError(f"the times are not of one kind: {values}; to leave one unread, {advice}")
+    if "due_time" in times and columns["time"].date_of:
+        next_day = shown(table, columns["due_time"], layout.date_format).seconds < first - 3600
+        times = {role: seconds - DAY_S * next_day for role, seconds in times.items()}
     return times, next(iter(anchors.values()), "date")
 
 
-def check_same_anchor(table: Table, anchor: Anchor, first: Anchor) -> None:
-    if anchor != first:
-        raise table.error("its times and the first file's do not count from the same moment; give both dates")
+@remembered
+def shown(table: Table, column: Column, date_format: str | None) -> Shown:
+    date_format = column.format if "%" in (column.format or "") else date_format
+    if column.format in NUMBER_FORMATS:
+        one = _from_numbers(table, column)
+    else:
+        one = _from_text(cells(table, column.name, column.format, date_format), date_format)
+    if column.empty:
+        filled = table.floats(f"{table.cell(column.name)} <> {quoted(column.empty)}") > 0
+        one = replace(one, seconds=np.where(filled, one.seconds, np.nan), given=one.given & filled)
+    if column.date and one.anchor == "midnight":
+        late = one.seconds < spelling.clock(column.day_starts or "0:00")[0]
+        one = replace(one, seconds=days_s(table, column.date, date_format) + one.seconds + DAY_S * late, anchor="date")
+    return replace(one, offset_s=np.nan, zones=_NO_LABELS) if column.timezone else one
 
 
-def check_seconds(table: Table, columns: Columns, role: str, doubtful: Bools) -> None:
-    """Refuse numbers that may not be seconds, unless the column's name or the user says what they are."""
-    if doubtful.any() and not columns.unit(role, SECONDS) and table.reading.date_format != "seconds":
-        raise table.error(
-            f"{table.show(columns.found[role], doubtful)}, a number that could mean several things; write times "
-            f"as 2024-06-07 22:30, or if these are seconds, {table.reading.advice('date_format', 'seconds')}"
+def cells(table: Table, name: str, half: str | None = None, date_format: str | None = None) -> Cells:
+    return _cells(table, name, half if half in HALVES else None, date_format if "%M" in (date_format or "") else None)
+
+
+@remembered
+def _cells(table: Table, name: str, half: str | None, date_format: str | None) -> Cells:
+    cell, filled = table.cell(name), table.filled(name)
+    naive = f"CASE WHEN regexp_full_match({cell}, '{_ISO}') THEN epoch(try_cast({cell} AS TIMESTAMP)) END"
+    iso_s = table.floats(naive)
+    if not (np.isnan(iso_s) & filled).any():
+        return Cells(iso_s, np.nan, filled)
+    zoned = f"regexp_full_match({cell}, '{_ISO}{_ISO_ZONE}') AND try_cast({cell} AS TIMESTAMPTZ) IS NOT NULL"
+    offset_s = table.floats(f"CASE WHEN {zoned} THEN epoch({cell}::TIMESTAMPTZ) END")
+    if not np.isnan(offset_s).all():
+        wall_s = table.floats(f"epoch(try_cast(regexp_extract({cell}, '^{_ISO}') AS TIMESTAMP))")
+        iso_s, offset_s = np.where(np.isnan(offset_s), iso_s, wall_s), np.round(wall_s - offset_s)
+    # Python reads each distinct spelling once. There are few, if a date that comes first is split off.
+    rest = f"CASE WHEN NOT ({zoned}) AND {naive} IS NULL THEN {cell} END" if np.isfinite(iso_s).any() else cell
+    has_day = f"regexp_matches({cell}, '{_DAY_FIRST}\\d\\d?:')"
+    day_codes, days = table.labels(f"CASE WHEN {has_day} THEN split_part({rest}, ' ', 1) END")
+    codes, texts = table.labels(f"CASE WHEN {has_day} THEN substr({rest}, instr({cell}, ' ') + 1) ELSE {rest} END")
+    if half:
+        texts = [
+            _half(both[HALVES.index(half) + 1]) if (both := spelling.RANGE.match(text)) else text for text in texts
+        ]
+    parts = [spelling.split(text, date_format) for text in texts]
+    read = [spelling.clock(clock) for _, clock, _ in parts]
+    never = _marked((codes, texts), spelling.is_never) | _marked((day_codes, days), spelling.is_never)
+    codes = np.where(never, -1, codes)
+    day_codes = np.where(codes < 0, -1, np.where(day_codes < 0, codes + len(days), day_codes))
+    days = days + [day if any(map(str.isdecimal, day)) else "" for day, _, _ in parts]  # a weekday is no date
+    clock_s = spread([one[0] + part[2] for one, part in zip(read, parts, strict=True)], codes)
+    bare = _marked((day_codes, days), lambda day: 0 < len(day) < 20) & _marked((codes, texts), lambda t: ":" not in t)
+    return Cells(
+        iso_s,
+        np.where(codes < 0, offset_s, spread([one[1] for one in read], codes)),
+        filled & ~never,
+        np.where(bare & np.isnan(clock_s), 0, clock_s),  # spreadsheets leave out 00:00
+        _distinct(day_codes, days),
+        _distinct(codes, [one[2] for one in read]),
+    )
+
+
+def _distinct(codes: Ints, texts: list[str]) -> Labels:
+    """The same labels, each once and none empty."""
+    index = {text: at for at, text in enumerate(dict.fromkeys(filter(None, texts)))}
+    return np.array([*(index.get(text, -1) for text in texts), -1], np.int32)[codes], list(index)
+
+
+def _half(text: str) -> str:
+    """One end of `20-02`, `2000-0200` or `8pm-2am`, as a time of day."""
+    digits = text.strip().replace(".", "")
+    return text if not digits.isdecimal() else f"{digits}:00" if len(digits) < 3 else f"{digits[:-2]}:{digits[-2:]}"
+
+
+def days_s(table: Table, name: str, date_format: str | None) -> Floats:
+    """The midnight of each row's date. Bare days of the month are placed in a month of our own."""
+    own = cells(table, name, None, date_format)
+    codes, days = own.days
+    if days and all(day.isdecimal() and int(day) <= 31 for day in days):
+        numbers = sorted(set(map(int, days)))
+        month = np.datetime64(_MONTH_OF.get(numbers[-1], "2024-01"))
+        gaps = np.diff(numbers, prepend=numbers[0])
+        turn = numbers[gaps.argmax()] if numbers[0] == 1 and numbers[-1] >= 28 and gaps.max() > 7 else 0
+        days = [f"{month + (int(day) < turn)}-{day}" for day in days]
+    return np.where(np.isnan(own.iso_s), _spelt_days_s((codes, days), date_format), own.iso_s // DAY_S * DAY_S)
+
+
+def _spelt_days_s(days: Labels, date_format: str | None) -> Floats:
+    order = spelling.order_of(date_format or "") or "ymd"
+    return spread([spelling.day_s(day, order, date_format) for day in days[1]], days[0])
+
+
+def _from_text(own: Cells, date_format: str | None) -> Shown:
+    if isinstance(own.clock_s, float):
+        return Shown(own.iso_s, "date", own.given)
+    dated = (own.days[0] >= 0) | ~np.isnan(own.iso_s)
+    if 2 * dated.sum() < np.isfinite(own.clock_s).sum():
+        return Shown(np.where(dated, np.nan, own.clock_s), "midnight", own.given, own.offset_s)
+    seconds = np.where(np.isnan(own.iso_s), _spelt_days_s(own.days, date_format) + own.clock_s, own.iso_s)
+    return Shown(seconds, "date", own.given, own.offset_s, own.zones)
+
+
+def _from_numbers(table: Table, column: Column) -> Shown:
+    given, size = table.filled(column.name), SECONDS[column.unit or "s"]
+    if column.format == "wait":
+        return Shown(quantities(table, column, SECONDS), "order", given)
+    numbers = plain_numbers(table, column.name)
+    if column.format in ("unix", "spreadsheet"):
+        unix = column.format == "unix"
+        seconds = numbers / round(1 / size, 9) if unix else np.round((numbers - spelling.SERIAL_1970) * DAY_S)
+        seconds = np.where((seconds > 3e8) & (seconds < 7e9), seconds, np.nan)
+        return Shown(seconds, "date", given & ~(numbers <= 0), 0.0 if unix else np.nan)
+    if column.format in ("hhmm", "hhmmss"):
+        digits = np.round(numbers * 100) if np.nanmax(numbers, initial=0) < 48 else numbers  # 20.30
+        digits = digits * 100 if column.format == "hhmm" else digits
+        hours, minutes, rest = digits // 10_000, digits // 100 % 100, digits % 100
+        valid = (hours >= 0) & (hours < 48) & (minutes < 60) & (rest < 60)
+        return Shown(np.where(valid, hours * 3600 + minutes * 60 + rest, np.nan), "midnight", given)
+    seconds = np.where(np.abs(numbers * size) < 1e9, numbers * size, np.nan)
+    on_the_clock = column.format == "clock" or bool(column.date)
+    return Shown(np.round(seconds) if size > 60 else seconds, "midnight" if on_the_clock else "start", given)
+
+
+def _following(one: Shown, earlier_s: Floats, anchor: Anchor) -> Shown:
+    """A time of day falls on the earlier event's day, unless it has its own, or past midnight on the next."""
+    if one.anchor == "midnight" and anchor != "start":
+        one = replace(one, seconds=one.seconds % DAY_S + np.nan_to_num(earlier_s) // DAY_S * DAY_S, anchor=anchor)
+    return replace(one, seconds=one.seconds + DAY_S * (one.seconds < earlier_s - 3600))
+
+
+def absolute(table: Table, column: Column, one: Shown, earlier_s: Floats | None = None, report: bool = False) -> Floats:
+    """Unix times or, for a city with no time zone, what its clocks show. `earlier_s` tells a repeated hour apart."""
+    city, marked = table.reading.timezone, one.absolute()
+    timezone = city if column.timezone in (None, "local") else column.timezone
+    if city is None and (marked.any() or timezone):
+        raise InputError(
+            f"{table.show(column.name, marked if marked.any() else None)}: times that are not local need the "
+            f"city's time zone; if that is New York's, {table.reading.advice('timezone', 'America/New_York')}"
         )
-
-
-def _take_apart(table: Table, column: int, date: int | None) -> _Text:
-    cell = f"c{column}"
-    iso_s = table.floats(f"CASE WHEN regexp_full_match({cell}, {_ISO}) THEN epoch(try_cast({cell} AS TIMESTAMP)) END")
-    if not (np.isnan(iso_s) & table.filled(column)).any():
-        nothing: tuple[Ints, list[str]] = np.full(len(iso_s), -1, np.int32), []
-        return _Text(column, iso_s, np.full(len(iso_s), np.nan), nothing, 0.0, nothing, column)
-    text = f"regexp_replace({_formatted(table, cell)}, {_COMPACT})"
-    numbers = table.floats(f"try_cast(replace({text}, ',', '.') AS DOUBLE)")
-    words = f"CASE WHEN try_cast(replace({text}, ',', '.') AS DOUBLE) IS NULL THEN {text} END"
-    times_of_day = table.labels(rf"nullif(regexp_extract(regexp_replace({words}, {_FRACTION}, '\1'), {_CLOCK}, 1), '')")
-    fraction_s = table.floats(f"'0.' || regexp_extract({text}, {_FRACTION}, 2) || '0'")
-    day = words if date is None else f"CASE WHEN {cell} IS NOT NULL THEN c{date} END"
-    days = table.labels(f"nullif(regexp_replace({day}, {_CLOCK}, ''), '')")
-    return _Text(column, iso_s, numbers, times_of_day, fraction_s, days, column if date is None else date)
-
-
-def _formatted(table: Table, cell: str) -> str:
-    """SQL that respells what fits the user's whole `date_format`, for layouts that we would not make out."""
-    stated = table.reading.date_format or ""
-    if "%M" not in stated:
-        return cell
-    iso = "'%Y-%m-%d %H:%M:%S.%f" + ("Z'" if "%z" in stated else "'")
-    return f"coalesce(strftime(try_strptime({cell}, {quoted(stated)}), {iso}), {cell})"
-
-
-def _day_order(table: Table, texts: list[_Text]) -> str:
-    """The order that reads the most days. Two that read them equally well, but differently, are an error."""
-    stated = table.reading.date_format
-    if stated and stated not in _NUMBER_FORMATS:
-        if order := spelling.order_of(stated):
-            return order
-        raise table.error(f"date_format {stated!r} does not place day, month and year, as '%d/%m/%Y' does")
-    days = {order: np.concatenate([_days(text, order) for text in texts]) for order in spelling.ORDERS}
-    best, *others = sorted(days, key=lambda order: np.isnan(days[order]).sum())
-    read = ~np.isnan(days[best])
-    for other in others:
-        only_other = ~read & ~np.isnan(days[other])
-        differ = read & (days[best] != days[other])
-        tied = np.isnan(days[other]).sum() == (~read).sum() and differ.any()
-        if tied or (only_other.sum() > max(1, read.sum() / 100) and {best, other} == {"dmy", "mdy"}):
-            where = (differ if tied else only_other).reshape(len(texts), -1)
-            at = int(where.any(axis=1).argmax())
-            formats = spelling.ORDERS[best], spelling.ORDERS[other]
-            raise table.error(
-                f"{table.show(texts[at].day_column, where[at])}, and the dates are ambiguous: "
-                f"{' and '.join(formats)} {'both fit' if tied else 'each fit some rows'}; "
-                "if the first is right, " + table.reading.advice("date_format", formats[0])
-            )
-    return best
-
-
-def _days(text: _Text, order: str) -> Floats:
-    codes, days = text.days
-    return spread([spelling.day_s(day, order) for day in days], codes)
-
-
-def _show(table: Table, columns: Columns, role: str, text: _Text, order: str) -> _Shown:
-    codes, spellings = text.clocks
-    if np.isfinite(text.numbers).sum() > (codes >= 0).sum():
-        return _show_numbers(table, columns, role, text, order)
-    read = [spelling.clock(one) for one in spellings]
-    clock_s, offset_s = spread([one[0] for one in read], codes), spread([one[1] for one in read], codes)
-    clock_s += text.fraction_s
-    if columns.means(role, "utc"):
-        offset_s = np.nan_to_num(offset_s)
-    abbreviations = codes, [one[2] for one in read]
-    day_s = _days(text, order)
-    dated = ~np.isnan(day_s) | ((text.days[0] >= 0) & (codes >= 0))  # a word such as "never" is no date
-    if 2 * dated.sum() < (codes >= 0).sum():
-        return _Shown(np.where(text.days[0] < 0, clock_s, np.nan), "midnight", offset_s)
-    bare = ~np.isnan(day_s) & (codes < 0)
-    if bare.sum() > (codes >= 0).sum() and table.reading.section == "orders":
-        raise table.error(f"{table.show(text.column, bare)}, which has no time of day, and most rows are alike")
-    if text.day_column == text.column:
-        clock_s[bare] = 0  # spreadsheets leave out 00:00
-    return _Shown(np.where(np.isnan(text.iso_s), day_s + clock_s, text.iso_s), "date", offset_s, abbreviations)
-
-
-def _show_numbers(table: Table, columns: Columns, role: str, text: _Text, order: str) -> _Shown:
-    """Unix times in any power of a thousand, a spreadsheet's days, or a count from the start."""
-    numbers = np.where(np.abs(text.numbers) < 1e20, text.numbers, np.nan)
-    local = np.full(len(numbers), np.nan)
-    positive = numbers[numbers > 0]
-    usual = float(np.median(positive)) if len(positive) else 0.0
-    unit, stated = columns.unit(role, SECONDS), table.reading.date_format
-    if usual > 3e8:
-        seconds = numbers / 1000 ** np.floor(np.log10(usual / 3e8) / 3)
-        return _Shown(np.where((seconds > 3e8) & (seconds < 7e9), seconds, np.nan), "date", np.zeros(len(local)))
-    serial = 36_526 < usual < 54_789 and np.mean(positive % 1 > 0) > 0.5 and not unit  # the years 2000 to 2049
-    if stated == "spreadsheet" or (serial and stated != "seconds" and np.ptp(np.percentile(positive, [5, 95])) < 2000):
-        seconds = np.round((numbers - _SERIAL_1970) * DAY_S)
-        return _Shown(np.where((seconds > 3e8) & (seconds < 7e9), seconds, np.nan), "date", local)
-    dated = text.day_column != text.column
-    if serial or dated or usual > 1e7:
-        check_seconds(table, columns, role, numbers > 0)
-    seconds = np.where(np.abs(numbers) < 1e9, numbers, np.nan) * (unit or 1)
-    return _Shown(_days(text, order) + seconds, "date", local) if dated else _Shown(seconds, "start", local)
-
-
-def _following(shown: _Shown, first: _Shown) -> _Shown:
-    """A time of day that has no day of its own falls on the first event's, or past midnight on the next."""
-    if shown.anchor == "midnight" and first.anchor == "date" and not np.isnan(first.seconds).all():
-        shown = replace(shown, seconds=shown.seconds + first.seconds // DAY_S * DAY_S, anchor="date")
-    return replace(shown, seconds=shown.seconds + DAY_S * (shown.seconds < first.seconds - 3600))
-
-
-def _absolute(table: Table, column: int, shown: _Shown, earlier_s: Floats | None) -> Floats:
-    timezone = table.reading.timezone
-    if shown.anchor != "date":
-        return shown.seconds
-    fixed = ~np.isnan(shown.offset_s) & ~np.isnan(shown.seconds)
-    codes, names = shown.abbreviations or (np.full(len(fixed), -1, np.int32), [])
-    named = np.array([*map(bool, names), False])[codes]
-    if timezone is None:
-        if (fixed | named).any():
-            raise table.error(
-                f"{table.show(column, fixed | named)}: Unix times and times with an offset from UTC need the "
-                f"city's time zone; {table.reading.advice('timezone', 'America/New_York')}"
-            )
-        return shown.seconds
-    first_s, second_s = (clocks.absolute_s(shown.seconds, timezone, fold) for fold in (0, 1))
-    seconds = np.where(fixed, shown.seconds - shown.offset_s, first_s)
-    for row in np.flatnonzero(named & ~np.isnan(seconds)):
-        fits = (s for s in (first_s[row], second_s[row]) if clocks.abbreviation(s, timezone) == names[codes[row]])
-        seconds[row] = next(fits, np.nan)
-    repeated = (second_s > first_s) & ~fixed & ~named
-    table.report((second_s < first_s) & ~fixed, f"{table.names[column]} is in the hour that the clocks skip")
+    if one.anchor == "midnight" and (marked.any() or timezone != city):
+        raise InputError(f"{table.show(column.name)}: a time of day in another zone needs a date; add one")
+    if timezone is None or one.anchor != "date":
+        return one.seconds
+    fixed = ~np.isnan(one.offset_s) & marked
+    if (fixed | np.isnan(one.seconds)).all():
+        return one.seconds - one.offset_s
+    first_s, second_s = (clocks.absolute_s(one.seconds, timezone, fold) for fold in (0, 1))
+    seconds = np.where(fixed, one.seconds - one.offset_s, first_s)
+    if one.zones[1]:
+        # People write EST all year, so either of the city's abbreviations means its clock.
+        seasons = {clocks.abbreviation(float(np.nanmedian(first_s)) + day * DAY_S, timezone) for day in (0, 120, 240)}
+        if (foreign := _marked(one.zones, lambda zone: zone not in seasons)).any():
+            advice = "state the `timezone` of that column, which may be `local`"
+            raise InputError(f"{table.show(column.name, foreign)}, which is not the time of {timezone}; {advice}")
+        for row in np.flatnonzero(marked & ~fixed & (second_s > first_s)):
+            if clocks.abbreviation(second_s[row], timezone) == one.zones[1][one.zones[0][row]]:
+                seconds[row] = second_s[row]
+    repeated = (second_s > first_s) & ~marked
+    table.report(report & (second_s < first_s) & ~fixed, f"{column.name} is in the hour that the clocks skip")
     if earlier_s is not None:
         return np.where(repeated & (first_s < earlier_s), second_s, seconds)
     # A file in order of time shows the second pass through the hour by its one step back.
@@ -222,5 +260,5 @@ def _absolute(table: Table, column: int, shown: _Shown, earlier_s: Floats | None
         second_pass = rows[steps.argmin() + 1 :]
         seconds[second_pass] = second_s[second_pass]
     else:
-        table.report(repeated, f"{table.names[column]} is in the hour that the clocks repeat; taken as the first")
+        table.report(report & repeated, f"{column.name} is in the hour that the clocks repeat; taken as the first")
     return seconds

@@ -1,38 +1,44 @@
-"""Recorded orders, one row each, cleaned by the rules for recorded orders."""
+"""Recorded orders, one row each: read as a layout says, and cleaned by the rules for recorded orders."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dds import arrays, limits
-from dds.arrays import Bools, Floats, Ints
-from dds.records import outcomes
-from dds.records.dirt import Dirt, dirt_of
-from dds.records.formats import FEWER_ROWS, check_size
-from dds.records.layout import Layout, find_layout
-from dds.records.reading import Reading, once
-from dds.records.table import Table, open_table
-from dds.records.times import Anchor, check_same_anchor, read_times
-from dds.records.zones import Zones, read_zones
+from dds import arrays
+from dds.arrays import Bools, Floats, Ints, Points
+from dds.records.columns import meanings_of_rows, name_of, not_negative, quantity
+from dds.records.layout import CHAIN, ORDER_STATUSES, ORDER_TIMES, Layout, id_key
+from dds.records.places import columns_of, read_place
+from dds.records.table import Table
+from dds.records.times import Anchor, read_times, shown
+from dds.records.zones import Zones
 from dds.space.travel import distance_km
+
+SERVED, CANCELLED, TIMED_OUT, _IGNORED = range(len(ORDER_STATUSES))
+LONGEST_TRIP_S = 3 * 3600
+LONGEST_WAIT_S = 3600  # who is picked up later than this had booked
+ROUNDING_S = 120  # by which a duration may exceed its own start to end
 
 _FARTHEST_KM = 500
 _GRAINS_S = (3600, 1800, 900, 600, 300)
 
+Times = dict[str, Floats]
+
 
 @dataclass(frozen=True, eq=False)
 class Trips(arrays.Table):
-    """Columns of equal length, in the files' order. NaN, or -1 in an index, means not recorded."""
+    """Columns of equal length, in the files' order. NaN, or -1 in an index, means not recorded.
+
+    The events from `match_s` to `cancel_s` count from the due time, so those of a booking may be negative.
+    """
 
     id: NDArray[Any]  # the file's own, else the row's number from 0
     time_s: Floats  # when it was due, which every wait counts from
     lead_s: Floats  # how long before that it was placed; 0 unless it was booked
-    origin: Floats  # the middle of the zone, where there is only a zone
-    destination: Floats  # NaN only for a cancelled order
+    origin: Points  # the middle of the zone, where there is only a zone
+    destination: Points  # NaN only for an unserved order
     origin_zone: Ints
     destination_zone: Ints
     trip_s: Floats
@@ -40,139 +46,214 @@ class Trips(arrays.Table):
     fare: Floats
     distance_km: Floats
     patience_s: Floats
-    match_wait_s: Floats  # from the order to its match
-    pickup_wait_s: Floats
-    cancelled: Bools
-    answered: Bools  # a driver took it, whatever happened next
-    driver: Ints
+    match_s: Floats
+    driver_arrival_s: Floats
+    pickup_s: Floats  # the start of the trip; with no `driver_arrival_s` it stands for both
+    dropoff_s: Floats
+    cancel_s: Floats  # when an unserved order ended
+    quoted_wait_s: Floats
+    declines: Floats  # how many offers of it drivers turned down
+    outcome: Ints  # SERVED, CANCELLED or TIMED_OUT
+    accepted: Bools  # a driver took it, whatever happened next
+    driver: NDArray[Any]  # text that equals `ShiftRows.driver`; empty if none
     file: Ints
     row: Ints
 
-
-@dataclass(frozen=True)
-class TripFiles:
-    """The usable trips of some files, and all that was learnt in reading them."""
-
-    trips: Trips
-    names: tuple[str, ...]
-    rows: int  # read, usable or not
-    columns: dict[str, str]  # our name → the first file's
-    anchor: Anchor
-    grain_s: float  # what the times were rounded to, if that would make bursts; else 0
-    zones: Zones | None
-    dirt: tuple[Dirt, ...]
-    notes: tuple[str, ...]
-
-    def blame(self, trips: Trips, reason: str, dropped: bool = True) -> list[Dirt]:
-        """Records of a fault that a scenario finds in some of these trips, one for each file."""
-        return dirt_of(self.names, trips.file, trips.row, reason, dropped)
+    def take(self, rows: NDArray[Any] | slice) -> Self:
+        """A column that the file lacks is one value, repeated in place, and stays so: public files lack most."""
+        ids = self.id[rows]
+        columns = [*vars(self).values()][1:]
+        return type(self)(
+            ids,
+            *(one[rows] if one.strides[0] or not len(one) else np.broadcast_to(one[0], len(ids)) for one in columns),
+        )
 
 
-def read_trips(paths: Sequence[Path], reading: Reading, zones: Path | None = None) -> TripFiles:
-    """Read CSV or Parquet files as one. A second call costs nothing until one of the files changes."""
-    return once(_read_all, [*paths, zones] if zones else paths, tuple(paths), reading, zones)
+def read_rows(
+    table: Table, layout: Layout, zones: Zones | None, file: int, first_id: int
+) -> tuple[Trips, Anchor, float]:
+    """Every row of a table, what its times count from, and what they were rounded to if that would make bursts.
 
-
-def _read_all(paths: tuple[Path, ...], reading: Reading, zone_path: Path | None) -> TripFiles:
-    check_size(paths)
-    parts: list[TripFiles] = []
-    for path in paths:
-        with open_table(path, reading) as table:
-            parts.append(_read(table, zone_path, parts))
-            check_same_anchor(table, parts[-1].anchor, parts[0].anchor)
-        limits.check(sum(part.rows for part in parts), limits.ROWS, "rows of trips", FEWER_ROWS)
-    if len(parts) == 1:
-        return parts[0]
-    return replace(
-        parts[0],
-        trips=Trips.join([part.trips for part in parts]),
-        names=tuple(path.name for path in paths),
-        rows=sum(part.rows for part in parts),
-        grain_s=min(part.grain_s for part in parts),
-        zones=parts[-1].zones,
-        dirt=tuple(dirt for part in parts for dirt in part.dirt),
-        notes=tuple(note for part in parts for note in part.notes),
-    )
-
-
-def _read(table: Table, zone_path: Path | None, earlier: list[TripFiles]) -> TripFiles:
-    layout = find_layout(table, with_zones=zone_path is not None)
-    table.load(layout.used())
-    found = layout.columns.found
-    times, anchor = read_times(table, layout.columns, layout.dates)
-    advice = "the names may be shifted against the columns; to use another, " + table.reading.column_advice(
-        "time", "NAME"
-    )
-    table.drop(np.isnan(times["time"]), "no usable time", [found["time"]], advice)
-    if anchor != "date":
-        meaning = "a count from the start, by default of seconds" if anchor == "start" else "times of day in one night"
-        table.note(f"{table.names[found['time']]} gives no dates, and is read as {meaning}")
-    cancelled = outcomes.cancelled(table, layout.columns, times)
-    zones = (earlier and earlier[-1].zones) or _read_zones(table, layout, zone_path)
-    origin, origin_zone = _read_end(table, layout, "origin", zones, np.zeros_like(cancelled))
-    destination, destination_zone = _read_end(table, layout, "destination", zones, cancelled)
-    line_km = distance_km(origin, destination)
+    The rows that cannot be used are marked in `table.kept`.
+    """
+    times, anchor = read_times(table, layout, ORDER_TIMES)
+    placed_s, due_s = _placed_and_due(table, layout, times)
+    grain_s = _grain_s(placed_s, times, table.kept)
+    amounts = {role: quantity(table, layout, role) for role in ("fare", "distance", "trip_s")}
+    outcome = _outcome(table, layout, times, amounts)
+    table.drop(outcome == _IGNORED, "a status that is to be ignored", [name_of(layout, "status") or ""])
+    served = outcome == SERVED
+    origin, origin_zone = _read_end(table, layout, "origin", zones, np.zeros_like(served))
+    destination, destination_zone = _read_end(table, layout, "destination", zones, ~served)
     far = f"a destination over {_FARTHEST_KM} km from the origin"
-    table.drop(line_km > _FARTHEST_KM, far, advice="latitude and longitude may be swapped at one end")
+    swapped = "latitude and longitude may be swapped at one end"
+    table.drop(distance_km(origin, destination) > _FARTHEST_KM, far, advice=swapped)
     table.check_most_kept()
 
-    if "id" in found:
-        table.report(table.repeats(found["id"]), f"{table.names[found['id']]} repeats an earlier row's")
-    grain_s = _grain_s(times, table.kept)
+    if name := name_of(layout, "id"):
+        table.report(table.repeats(name), f"{name} repeats an earlier row's")
+    events = _events(table, layout, times, placed_s, due_s, served)
+    trip_s, holds_handover = _trip_s(table, layout, times, due_s, amounts["trip_s"], served, grain_s)
+    table.report(served & (amounts["fare"] < 0), "a negative fare, which counts as not recorded")
+    driver = table.texts(name_of(layout, "driver"), id_key)
+    if "driver" in layout.columns:
+        driver[~served & ((driver == "0") | (driver == "-1"))] = ""
+    named = (
+        (outcome == CANCELLED) & (driver != "") if "driver" in layout.columns and "match_time" not in times else False
+    )
+    accepted = served | named | ~np.isnan(events["match_s"]) | ~np.isnan(events["driver_arrival_s"])
+    table.report(accepted & ~served, "cancelled after a match, which only shows that the customer waited for it")
     trips = Trips(
-        id=table.ids(found.get("id"), first=sum(part.rows for part in earlier)),
-        time_s=times["time"],
-        lead_s=np.zeros(len(cancelled)),
+        id=table.ids(name, first_id),
+        time_s=due_s,
+        lead_s=due_s - placed_s,
         origin=origin,
         destination=destination,
         origin_zone=origin_zone,
         destination_zone=destination_zone,
-        trip_s=outcomes.trip_s(table, layout.columns, times, cancelled, line_km, rounded=grain_s > 0),
-        holds_handover=np.isnan(times.get("pickup_time", np.full(len(cancelled), np.nan))) & ("trip_s" not in found),
-        fare=outcomes.fare(table, layout.columns, cancelled),
-        distance_km=outcomes.distance_km(table, layout.columns, line_km),
-        cancelled=cancelled,
-        **outcomes.waits(table, layout.columns, times, cancelled),
-        driver=table.labels(f"c{found['driver']}")[0] if "driver" in found else np.full_like(table.rows, -1),
-        file=np.full_like(table.rows, len(earlier)),
+        trip_s=trip_s,
+        holds_handover=holds_handover,
+        fare=np.where(served & (amounts["fare"] >= 0), amounts["fare"], np.nan),
+        distance_km=amounts["distance"],
+        patience_s=_patience_s(table, layout, events["cancel_s"], accepted),
+        **events,
+        quoted_wait_s=not_negative(table, layout, "quoted_wait_s"),
+        declines=_declines(table, layout, accepted),
+        outcome=outcome.astype(np.int8),
+        accepted=accepted,
+        driver=driver,
+        file=np.full_like(table.rows, file),
         row=table.rows,
     )
-    names, dirt, notes = (table.path.name,), tuple(table.dirt), tuple(table.notes)
-    columns = layout.columns.names()
-    return TripFiles(trips.take(table.kept), names, len(trips), columns, anchor, grain_s, zones, dirt, notes)
+    return trips, anchor, grain_s
 
 
-def _read_zones(table: Table, layout: Layout, path: Path | None) -> Zones | None:
-    columns = [at for at in layout.zones.values() if at is not None]
-    if path is None or not columns:
-        return None
-    used = [text for at in columns for text in table.labels(f"c{at}")[1]]
-    return read_zones(path, used, table.names[columns[0]], table.reading)
+def _placed_and_due(table: Table, layout: Layout, times: Times) -> tuple[Floats, Floats]:
+    """An order is due when it is placed, unless it names a later time or its driver came only hours later."""
+    placed_s = due_s = times["time"]
+    if "due_time" in times:
+        placed_s, due_s = (
+            np.where(np.isnan(placed_s), times["due_time"], placed_s),
+            np.fmax(placed_s, times["due_time"]),
+        )
+    if layout.columns.get("due_time") == layout.columns["time"]:  # all that is known is that it was placed by then
+        placed_s = np.minimum(
+            placed_s, np.fmin.reduce([times[r] for r in ("time", "match_time", "cancel_time") if r in times])
+        )
+    column = layout.columns["time"]
+    advice = "the names may be shifted against the columns; to use another, " + table.reading.column_advice(
+        "time", "NAME"
+    )
+    table.drop(np.isnan(placed_s), "no usable time", filter(None, [column.name, column.date]), advice)
+    if "due_time" not in times and (came := [times[r] for r in ("driver_arrival_time", "pickup_time") if r in times]):
+        came_s = np.fmin(came[0], came[-1])
+        booked = (came_s - placed_s > LONGEST_WAIT_S) & (came_s - placed_s < 60 * 86_400)
+        table.report(booked, "picked up over an hour after the order, so taken as booked for the pickup")
+        due_s = np.where(booked, came_s, due_s)
+    return placed_s, due_s
 
 
-def _read_end(table: Table, layout: Layout, end: str, zones: Zones | None, excused: Bools) -> tuple[Floats, Ints]:
+def _outcome(table: Table, layout: Layout, times: Times, amounts: Times) -> Ints:
+    """By the status. A row with none is unserved if it was cancelled, or if nothing shows that it was ridden."""
+    outcome = np.full(len(table.rows), SERVED)
+    stated = meanings_of_rows(table, layout, ORDER_STATUSES)
+    later = [role for role in CHAIN[1:] if role in times and layout.columns[role] != layout.columns["time"]]
+    filled = {role: ~np.isnan(times[role]) for role in later}
+    matched = filled.get("match_time", np.zeros(len(outcome), bool))
+    if "match_time" in filled:
+        outcome[~np.any([*filled.values()], axis=0)] = TIMED_OUT
+    signs = [filled[role] for role in ("pickup_time", "dropoff_time") if role in filled]
+    # Under our own name, an empty duration only means that it was not recorded.
+    signs += [amounts[role] > 0 for role in amounts if name_of(layout, role) not in (None, "trip_s")]
+    if len(signs) > 1 and (later or len(outcome) >= 20):  # in a typed file, an empty cell is only not recorded
+        idle = ~np.any(signs, axis=0)  # fewer than 1% are a meter's faults
+        outcome[idle] = np.where(matched[idle], CANCELLED, TIMED_OUT) if 0.01 < idle.mean() < 0.9 else outcome[idle]
+    cancelled = np.zeros(len(outcome), bool)
+    if "cancel_time" in times and name_of(layout, "cancel_time") != name_of(layout, "dropoff_time"):
+        cancelled = shown(table, layout.columns["cancel_time"], layout.date_format).given
+        if "pickup_time" in filled:  # one driver cancelled, and another came
+            cancelled = cancelled & ~(times["pickup_time"] > times["cancel_time"])
+    table.report((outcome != SERVED) & ~cancelled & (stated < 0), "no sign of a trip, so counted as unserved")
+    return np.where(stated >= 0, stated, np.where(cancelled, CANCELLED, outcome))
+
+
+def _events(table: Table, layout: Layout, times: Times, placed_s: Floats, due_s: Floats, served: Bools) -> Times:
+    """Each later time, from the due time."""
+    events = {}
+    nothing = table.nothing
+    for role in ORDER_TIMES[1:]:
+        column, seconds = layout.columns.get(role), nothing
+        if column and column != layout.columns["time"]:
+            possible = ~served if role == "cancel_time" else served if role in ("pickup_time", "dropoff_time") else True
+            unreadable = possible & np.isnan(times[role]) & shown(table, column, layout.date_format).given
+            table.report(unreadable, f"{column.name} is not a time, so it counts as not recorded")
+            early = times[role] < placed_s
+            if role not in ("due_time", "dropoff_time"):
+                table.report(possible & early, f"{column.name} is before the order, so it counts as not recorded")
+            seconds = np.where(possible & ~early, times[role] - due_s, np.nan)
+        events[role.removesuffix("time") + "s"] = seconds
+    del events["due_s"]
+    if "match_time" in times:
+        events["match_s"] = np.where(events["cancel_s"] < events["match_s"], np.nan, events["match_s"])
+    return events
+
+
+def _trip_s(
+    table: Table, layout: Layout, times: Times, due_s: Floats, stated_s: Floats, served: Bools, grain_s: float
+) -> tuple[Floats, Bools]:
+    """The stated duration, else the time to the drop-off from the pickup, the driver's arrival or the order."""
+    nothing = table.nothing
+    pickup_s, began_s = times.get("pickup_time", nothing), np.fmax(times.get("driver_arrival_time", nothing), due_s)
+    elapsed_s = times.get("dropoff_time", nothing) - np.where(np.isnan(pickup_s), began_s, pickup_s)
+    seconds = np.where(served, np.where(np.isnan(stated_s), elapsed_s, stated_s), np.nan)
+    table.report(seconds <= 0, "a duration that is not positive, which counts as not recorded")
+    table.report(seconds > LONGEST_TRIP_S, "a duration over 3 hours, which counts as not recorded")
+    seconds, spare_s = _possible(seconds), nothing if grain_s else np.where(served, _possible(elapsed_s), np.nan)
+    too_long = seconds > spare_s + ROUNDING_S
+    table.report(too_long, "a duration longer than its own start to end, which is taken instead")
+    seconds = np.where(np.isnan(seconds) | too_long, spare_s, seconds)
+    return seconds, np.isnan(pickup_s) & (seconds > elapsed_s - 60)
+
+
+def _possible(seconds: Floats) -> Floats:
+    return np.where((seconds > 0) & (seconds <= LONGEST_TRIP_S), seconds, np.nan)
+
+
+def _patience_s(table: Table, layout: Layout, cancel_s: Floats, accepted: Bools) -> Floats:
+    """As stated, else as shown by a customer who gave up with no driver, or before a booking was due."""
+    stated_s = not_negative(table, layout, "patience_s")
+    shown_s = np.where(cancel_s < 0, 0, np.where(accepted, np.nan, cancel_s))
+    return np.where(np.isnan(stated_s), shown_s, stated_s)
+
+
+def _declines(table: Table, layout: Layout, accepted: Bools) -> Floats:
+    if "declines" in layout.columns or "offers" not in layout.columns:
+        return not_negative(table, layout, "declines")
+    return np.maximum(not_negative(table, layout, "offers") - accepted, 0)
+
+
+def _read_end(table: Table, layout: Layout, end: str, zones: Zones | None, excused: Bools) -> tuple[Points, Ints]:
     """Points and zones of one end. A row without either is dropped, unless `excused`."""
-    place, column = layout.places[end], layout.zones[end]
-    points = place.read(table) if place else np.full((len(table.rows), 2), np.nan)
-    zone = np.full_like(table.rows, -1)
-    if zones and column is not None:
-        codes, ids = table.labels(f"c{column}")
+    points, zone_name = read_place(table, layout, end), name_of(layout, f"{end}_zone")
+    zone = np.broadcast_to(np.int32(-1), len(table.rows))
+    if zones and zone_name:
+        codes, ids = table.labels(table.cell(zone_name))
         zone = np.where(np.isnan(points[:, 0]), np.append(zones.find(ids), np.int32(-1))[codes], zone)
-        points[zone >= 0] = zones.centers[zone[zone >= 0]]
+        points = np.where((zone >= 0)[:, None], zones.centers[zone], points)
     missing = np.isnan(points[:, 0])
-    if place:
+    if names := [column.name for column in columns_of(layout, end)]:
         advice = "0 or an empty cell means that the position was not recorded"
-        table.drop(missing & ~excused, f"no usable {end}", [place.lat, place.lng], advice)
-    elif column is not None:
+        table.drop(missing & ~excused, f"no usable {end}", names, advice)
+    elif zone_name:
         advice = "is the zone file the one that these ids refer to?"
-        table.drop(missing & ~excused, f"no {end} zone that the zone file knows", [column], advice)
+        table.drop(missing & ~excused, f"no {end} zone that the zone file knows", [zone_name], advice)
     table.report(missing, "cancelled with no destination, so it gets that of an order nearby")
     return points, zone
 
 
-def _grain_s(times: dict[str, Floats], kept: Bools) -> float:
+def _grain_s(placed_s: Floats, times: Times, kept: Bools) -> float:
     """What times were rounded to. It takes many rows and some ties, so a typed file is left alone."""
-    ordered = times["time"][kept]
+    ordered = placed_s[kept]
     every = np.concatenate([column[kept][: len(ordered) // 20 + 10_000] for column in times.values()])
     every = every[~np.isnan(every)]
     if len(ordered) < 50 or len(np.unique(every)) < 4:

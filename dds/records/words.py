@@ -1,97 +1,223 @@
-"""What the words in column names mean. This is the only table of them."""
+"""What the words in column names and statuses mean. These are the only tables of them."""
 
 import functools
 import re
 import unicodedata
+from collections.abc import Container
 
 _WORDS = {
     # events and ends of a trip
-    "request": "request requested req rq book booked booking create created creation call called placed "
-    "submit submitted hail ordered 下单 发单 创建 呼叫 叫车 请求 发起 "
-    "bestellung bestell anfrage demande solicitud",
-    "match": "match matched matching accept accepted acceptance assign assigned assignment dispatch "
-    "dispatched 接单 派单 应答 抢单 匹配 annahme",
-    "cancel": "cancel cancelled canceled cancellation cancelation abandoned 取消 storno storniert",
-    "pickup": "pickup pick pu picked board boarding boarded geton 上车 上客 接客 abhol abholung recogida",
-    "dropoff": "dropoff drop dropped do alight alighting getoff delivery delivered 下车 下客 送达",
-    "start": "start started starting begin began beginning depart departure departed dep login logon online "
-    "开始 出发 出发地 起始 上线 上班 出车 abfahrt abfahrts beginn inicio salida debut",
-    "end": "end ended ending finish finished complete completed completion stop until logout logoff offline "
-    "结束 完成 完单 下线 下班 收车 ende fin fim",
-    "arrival": "arrive arrived arrival arr 到达 抵达 ankunft ankunfts llegada arrivee",
-    "origin": "origin orig o from source src sender 起点 始发 始发地 起 von origen origem origine",
-    "destination": "destination dest dst d to target 终点 目的地 目的 终 ziel nach destino",
+    "request": "request requested req rq book booked booking create created creation call called placed placement "
+    "submit submitted hail ordered received entered opened crt 下单 发单 创建 呼叫 叫车 请求 发起 来电 bestellung "
+    "bestell bestellt anfrage buchung buchungs gebucht erstellt eingang demande solicitud solicitado solicitacao "
+    "creado creacion criado criacao cree",
+    "due": "due scheduled schedule sched reserved reservation appoint appointment rsv planned prebook prebooked "
+    "preorder desired wanted for 预约 预订 预定 用车 计划 termin geplant geplante vorbestellung vorbestellt wunsch "
+    "soll programada programado agendado agendada agendamento prevue prevu",
+    "accept": "accept accepted acceptance acceptation acc grab grabbed strive answer answered 接单 应答 抢单 annahme "
+    "angenommen aceptado aceptacion aceite aceito accepte acceptee",
+    "match": "match matched matching assign assigned assignment asgn allocated allocation 匹配 指派 zugewiesen "
+    "zuweisung vermittelt vermittlung asignado asignacion attribution",
+    "dispatch": "dispatch dispatched despatched confirmed 派单 派车",
+    "cancel": "cancel cancelled canceled cancellation cancellations cancelation cncl cxl abandoned 取消 storno "
+    "storniert stornierung cancelado cancelada cancelacion cancelamento annule annulee annulation",
+    "pickup": "pickup pick pu picked board boarding boarded onboard pob geton 上车 上客 接客 abhol abholung abholort "
+    "einstieg recogida embarque prise",
+    "dropoff": "dropoff drop dropped do alight alighting getoff delivery delivered 下车 下客 送达 ausstieg "
+    "desembarque depose",
+    "start": "start first started starting begin began beginning depart departure departed dep login logon signin "
+    "signon 开始 出发 出发地 起始 上线 上班 出车 签到 登录 abfahrt abfahrts beginn anmeldung inicio salida entrada "
+    "debut",
+    "end": "end ended ending finish finished stop until till logout logoff signout signoff 结束 下线 下班 收车 签退 "
+    "登出 ende bis abmeldung fin fim termino",
+    "complete": "complete completed completion clear cleared 完成 完单 abgeschlossen finalizado finalizacion",
+    "close": "close closed 关闭",
+    "online": "online",
+    "offline": "offline",
+    "arrival": "arrive arrived arrival arr reached scene onsite 到达 抵达 就位 到位 ankunft ankunfts llegada chegada "
+    "arrivee",
+    "origin": "origin orig from source src sender 起点 始发 始发地 起 von origen origem origine",
+    "destination": "destination dest dst to target 终点 目的地 目的 终 ziel nach destino",
+    "o": "o",
+    "d": "d",
     # what a column holds
-    "time": "time datetime timestamp stamp dt ts tm dttm epoch unix unixtime 时间 时刻 时间戳 zeit uhrzeit "
-    "zeitpunkt heure hora",
-    "date": "date 日期 datum fecha",
-    "day": "day 日 tag",
+    "time": "time datetime timestamp stamp dt ts tm dttm epoch unix unixtime when 时间 时刻 时间戳 zeit uhrzeit "
+    "zeitpunkt heure hora horario",
+    "date": "date 日期 datum fecha data",
+    "day": "day days 日 天 tag",
+    "month": "month 月 月份 monat mes mois",
+    "year": "year 年 年份 jahr ano annee",
+    "business": "business operating night 营业 业务 betriebs",
     "lat": "lat latitude y 纬度 breite breitengrad latitud",
     "lng": "lng lon long longitude x 经度 lange laenge langengrad laengengrad longitud",
-    "place": "location loc point position pos coordinates coordinate coords coord geom geometry wkt place "
-    "位置 坐标 地点 经纬度 ort",
+    "place": "location loc point position pos coordinates coordinate coords coord geom geometry geo wkt place 位置 "
+    "坐标 地点 经纬度 ort koordinaten coordenadas",
     "route": "route polyline path trajectory 轨迹",
     "zone": "zone area tract district region taz station 区域 小区 网格 站点 zona",
-    "id": "id uuid key no number num nr code 编号 号 编码 工号 nummer",
-    "fare": "fare price 车费 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
-    "amount": "amount amt cost revenue income gmv charge 金额 费用 应付 收入 betrag montant importe",
+    "id": "id uuid key no number num nr code cd ref reference 编号 号 编码 工号 nummer folio numero",
+    "fare": "fare price subtotal 车费 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
+    "amount": "amount amt cost revenue income gmv money charge charged value 金额 费用 应付 应收 收入 betrag umsatz "
+    "montant importe monto valor",
     "paid": "paid 实付 实收",
     "base": "base 基础 起步",
     "fee": "fee 费",
-    "total": "total final gross 总 合计 gesamt",
-    "duration": "duration dur elapsed 时长 用时 耗时 dauer fahrzeit fahrtdauer duree duracion",
+    "actual": "actual real final 实际 最终",
+    "total": "total gross grand 总 合计 gesamt brutto",
+    "duration": "duration dur elapsed 时长 用时 耗时 工时 dauer fahrzeit fahrtdauer duree duracion duracao",
+    "length": "length",
     "distance": "distance dist 距离 distanz strecke entfernung distancia",
     "mileage": "mileage 里程",
     "patience": "patience 耐心",
-    "status": "status state outcome result 状态 statut estado",
+    "wait": "wait waiting 等待 等候 接驾 wartezeit espera attente",
+    "quote": "eta quoted quote promised estimated estimate est expected expect predicted 预估 预计",
+    "after": "after offset since delay latency",
+    "decline": "decline declines declined reject rejects rejected rejection rejections refusals 拒单 拒绝",
+    "offer": "offer offers offered attempts",
+    "count": "count cnt n 次数",
+    "status": "status stat state outcome result disposition event action activity 状态 结果 事件 statut etat estado "
+    "situacao",
+    "success": "served success successful fulfilled",
+    "failure": "noshow expired timeout unfulfilled unserved",
+    "reason": "reason by 原因 方 grund motivo motif",
+    "flag": "flag",
     "speed": "speed 速度 车速 时速 geschwindigkeit",
     "limit": "limit max maximum cap budget 上限 限制 最大",
     "group": "group class tier team category type 组 分组 组别 类型 等级 gruppe",
     "name": "name 姓名 名称",
     # whose it is
-    "order": "order 订单 单 auftrag auftrags commande pedido",
-    "trip": "trip ride journey travel travelled traveled tour rental 行程 行驶 fahrt course trajet viaje",
-    "driver": "driver taxi cab vehicle veh car medallion chauffeur courier 司机 车辆 车牌 代驾员 fahrer",
-    "customer": "passenger customer rider user client 乘客 客户 用户 kunde",
-    # units
+    "order": "order job 订单 单 auftrag auftrags commande pedido",
+    "trip": "trip ride journey travel travelled traveled tour rental meter drive driving 行程 行驶 fahrt course "
+    "trajet viaje corrida",
+    "driver": "driver drv drvr chauffeur courier captain callsign 司机 代驾员 师傅 fahrer conductor motorista",
+    "vehicle": "taxi cab vehicle veh car medallion plate 车辆 车牌 fahrzeug",
+    "customer": "passenger customer rider user client pax 乘客 客户 用户 kunde kunden cliente",
+    # units, zones and systems of coordinates
     "s": "s sec secs second seconds 秒 sekunden",
     "ms": "ms millis milliseconds 毫秒",
-    "min": "min mins minute minutes 分钟 minuten",
-    "h": "h hr hrs hour hours 小时",
-    "km": "km kms kilometers kilometres 公里 千米",
+    "us": "us micros microseconds",
+    "ns": "ns nanos nanoseconds",
+    "min": "min mins minute minutes 分钟 minuten minutos",
+    "h": "h hr hrs hour hours 小时 stunden std horas heures",
+    "km": "km kms kilometer kilometers kilometres 公里 千米",
     "m": "m meters metres 米",
     "mi": "mi mile miles",
     "kmh": "kmh kph kmph",
     "mph": "mph",
+    "cent": "cent cents pence fen minor centavos centimes paise 分",
     "utc": "utc gmt",
+    "local": "local 北京 当地 本地 ortszeit",
+    "gcj02": "gcj amap gaode autonavi tencent 高德 腾讯 火星 国测局",
+    "bd09": "bd baidu 百度",
+    "wgs84": "wgs",
     # a name with one of these is about something else
-    "other": "tip tips toll tolls tax surcharge extra extras discount coupon commission estimated estimate "
-    "est expected eta predicted planned quoted updated update modified payment pay wait waiting weekday "
-    "week month year count reason address rating rate per flag vendor surge factor multiplier "
-    "currency 小费 优惠 预估 预计 支付 等待 等候 "
-    "更新 原因 地址 评分 trinkgeld",
+    "other": "tip tips toll tolls tax vat surcharge extra extras discount coupon promo commission updated update "
+    "modified payment pay payout earnings weekday week address rating rated rate per vendor surge factor multiplier "
+    "currency model exported export synced sync loaded ingested inserted deleted settled invoice invoiced refund "
+    "birth registered signup hired license licence expiry break phone 小费 优惠 支付 结算 更新 修改 导出 注册 地址 "
+    "评分 评价 电话 手机 trinkgeld",
     # and these say nothing
-    "": "at on of the in is up off de du local gps wgs deg degrees centroid center centre actual shift "
-    "work duty home initial init current tpep lpep usd eur cny rmb gbp "
-    "元 是否 实际 点 地 班次 初始 计费 服务 代驾 schicht",
+    "": "at on of the in is was has or up off de du da del la en am um gps deg degrees centroid center centre "
+    "available shift session work worked duty home initial init current service billing tpep lpep usd eur cny "
+    "rmb gbp yuan ll 元 是否 点 地 班次 初始 计费 服务 代驾 schicht dienst turno",
 }
 _MEANING = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
-# Words so short that they mean something only right before what a column holds: `slat`, `on_time`.
-_PREFIXES = {"s": "start", "on": "start", "e": "end", "off": "end", "p": "pickup"}
-_PREFIXED = re.compile(rf"^({'|'.join(_PREFIXES)})[\W_]?(?=time|date|lat|lon|lng|duty)", re.IGNORECASE)
+_AXIS = r"(?=lat|lon|lng)"
+_PHRASES = {  # words that mean something only beside others: `slat`, `on_time`, `clock out`
+    rf"^(s|on)[\W_]?(?=time|date|duty|{_AXIS})|^(in|on)$": "start",
+    rf"^(e|off)[\W_]?(?=time|date|duty|{_AXIS})|^(out|off)$": "end",
+    r"(clock|log|sign|check|punch)(g?ed)?[\W_]?(in|on)|time[\W_]?(in|on)$": "start",
+    r"(clock|log|sign|check|punch)(g?ed)?[\W_]?(out|off)|time[\W_](out|off)$": "end",
+    rf"^p[\W_]?(?=time|date|{_AXIS})|prise.en.charge|passenger[\W_]?on[\W_]?board": "pickup",
+    rf"^f[\W_]?{_AXIS}": "from",
+    rf"^t[\W_]?{_AXIS}": "to",
+    r"time[\W_]?to(?=[\W_]?[a-z]{3})": "duration after",
+    r"(?:(?<=sec)|(?<=secs)|(?<=seconds)|(?<=min)|(?<=mins)|(?<=minutes))[\W_]?to(?=[\W_]?[a-z]{3})": "after",
+    r"(begin|start)[\W_]?charge|charge[\W_]?(begin|start)|meter[\W_]?on": "start",
+    r"end[\W_]?charge|charge[\W_]?end|meter[\W_]?off": "end",
+    r"on[\W_]?site|at[\W_]?door|vor[\W_]?ort|on[\W_]location|sur[\W_]place": "arrival",
+    r"no[\W_]?show|timed[\W_]?out|no[\W_]?(driver|car)s?[\W_]?(found|available)": "noshow",
+    r"day[\W_]of[\W_](the.)?month": "day",
+    r"day[\W_]of[\W_](the.)?week": "weekday",
+    r"^gmt_(?=[a-z])|(utc|gmt)\s*[-+]\s*\d[\d:]*": "local",  # gmt_create is local by custom
+    r"driver[\W_]?(depart|left)\w*|司机出发|en[\W_]?route|on[\W_]the[\W_]way": "updated",  # the driver sets out
+    r"pay(ment)?[\W_]?(amount|amt|money|fee|price|total)|支付(金额|费用)": "paid amount",
+    r"lead[\W_]?time|(?<![a-z])lead(?![a-z])|提前": "due after",
+    r"km/h": "kmh",
+}
 UNKNOWN = "?"
 
+_STATUS_WORDS = {
+    "served": r"\b(complet|finish|done|success|served|fulfil|deliver|drop ?(ped )?off|paid|unpaid|settled|ended|ok\b|"
+    r"performed|rated|cleared|invoiced|fare split|in progress|on ?trip|ongoing|abgeschlossen|beendet|erledigt|"
+    r"durchgefuhrt|gefahren|abgerechnet|termin(e|ad)|effectu|finaliz|conclu|realizad|selesai)|"
+    r"完成|完单|结束|支付|评价|结算|送达|完了|완료",
+    "cancelled": r"cancel|\b(abandon|abort|no ?show|withdr|no ?fare|void|cxl|cnx|storn|annul|abgebrochen|fehlfahrt|"
+    r"dibatalkan|batal)|取消|撤单|销单|消单|爽约|キャンセル|취소",
+    "timed_out": r"\b(expir|timed? ?out|unfulfil|unserved|unmatched|unassigned|unanswered|unallocated|uncovered|"
+    r"no ?(available )?(car|cab|driver|taxi|vehicle|supply|match|answer|response|cover)|"
+    r"not ?(found|served|fulfilled|matched|assigned|accepted|covered)|unavailable|denied|refused|reject|declin|"
+    r"fail|missed|nao atendid|kein|nicht vermittelt|abgelaufen|sin (conductor|chofer|taxi)|sem motorista|"
+    r"aucun|sans chauffeur)|超时|无人|未接|未应答|无应答|无司机|无车|流单|失败",
+    "ignored": r"^(test|duplicate|dummy)\b|测试",
+    "online": r"\b(on ?line|open|avail|idle|free|vacant|busy|occupied|hired|on ?(a )?(trip|job|duty|shift|ride)|"
+    r"in ?(trip|ride|service)|en ?route|pick ?up|dispatch|assigned|accepted|arriv|driving|waiting|engaged|active|"
+    r"(log|sign|clock|check)(g?ed)? ?(in|on)|start|confirmed|scheduled|complet|worked|present|approved|frei|besetzt|"
+    r"angemeldet|disponible|ocupado|conectado|libre)|^(on|in)$|上线|在线|空闲|听单|服务|接驾|忙碌|出车|上班|行程|签到|正常",
+    "offline": r"\b(off ?(line|duty|shift)|(log|sign|clock|check)(g?ed)? ?(out|off)|unavail|not avail|inactive|break|"
+    r"pause|away|rest|absent|sick|leave|holiday|vacation|cancel|no ?show|abgemeldet|krank|urlaub|desconectado)|"
+    r"^(off|out|(shift )?end( shift)?|day off)$|下线|离线|收车|下班|休息|小休|请假|签退",
+}
+_NEGATED = r"\b(not|non|no|un|nicht) ?(?=cancel|storn)\w+|未取消"
+_UNFINISHED = r"\b(not|non|no|nao|nicht|in|un) ?(complet|finish|success|deliver|conclu|finaliz|realiz|termin)\w*|未完成"
+_ABOUT_PAYMENT = r"(payment|pay|charge|card) (fail|declin|reject)\w*|支付失败|支付超时"
+_YES, _NO = r"1|true|t|yes|y|x|是|ja|si|sim|oui|wahr", r"0|false|f|no|n|否|nein|nao|non|falsch|-"
 
+
+@functools.lru_cache(maxsize=4096)
 def meanings(name: str) -> frozenset[str]:
     """What the words of a name mean, in any case or style. A word not in the table gives UNKNOWN."""
-    plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
-    plain = _PREFIXED.sub(lambda prefix: _PREFIXES[prefix[1].lower()] + " ", plain)
-    tokens = _TOKEN.findall(re.sub(r"(?i)km/h", "kmh", plain)[:100])
+    plain = _unaccented(name[:100])
+    for phrase, word in _PHRASES.items():
+        plain = re.sub(phrase, f" {word} ", plain, flags=re.IGNORECASE)
+    tokens = _TOKEN.findall(re.sub(r"(?<=\w)[eE][567]\b|(?<=[a-z])'s|\b[dl]['’]", "", plain))
     # Odd capitals, as in LATitude, cut a word in the wrong places: the whole name may still spell out.
     readings = [[word for token in tokens for word in _split(token.lower())], _split("".join(tokens).lower())]
     words = min(readings, key=lambda words: not all(word in _MEANING for word in words))
     return frozenset(_MEANING.get(word, UNKNOWN) for word in words) - {""}
+
+
+def unit_of(text: str, units: Container[str]) -> str | None:
+    """The one of `units` that a name, or the text after a number, states."""
+    said = meanings(text)
+    if "min" in units:
+        said |= {"min"} if said & {"m", "cent"} else {"day"} if text == "d" else set()  # 分 is a minute too
+    stated = [unit for unit in said if unit in units]
+    return stated[0] if len(stated) == 1 else None
+
+
+@functools.lru_cache(maxsize=4096)
+def status_meanings(text: str) -> frozenset[str]:
+    """Each meaning that the words of a status have. `unserved` stands for cancelled or timed out."""
+    plain = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _unaccented(text[:200]))).strip().lower()
+    for phrase, word in (
+        (_NEGATED, "served"),
+        (_ABOUT_PAYMENT, "unpaid"),
+        (_UNFINISHED, "?"),
+        ("not (served|fulfil)", "unfulfil"),
+    ):
+        plain = re.sub(phrase, word, plain)
+    said = {meaning for meaning, words in _STATUS_WORDS.items() if re.search(words, plain)}
+    return frozenset(said | {"unserved"} if "?" in plain else said)
+
+
+def yes_or_no(text: str) -> bool | None:
+    plain = _unaccented(text).lower().removesuffix(".0")
+    return True if re.fullmatch(_YES, plain) else False if re.fullmatch(_NO, plain) else None
+
+
+def _unaccented(text: str) -> str:
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)))
 
 
 @functools.lru_cache(maxsize=4096)

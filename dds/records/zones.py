@@ -1,23 +1,15 @@
 """The zones that a trip file names in place of coordinates, and points drawn inside them."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
 from dds.arrays import Floats, Ints
-from dds.errors import InputError, suggest
-from dds.records.columns import ZONE_ID, Columns
-from dds.records.places import Place
-from dds.records.reading import Reading
-from dds.records.table import open_table
-from dds.records.words import meanings
+from dds.records.layout import id_key
 
-_ROLES = {"lat": "lat, zone lat", "lng": "lng, zone lng", "position": "point, zone point"}
 _LONE_RADIUS = 0.005  # degrees, about 500 m
 _WIDEST_RADIUS = 0.02
 
@@ -33,7 +25,7 @@ class Zones:
 
     def find(self, ids: list[str]) -> Ints:
         """The index of each id, or -1."""
-        return np.array([self.index.get(_key(one), -1) for one in ids], np.int32)
+        return np.array([self.index.get(zone_key(one), -1) for one in ids], np.int32)
 
     def draw(self, zones: Ints, rng: np.random.Generator) -> Floats:
         """A point in each of `zones`, evenly over its area."""
@@ -42,18 +34,8 @@ class Zones:
         return points
 
 
-def read_zones(path: Path, used: list[str], column: str, reading: Reading) -> Zones:
-    """Read GeoJSON or a table of centres. The id is the field that best fits the `used` ids of `column`."""
-    if path.suffix.lower() in (".geojson", ".json"):
-        from dds.space.shapes import read_shapes
-
-        features = read_shapes(path)
-        names = dict.fromkeys(name for properties, _ in features for name in properties)
-        fields = {name: [_key(properties.get(name, "")) for properties, _ in features] for name in names}
-        shapes = [shape for _, shape in features]
-    else:
-        fields, shapes = _read_centers(path, reading)
-    ids = fields[_id_field(path, fields, {_key(one) for one in used}, column, reading)]
+def zones_of(ids: list[str], shapes: list[shapely.Geometry]) -> Zones:
+    """Shapes that share an id, as `zone_key` spells it, are one zone."""
     parts = defaultdict(list)
     for one, shape in zip(ids, _with_area(shapes), strict=True):
         if one and shape.area > 0:
@@ -61,47 +43,8 @@ def read_zones(path: Path, used: list[str], column: str, reading: Reading) -> Zo
     return _triangulate({one: shapely.union_all(pieces) for one, pieces in parts.items()})
 
 
-def _key(value: object) -> str:
-    """One spelling of an id, so that 7, 7.0 and 007 are the same zone."""
-    return re.sub(r"^0*(\d+)(\.0*)?$", r"\1", "" if value is None else str(value).strip().casefold())
-
-
-def _read_centers(path: Path, reading: Reading) -> tuple[dict[str, list[str]], list[shapely.Geometry]]:
-    with open_table(path, Reading("orders", encoding=reading.encoding)) as table:
-        place = Place.find(Columns(table, _ROLES), "lat", "lng", "position")
-        if place is None:
-            raise table.error("a table of zones needs an id, and columns named lat and lng for each centre")
-        table.load(range(len(table.names)))
-        centers = place.read(table)
-        table.drop(np.isnan(centers[:, 0]), "no centre")
-        fields = {}
-        for at, name in enumerate(table.names):
-            if at not in (place.lat, place.lng):
-                codes, texts = table.labels(f"c{at}")
-                fields[name] = [_key(texts[code]) if code >= 0 else "" for code in codes[table.kept]]
-        return fields, list(shapely.points(centers[table.kept, ::-1]))
-
-
-def _id_field(path: Path, fields: dict[str, list[str]], used: set[str], column: str, reading: Reading) -> str:
-    if stated := dict(reading.columns).get(ZONE_ID):
-        if stated not in fields:
-            raise InputError(f"{path}: there is no field {stated}, given for zone_id; {suggest(stated, fields)}")
-        return stated
-    hits = {name: len(used.intersection(ids)) for name, ids in fields.items()}
-    most = max(hits.values(), default=0)
-    if not most:
-        raise InputError(f"{path}: no field holds the ids in column {column}, such as {min(used, default='')}")
-    # A running number such as OBJECTID may cover as many ids by chance, so the name decides among the good.
-    fits = {
-        name: (len(meanings(name) & (meanings(column) - {"id", "?"} | {"zone"})), hits[name])
-        for name in fields
-        if hits[name] >= 0.9 * most
-    }
-    best = [name for name, fit in fits.items() if fit == max(fits.values())]
-    if any(fields[name] != fields[best[0]] for name in best):
-        advice = reading.column_advice(ZONE_ID, best[0])
-        raise InputError(f"{path}: the id of a zone could be {' or '.join(best)}; to choose, {advice}")
-    return best[0]
+def zone_key(value: object) -> str:
+    return id_key("" if value is None else str(value)).casefold()
 
 
 def _with_area(shapes: list[shapely.Geometry]) -> list[shapely.Geometry]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from dds.arrays import Points
 from dds.errors import InputError
-from dds.records.reading import once
+from dds.records.cache import once
 from dds.scenario.schema import CitySettings, Settings
 from dds.space.cells import cells_in_circle
 from dds.space.city import City

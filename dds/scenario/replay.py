@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from dds import limits
 from dds.arrays import Bools, Floats, Points
 from dds.errors import InputError
-from dds.records.spelling import DAY_S
-from dds.records.trips import TripFiles, Trips
+from dds.records.clocks import DAY_S
+from dds.records.read import TripFiles
+from dds.records.trips import Trips
 from dds.scenario import resample
 from dds.scenario.demand import ASSUMED_TARIFF_NOTE, Demand, Requests
 from dds.scenario.fares import fit_tariff
@@ -41,7 +42,7 @@ class Replay:
         self.starts = starts or [timeline.first_start()]
         self.city = evaluated.city if evaluated else build_city(settings, _points(files))
         self.duration_s = evaluated.duration_s if evaluated else self._duration_s(files, timeline)
-        self.rows, self.span, self.columns = files.rows, timeline.span(), files.columns
+        self.rows, self.span, self.layout, self.unread = files.count, timeline.span(), files.layouts[0], files.unread
         self._grain_s, self._zones = files.grain_s, files.zones
 
         inside = self._check_inside(files)
@@ -50,7 +51,7 @@ class Replay:
             self._leave_out_copies(files, timeline, evaluated)
         self._keep_nights(files, timeline, inside)
         self._report_strays(files, timeline)
-        self.tariff = None if settings.fare else fit_tariff(files.trips, self.city)
+        self.tariff = None if settings.fare else fit_tariff(files.rows, self.city)
         if isinstance(evaluated, Replay):
             self.tariff = self.tariff or evaluated.tariff
         if not evaluated:
@@ -64,7 +65,8 @@ class Replay:
         """The trips of a night as the file has them, with `time_s` counted from its start."""
         begin_s = self._begins_s[start]
         trips = self._trips.take(slice(*np.searchsorted(self._trips.time_s, [begin_s, begin_s + self.duration_s])))
-        return replace(trips, time_s=trips.time_s - begin_s)
+        trips = replace(trips, time_s=trips.time_s - begin_s)
+        return trips.take(~gone) if (gone := self._withdrawn(trips, trips.time_s)).any() else trips
 
     def requests(self, start: datetime, streams: Streams) -> Requests:
         trips = resample.unrounded(self.recorded(start), self._grain_s, self.duration_s, streams)
@@ -81,10 +83,14 @@ class Replay:
             trips.fare,
             trips.patience_s,
             trips.lead_s,
-            waited_s=np.fmax(trips.match_wait_s, 0),
+            waited_s=np.fmax(trips.match_s, 0),
             holds_handover=trips.holds_handover,
             file_row=(trips.file.astype(np.int64) << 32) + trips.row,
         )
+
+    def _withdrawn(self, trips: Trips, into_night_s: Floats) -> Bools:
+        """Bookings that were cancelled before they could be matched: before their release, or the night's start."""
+        return trips.cancel_s < -np.minimum(self.settings.matching.release_s, into_night_s)
 
     def _duration_s(self, files: TripFiles, timeline: Timeline) -> float:
         """As stated; else from each start to the next, or from the only one to just past the last order."""
@@ -100,7 +106,7 @@ class Replay:
         return duration_s
 
     def _check_inside(self, files: TripFiles) -> Bools:
-        origin = files.trips.origin
+        origin = files.rows.origin
         inside = self.city.contains(origin)
         if inside.mean() < 0.5:
             swapped = origin[np.abs(origin[:, 1]) <= 90, ::-1]
@@ -110,7 +116,7 @@ class Replay:
                     f"{self._key}.file: {(~inside).sum():,} of {len(inside):,} orders start outside the "
                     f"city: {outside_cause(origin, self.city, mirrored)}"
                 )
-        self.dirt += files.blame(files.trips.take(~inside), "starts outside the city")
+        self.dirt += files.blame(files.rows.take(~inside), "starts outside the city")
         return inside
 
     def _past_starts(self, timeline: Timeline, start: datetime) -> list[datetime]:
@@ -135,7 +141,7 @@ class Replay:
 
         for start in self.starts:
             night = timeline.night(start, self.duration_s)
-            ours = marks(files.trips.take(timeline.order[night]), timeline.time_s[night] - timeline.begin_s(start))
+            ours = marks(files.rows.take(timeline.order[night]), timeline.time_s[night] - timeline.begin_s(start))
             scored = evaluated.recorded(start)
             if np.isin(marks(scored, scored.time_s), ours).any():
                 evaluated.notes.append(f"history also holds orders of {start}, so that night is left out of it.")
@@ -145,22 +151,25 @@ class Replay:
     def _keep_nights(self, files: TripFiles, timeline: Timeline, inside: Bools) -> None:
         nights = {*(day for days in self._past.values() for day in days), *self.starts}
         self._begins_s = {start: timeline.begin_s(start) for start in nights}
-        needed = np.zeros(len(inside), bool)
-        for start in nights:
-            needed[timeline.night(start, self.duration_s)] = True
-        needed &= inside[timeline.order]
-        self._trips = replace(files.trips.take(timeline.order[needed]), time_s=timeline.time_s[needed])
-        whole = resample.thinned(~np.isnan(files.trips.destination[:, 0]), 1000)
+        into_night_s = np.full(len(inside), np.inf)
+        for start, begin_s in sorted(self._begins_s.items()):
+            night = timeline.night(start, self.duration_s)
+            into_night_s[night] = timeline.time_s[night] - begin_s
+        needed = np.isfinite(into_night_s) & inside[timeline.order]
+        self._trips = replace(files.rows.take(timeline.order[needed]), time_s=timeline.time_s[needed])
+        withdrawn = self._trips.take(np.flatnonzero(self._withdrawn(self._trips, into_night_s[needed])))
+        self.dirt += files.blame(withdrawn, "a booking that was cancelled before it could be matched")
+        whole = resample.thinned(~np.isnan(files.rows.destination[:, 0]), 1000)
         if not len(whole):
             raise InputError(f"{self._key}.file: no row has a destination, so there is none to draw from")
-        self._donors = files.trips.take(whole)
+        self._donors = files.rows.take(whole)
 
     def _report_strays(self, files: TripFiles, timeline: Timeline) -> None:
         stray = np.ones(len(timeline.order), bool)
         for stretch in (timeline.bulk, *(timeline.night(start, self.duration_s) for start in self._begins_s)):
             stray[stretch] = False
         reason = f"a date far from the rest, which run {timeline.span()}"
-        self.dirt += files.blame(files.trips.take(timeline.order[stray]), reason)
+        self.dirt += files.blame(files.rows.take(timeline.order[stray]), reason)
 
     def _check_nights(self, timeline: Timeline) -> None:
         """An empty night within the file's days is a quiet one. Far from them, it is a mistake."""
@@ -201,7 +210,7 @@ def outside_cause(points: Points, city: City, mirrored: bool) -> str:
 
 def _points(files: TripFiles) -> Points:
     """The origins and destinations from which a city is derived: the same whatever the seed and the night."""
-    trips = files.trips.take(slice(None, None, len(files.trips) // _ENOUGH_TRIPS + 1))
+    trips = files.rows.take(slice(None, None, len(files.rows) // _ENOUGH_TRIPS + 1))
     drawn = resample.within_zones(trips, files.zones, None, Streams(0, None))
     points = np.vstack([trips.origin, drawn.destination, *([drawn.origin] if files.zones else [])])
     return points[~np.isnan(points[:, 0])]

@@ -11,9 +11,9 @@ from dds import limits
 from dds.arrays import Floats, Ints
 from dds.errors import InputError
 from dds.records import clocks
-from dds.records.dirt import dirt_of
-from dds.records.shifts import DriverFiles, label_key, read_shifts
-from dds.records.spelling import DAY_S
+from dds.records.clocks import DAY_S
+from dds.records.columns import label_key
+from dds.records.read import DriverFiles, read_shifts
 from dds.scenario.demand import Demand
 from dds.scenario.fleet import deal, traits
 from dds.scenario.night import Shifts
@@ -31,7 +31,8 @@ class Roster:
     def __init__(self, settings: Settings, demand: Demand) -> None:
         drivers = settings.drivers
         files = read_shifts(paths_of(drivers, "drivers"), reading_of(drivers, "drivers", settings.timezone))
-        self.dirt, self.notes, self.columns = list(files.dirt), list(files.notes), files.columns
+        self.dirt, self.notes = list(files.dirt), list(files.notes)
+        self.layout, self.unread = files.layouts[0], files.unread
         self._timezone, self._anchor = settings.timezone, files.anchor
         self._horizon_s = demand.duration_s + settings.orders.max_wait_s
         rows = files.rows
@@ -90,7 +91,7 @@ class Roster:
         if listed:
             unknown = np.array([bool(label) and label not in known for label in labels])
             reason = "a group that drivers.groups does not name, so the fleet's values hold"
-            self.dirt += dirt_of(files.names, files.rows.file[unknown], files.rows.row[unknown], reason, False)
+            self.dirt += files.blame(files.rows.take(unknown), reason, dropped=False)
         known |= {label: max(known.values(), default=-1) + 1 + at for at, label in enumerate(others)}
         return np.array([known[label] for label in labels])
 
@@ -106,7 +107,7 @@ class Roster:
             cause = outside_cause(position, city, bool(mirrored))
             raise InputError(f"drivers.file: {away.sum():,} of {len(away):,} shifts start far from the city: {cause}")
         reason = f"starts over {_FAR_KM} km from the city"
-        self.dirt += dirt_of(files.names, files.rows.file[away], files.rows.row[away], reason, True)
+        self.dirt += files.blame(files.rows.take(away), reason)
         self._rows = self._rows.take(~away)
 
     def _check_days(self, starts: list[datetime]) -> None:

@@ -1,11 +1,12 @@
 """From the keys of a scenario that name files to what those files hold."""
 
 import glob
+from contextlib import suppress
 from pathlib import Path
 
 from dds.errors import InputError, suggest
-from dds.records.reading import Reading
-from dds.records.trips import TripFiles, read_trips
+from dds.records.layout import Reading
+from dds.records.read import TripFiles, read_trips
 from dds.scenario.file_keys import TableFile, TripFile
 from dds.scenario.schema import Settings
 
@@ -27,7 +28,7 @@ def paths_of(source: TableFile, key: str) -> list[Path]:
 
 
 def reading_of(source: TableFile, key: str, timezone: str | None) -> Reading:
-    return Reading(key, tuple(source.columns.items()), source.encoding, source.date_format, timezone)
+    return Reading(key, source.layout(), timezone)
 
 
 def open_trips(source: TripFile, key: str, timezone: str | None) -> TripFiles:
@@ -41,8 +42,8 @@ def open_history(settings: Settings) -> TripFiles:
     source = settings.history
     assert source is not None
     if source.model_fields_set == {"file"} and settings.orders.file:
-        try:
-            return open_trips(settings.orders.model_copy(update={"file": source.file}), "history", settings.timezone)
-        except InputError:
-            pass
+        like_orders = settings.orders.model_copy(update={"file": source.file})
+        for attempt in (like_orders, like_orders.model_copy(update={"columns": {}, "statuses": {}, "sheet": []})):
+            with suppress(InputError):
+                return open_trips(attempt, "history", settings.timezone)
     return open_trips(source, "history", settings.timezone)

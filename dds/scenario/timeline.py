@@ -7,8 +7,8 @@ import numpy as np
 
 from dds.arrays import Floats
 from dds.records import clocks
-from dds.records.spelling import DAY_S
-from dds.records.trips import TripFiles
+from dds.records.clocks import DAY_S
+from dds.records.read import TripFiles
 from dds.scenario.generate import DEFAULT_START
 
 _STRAY_GAP_S = 2 * DAY_S
@@ -22,7 +22,7 @@ class Timeline:
     def __init__(self, files: TripFiles, timezone: str | None, start: datetime | None) -> None:
         self.timezone, self.dated = timezone, files.anchor == "date"
         self._midnight = files.anchor == "midnight"
-        time_s = files.trips.time_s
+        time_s = files.rows.time_s
         self._clock_s = 0.0
         if self._midnight:
             self._clock_s = _after_longest_pause_s(time_s) if start is None else clock_s(start)
@@ -60,18 +60,19 @@ class Timeline:
         first, last = (clocks.local(s, self.timezone) for s in (self.first_s - duration_s, self.last_s))
         bulk = range((first - start).days, (last - start).days + 1)
         apart = {*((np.delete(self.time_s, self.bulk) - self.begin_s(start)) // DAY_S).tolist()}
-        counts, cut = {}, set()
+        counts, edges = {}, []
         for offset in sorted({*bulk, *apart}):
             day = start + timedelta(days=offset)
             count = self.count(day, duration_s)
             if count >= (1 if offset in bulk else _NOT_STRAY) and self.begin_s(day) + duration_s <= before_s:
                 counts[day] = count
-                if offset in bulk and self._covered_s(day, duration_s) < 0.8 * duration_s:
-                    cut.add(day)
+                edges += [day] * (offset in bulk and self._covered_s(day, duration_s) < 0.95 * duration_s)
         if not counts:
             return []
         usual = np.percentile(list(counts.values()), 50, method="higher")
-        return [day for day, count in counts.items() if count >= usual * (0.75 if day in cut and usual >= 30 else 0.1)]
+        days = [day for day, count in counts.items() if count >= usual / 10]
+        whole = [day for day in days if day not in edges or usual < 30 or not self._is_cut(day, days, duration_s)]
+        return whole or [max(days, key=counts.__getitem__)]
 
     def span(self) -> str:
         if not self.dated:
@@ -81,6 +82,12 @@ class Timeline:
 
     def count(self, start: datetime, duration_s: float) -> int:
         return len(self.time_s[self.night(start, duration_s)])
+
+    def _is_cut(self, day: datetime, days: list[datetime], duration_s: float) -> bool:
+        """Whether the file's edge takes away hours in which the other days have over a tenth of their orders."""
+        others = [self.time_s[self.night(other, duration_s)] - self.begin_s(other) for other in days if other != day]
+        moved_s = np.concatenate([[], *others]) + self.begin_s(day)
+        return bool(((moved_s < self.first_s) | (moved_s > self.last_s)).sum() > len(moved_s) / 10)
 
     def _covered_s(self, start: datetime, duration_s: float) -> float:
         begin_s = self.begin_s(start)

@@ -69,12 +69,13 @@ def _cut_into_pieces(graph: Any, junctions: Points, path: Path) -> Roads:
     straight_km = distance_km(*junctions[np.array([street[:2] for street in streets]).T])
     points: list[Any] = junctions.tolist()
     inner: dict[tuple[int, int, float, float], int] = {}  # the two directions of a street share their points
-    pieces: dict[tuple[int, int], float] = {}
+    pieces: dict[tuple[int, ...], float] = {}
     for (a, b, street), least_km in zip(streets, straight_km.tolist(), strict=True):
         try:
             km = float(street["length"]) / 1000 if "length" in street else least_km
             if not 0 <= km < math.pi * EARTH_KM:
                 raise ValueError(f"its length is {street['length']} m")
+            directions = (1,) if graph.is_directed() else _directions(street, rows, a, b)
             count = math.ceil(min(km, 10 * least_km + 3) / _PIECE_KM)
             stops = _stops(junctions[[a, b]], street.get("geometry"), count) if count > 1 else []
         except (ValueError, shapely.errors.ShapelyError) as error:
@@ -88,10 +89,22 @@ def _cut_into_pieces(graph: Any, junctions: Points, path: Path) -> Roads:
             len(points), 4 * limits.JUNCTIONS, f"points along the roads of {path}", "cut them down to the city"
         )
         for piece in zip(chain, [*chain[1:], b], strict=True):
-            for way in (piece,) if graph.is_directed() else (piece, piece[::-1]):
+            for way in (piece[::step] for step in directions):
                 pieces[way] = min(pieces.get(way, math.inf), max(km / len(chain), 1e-6))
     matrix = csr_array((list(pieces.values()), np.array(list(pieces)).T), shape=(len(points), len(points)))
     return Roads(np.array(points), matrix)
+
+
+def _directions(street: dict[str, Any], rows: dict[str, int], a: int, b: int) -> tuple[int, ...]:
+    """Whether a street of an undirected network runs from `a` to `b` (1), back (-1), or both ways."""
+    if str(street.get("oneway")).lower() not in ("true", "yes", "1", "-1", "reverse"):
+        return 1, -1
+    if (start := rows.get(str(street.get("from")))) not in (a, b):  # osmnx.convert.to_undirected records it
+        raise ValueError(
+            "it is one-way, and an undirected network does not say which way; save the directed network, "
+            "or remove the attribute oneway to let every street run both ways"
+        )
+    return (1,) if start == a else (-1,)
 
 
 def _stops(ends: Points, geometry: str | None, count: int) -> list[list[float]]:

@@ -15,17 +15,19 @@ from dds.errors import InputError
 Feature = tuple[dict[str, Any], shapely.Geometry]
 
 
-def read_shapes(path: Path) -> list[Feature]:
+def read_shapes(path: Path, id_as: str = "id") -> list[Feature]:
     """The properties and geometry of each feature that has a geometry, with x longitude and y latitude.
 
-    The file may hold a FeatureCollection, one Feature, or a bare geometry.
+    The file may hold a FeatureCollection, one Feature, or a bare geometry. A Feature's own id joins its properties
+    under the name `id_as`.
     """
     features = []
     for number, item in enumerate(_items(path), 1):
         try:
             geometry = item["geometry"] if item["type"] == "Feature" else item
             if geometry is not None:
-                features.append((dict(item.get("properties") or {}), shapely.force_2d(shape(geometry))))
+                own_id = {id_as: item["id"]} if "id" in item else {}
+                features.append((own_id | dict(item.get("properties") or {}), shapely.force_2d(shape(geometry))))
         except (AttributeError, LookupError, TypeError, ValueError, shapely.errors.ShapelyError) as error:
             raise InputError(f"{path}: feature {number} is not a GeoJSON geometry ({error})") from None
     features = [feature for feature in features if not feature[1].is_empty]

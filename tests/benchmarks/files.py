@@ -1,6 +1,7 @@
 """Reading a large trip file and simulating it: `DDS_DATA=FOLDER python tests/benchmarks/files.py`.
 
-The target is the 370,999 trips of one New York day with 6,000 drivers, under `stay`, in 15 s and 1.5 GB.
+The target is the 370,999 trips of one New York day with 6,000 drivers, under `stay`, in 8 s, and a workbook of
+200,000 rows loaded in 10 s.
 """
 
 import gzip
@@ -14,6 +15,14 @@ import time
 from pathlib import Path
 
 DAY = "nyc_yellow_2015-12-01.csv.gz"
+WORKBOOK = """
+import sys
+from exports import as_workbook, make_night, rows_of
+names = dict(order_id="id", created_at="placed", scheduled_at="booked", status="outcome", driver_id="driver")
+names |= dict(accepted_at="match", arrived_at="arrival", started_at="pickup", ended_at="dropoff", cancelled_at="cancel")
+names |= dict(pickup_lat="olat", pickup_lng="olng", dropoff_lat="dlat", dropoff_lng="dlng", km="km", fare="fare")
+open(sys.argv[1], "wb").write(as_workbook(Orders=rows_of(make_night(200_000), names)))
+"""
 
 
 def measure(path, simulate):
@@ -42,6 +51,8 @@ def cases(day, folder):
                 rows.replace("2015-12-02", f"2015-12-{later + 11}").replace("2015-12-01", f"2015-12-{later + 10}")
             )
     yield "eight days", folder / "days.csv", False
+    subprocess.run([sys.executable, "-c", WORKBOOK, folder / "export.xlsx"], cwd=Path(__file__).parents[1], check=True)
+    yield "a company's workbook", folder / "export.xlsx", False
 
 
 def main():

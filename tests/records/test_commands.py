@@ -6,20 +6,14 @@ from datetime import datetime, timedelta
 import h3
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from exports import run
 from trip_files import at, write
 
 import dds
-from dds.cli.main import main
 from dds.errors import InputError
-from dds.records.reading import Reading
-from dds.records.trips import read_trips
-
-
-def run(*arguments):
-    result = CliRunner().invoke(main, list(map(str, arguments)))
-    assert result.exit_code in (0, 2), result.exception
-    return result
+from dds.records.layout import Reading
+from dds.records.read import read_trips
+from dds.scenario.sources import open_trips
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +119,7 @@ def test_init_on_a_real_file_runs_unedited(data, tmp_path, monkeypatch, name):
 
 def test_the_dirt_of_a_real_file_is_what_is_published(data):
     files = read_trips([data / "nyc_green_2013-09.csv.gz"], Reading())
-    assert (files.rows, sum(dirt.count for dirt in files.dirt if dirt.dropped)) == (49_647, 638)
+    assert (files.count, sum(dirt.count for dirt in files.dirt if dirt.dropped)) == (49_647, 638)
 
 
 @pytest.mark.parametrize(
@@ -135,3 +129,10 @@ def test_the_dirt_of_a_real_file_is_what_is_published(data):
 def test_real_files_that_are_refused(data, name, cause):
     with pytest.raises(InputError, match=f"can be used.*{cause}"):
         read_trips([data / "layouts" / name], Reading())
+
+
+def test_real_bookings_load_unedited(data, tmp_path):
+    assert run("init", data / "layouts/yourcabs_bookings.csv.gz", "--out", tmp_path / "city.yaml").exit_code == 0
+    trips = open_trips(dds.load(tmp_path / "city.yaml").settings.orders, "orders", None).rows
+    assert (trips.outcome > 0).sum() == pytest.approx(743, abs=1)
+    assert np.median(trips.lead_s) / 3600 == pytest.approx(8.8, abs=1)

@@ -48,8 +48,8 @@ LAYOUTS = {
     "with distractions": "pickup_hour,estimated_dropoff_time,payment_time,driver_arrival_time,request_time,"
     "dropoff_time,driver_lat,driver_lng,pickup_lat,pickup_lng,dropoff_lat,dropoff_lng,wait_time\n"
     f"23,{BEGIN},{BEGIN},{BEGIN},{BEGIN},{END},31,121,{PLACES},60",
-    "words that we do not know": "acme_pickup_ts,acme_dropoff_ts,pickup_lat_gcj,pickup_lng_gcj,"
-    f"dest_lat_gcj,dest_lng_gcj\n{BEGIN},{END},{PLACES}",
+    "words that we do not know": "acme_pickup_ts,acme_dropoff_ts,pickup_lat_raw,pickup_lng_raw,"
+    f"dest_lat_raw,dest_lng_raw\n{BEGIN},{END},{PLACES}",
     "a title and hemispheres": "Trips in June\n\ntime\tduration (s)\tfrom lat\tfrom lng\tto lat\tto lng\n"
     f"{BEGIN}\t1200\t30.25 N\t120.17° E\t30.3N\tE120.2",
     "initials": f"Stime,Etime,SLat,SLng,ELat,ELng\n{BEGIN},{END},{PLACES}",
@@ -61,7 +61,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_layout_is_read_from_the_meaning_of_its_names(tmp_path, layout):
     files = read(tmp_path, LAYOUTS[layout])
-    trips = files.trips
+    trips = files.rows
     assert (trips.time_s.tolist(), trips.trip_s.tolist()) == ([ORDERED_S], [1200])
     assert (trips.origin.tolist(), trips.destination.tolist()) == ([[30.25, 120.17]], [[30.3, 120.2]])
     assert np.isnan(trips.fare[0])
@@ -74,8 +74,8 @@ def test_a_word_is_not_found_inside_another():
 
 def test_the_wait_for_the_pickup_is_not_part_of_the_trip(tmp_path):
     text = "request_datetime,on_scene_datetime,pickup_datetime,dropoff_datetime,olat,olng,dlat,dlng\n"
-    trips = read(tmp_path, f"{text}{BEGIN},2024-06-17 23:54:00,2024-06-17 23:55:00,{END},{PLACES}").trips
-    assert (trips.time_s[0], trips.pickup_wait_s[0], trips.trip_s[0]) == (ORDERED_S, 300, 900)
+    trips = read(tmp_path, f"{text}{BEGIN},2024-06-17 23:54:00,2024-06-17 23:55:00,{END},{PLACES}").rows
+    assert (trips.time_s[0], trips.pickup_s[0], trips.trip_s[0]) == (ORDERED_S, 300, 900)
 
 
 @pytest.mark.parametrize(
@@ -88,21 +88,21 @@ def test_the_wait_for_the_pickup_is_not_part_of_the_trip(tmp_path):
     ],
 )
 def test_the_fare_is_told_from_other_money(tmp_path, header):
-    assert read(tmp_path, f"time,olat,olng,dlat,dlng,{header}\n{BEGIN},{PLACES},1,2,3").trips.fare[0] == 3
+    assert read(tmp_path, f"time,olat,olng,dlat,dlng,{header}\n{BEGIN},{PLACES},1,2,3").rows.fare[0] == 3
 
 
 def test_two_columns_that_could_be_meant_are_both_named_with_the_way_to_choose(tmp_path):
     text = f"booked_at,created_at,olat,olng,dlat,dlng\n{END},{BEGIN},{PLACES}"
     with pytest.raises(InputError, match=r"booked_at or created_at.*orders\.columns.*--column time=booked_at"):
         read(tmp_path, text)
-    assert read(tmp_path, text, columns={"time": "Created At"}).trips.time_s[0] == ORDERED_S
+    assert read(tmp_path, text, columns={"time": "Created At"}).rows.time_s[0] == ORDERED_S
 
 
 def test_two_origins_are_a_question_unless_one_has_our_own_name(tmp_path):
     text = f"time,start_lat,start_lng,pickup_lat,pickup_lng,dlat,dlng\n{BEGIN},31,121,{PLACES}"
     with pytest.raises(InputError, match="origin_lat could be start_lat or pickup_lat"):
         read(tmp_path, text)
-    assert read(tmp_path, text.replace("pickup", "origin")).trips.origin.tolist() == [[30.25, 120.17]]
+    assert read(tmp_path, text.replace("pickup", "origin")).rows.origin.tolist() == [[30.25, 120.17]]
 
 
 def test_a_missing_column_lists_those_there_are(tmp_path):
@@ -121,4 +121,4 @@ def test_a_misspelt_choice_of_column_is_refused(tmp_path, columns, message):
 
 def test_a_column_can_be_left_unread(tmp_path):
     text = f"time,olat,olng,dlat,dlng,price\n{BEGIN},{PLACES},3"
-    assert np.isnan(read(tmp_path, text, columns={"fare": "none"}).trips.fare[0])
+    assert np.isnan(read(tmp_path, text, columns={"fare": "none"}).rows.fare[0])

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from trip_files import at, dirt, replay
+from exports import init, question
+from trip_files import at, dirt, replay, write
 
 import dds
 from dds.errors import InputError
@@ -103,3 +104,53 @@ def test_a_past_night_has_its_own_shifts_or_else_the_evaluated_nights(tmp_path):
 def test_a_file_for_another_night_or_place_is_refused(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         replay(tmp_path, ORDERS, NIGHT, drivers=text)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("start,end", "2000,2330"),
+        ("clock_in,clock_out", "8pm,11:30pm"),
+        ("start,hours", "20:00,3.5"),
+        ("Date,Shift", "2024-06-17,20:00-23:30"),
+        ("shift_start,online_minutes", "2024-06-17 20:00,210"),
+        ("planned_start,actual_start,duration,status", "19:00,20:00,3:30,closed"),
+        ("Time In,Time Out", "0.83333333,0.97916667"),
+    ],
+)
+def test_one_shift_as_rosters_write_it(tmp_path, header, cells):
+    assert hours(replay(tmp_path, ORDERS, NIGHT, drivers=roster(cells, header=header)).night()) == [(0, 0, 3.5)]
+
+
+def test_hours_need_their_unit_once(tmp_path):
+    top = f"  columns: {{start: {{unit: h}}}}\n{NIGHT}"
+    assert hours(replay(tmp_path, ORDERS, top, drivers=roster("a,1,5")).night()) == [("a", 1, 5)]
+
+
+def test_a_time_that_may_be_the_end_of_a_shift_is_asked_about(tmp_path):
+    text = roster("a,20:00,23:00", header="id,start,zzz")
+    with pytest.raises(InputError, match=r"(?s)column zzz.*no end.*drivers\.end=zzz.*ignore"):
+        replay(tmp_path, ORDERS, NIGHT, drivers=text)
+    assert hours(replay(tmp_path, ORDERS, f"  ignore: zzz\n{NIGHT}", drivers=text).night()) == [("a", 0, np.inf)]
+
+
+@pytest.mark.parametrize("with_ends", [True, False])
+def test_a_log_of_states_is_read_as_shifts(tmp_path, with_ends):
+    states = ["open", "on_trip", "OFFLINE", "open", "break", "en route", "offline"]
+    times = [f"2024-06-17 {20 + at // 2}:{at % 2 * 30:02}" for at in range(8)]
+    rows = [f"{who},{state},{times[at]},{times[at + 1]}" for who in "ab" for at, state in enumerate(states)]
+    text = roster(
+        *(row if with_ends else row.rpartition(",")[0] for row in rows[::-1]),
+        header="id,earner_state," + ("begin,end" if with_ends else "ts"),
+    )
+    night = replay(tmp_path, ORDERS, NIGHT, drivers=text).night()
+    assert sorted(hours(night)) == [(who, *shift) for who in "ab" for shift in ((0, 1), (1.5, 2), (2.5, 3))]
+
+
+def test_init_notices_shifts_in_another_zone_than_the_orders(tmp_path):
+    orders = write(tmp_path, at(*(f"2024-06-17 {20 + n % 4}:{n:02}|d{n % 4}" for n in range(40)), more="driver_id"))
+    shifts = write(tmp_path, roster(*(f"d{n},2024-06-17 {12 + n}:00,2024-06-17 {13 + n}:00" for n in range(4))))
+    flags = ["--drivers", shifts, "--timezone", "Asia/Shanghai"]
+    asked, answers = question(orders, *flags)
+    assert "moved by about -8 h" in asked
+    assert hours(init(orders, *flags, *answers[0]).night())[0] == ("d0", 0, 1)

@@ -27,8 +27,8 @@ def test_a_shift_may_never_end(with_shifts):
 
 
 def test_a_misspelt_column_is_pointed_out(with_shifts):
-    notes = " ".join(with_shifts("strat,colour", "18:30,red").notes)
-    assert "column strat is not read; if it means start" in notes
+    notes = " ".join(with_shifts("gruop,colour", "a,red").notes)
+    assert "column gruop is not read; if it means group" in notes
     assert "colour" not in notes
 
 

@@ -16,8 +16,8 @@ from trip_files import HEADER, PLACES, at, dirt, read, write
 from dds import limits
 from dds.errors import InputError
 from dds.records import clocks, spelling
-from dds.records.reading import Reading
-from dds.records.trips import read_trips
+from dds.records.layout import Reading
+from dds.records.read import read_trips
 
 NEW_YORK = "America/New_York"
 NOON = "2024-06-17 12:00:00"
@@ -50,12 +50,12 @@ def test_day_and_month_are_never_guessed(tmp_path):
     with pytest.raises(InputError, match=r"row 2, column time.*ambiguous.*orders\.date_format.*--date-format"):
         read(tmp_path, text)
     for stated in ("%d/%m/%Y", "%d/%m/%Y %H:%M", "DD/MM/YYYY hh:mm"):
-        assert read(tmp_path, text, date_format=stated).trips.time_s[0] == unix(2024, 2, 1, 10)
-    assert read(tmp_path, text, date_format="%m/%d/%Y").trips.time_s[0] == unix(2024, 1, 2, 10)
+        assert read(tmp_path, text, date_format=stated).rows.time_s[0] == unix(2024, 2, 1, 10)
+    assert read(tmp_path, text, date_format="%m/%d/%Y").rows.time_s[0] == unix(2024, 1, 2, 10)
 
 
 def test_one_late_row_settles_the_order_for_the_whole_file(tmp_path):
-    trips = read(tmp_path, at(*["01/02/2024 10:00"] * 5000, "13/02/2024 10:00")).trips
+    trips = read(tmp_path, at(*["01/02/2024 10:00"] * 5000, "13/02/2024 10:00")).rows
     assert trips.time_s[0] == unix(2024, 2, 1, 10)
 
 
@@ -65,7 +65,7 @@ def test_a_file_that_mixes_both_orders_is_refused(tmp_path):
 
 
 def test_a_whole_format_reads_what_we_would_not_make_out(tmp_path):
-    trips = read(tmp_path, at("Mon Jun 17 12:00:00 2024"), date_format="%a %b %d %H:%M:%S %Y").trips
+    trips = read(tmp_path, at("Mon Jun 17 12:00:00 2024"), date_format="%a %b %d %H:%M:%S %Y").rows
     assert trips.time_s[0] == unix(2024, 6, 17, 12)
 
 
@@ -84,23 +84,23 @@ def test_a_whole_format_reads_what_we_would_not_make_out(tmp_path):
 def test_absolute_times_need_the_citys_zone(tmp_path, written):
     with pytest.raises(InputError, match=r"time zone.*--timezone"):
         read(tmp_path, at(written))
-    assert read(tmp_path, at(written), timezone=NEW_YORK).trips.time_s[0] == 1718640000
+    assert read(tmp_path, at(written), timezone=NEW_YORK).rows.time_s[0] == 1718640000
 
 
 def test_parts_of_a_second_are_kept(tmp_path):
     text = at("2024-06-17T16:00:00.25Z", "2024-06-17 12:00:00.5", "6/17/2024 12:00:00.75 PM")
-    assert (read(tmp_path, text, timezone=NEW_YORK).trips.time_s - 1718640000).tolist() == [0.25, 0.5, 0.75]
+    assert (read(tmp_path, text, timezone=NEW_YORK).rows.time_s - 1718640000).tolist() == [0.25, 0.5, 0.75]
 
 
 def test_a_trip_across_the_change_of_clocks_keeps_its_length(tmp_path):
     text = at("2024-11-03 01:50|2024-11-03 01:10", "2024-03-10 01:50|2024-03-10 03:10", more="dropoff_time")
-    assert read(tmp_path, text, timezone=NEW_YORK).trips.trip_s.tolist() == [1200, 1200]
+    assert read(tmp_path, text, timezone=NEW_YORK).rows.trip_s.tolist() == [1200, 1200]
 
 
 def test_the_repeated_hour_is_told_apart_in_a_sorted_file_and_reported_otherwise(tmp_path):
     minutes = [5, 25, 45, 55, 10, 30, 50]
     files = read(tmp_path, at(*(f"2024-11-03 01:{minute:02}" for minute in minutes)), timezone=NEW_YORK)
-    assert np.diff(files.trips.time_s).tolist() == [1200, 1200, 600, 900, 1200, 1200]
+    assert np.diff(files.rows.time_s).tolist() == [1200, 1200, 600, 900, 1200, 1200]
     assert "clocks repeat" in str(read(tmp_path, at("2024-11-03 01:30"), timezone=NEW_YORK).dirt[0])
 
 
@@ -108,7 +108,7 @@ def test_the_hosts_zone_changes_nothing(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("TZ", "Asia/Tokyo")
         time.tzset()
-        times_s = [read(tmp_path, at(NOON), timezone=zone).trips.time_s[0] for zone in (None, NEW_YORK)]
+        times_s = [read(tmp_path, at(NOON), timezone=zone).rows.time_s[0] for zone in (None, NEW_YORK)]
     time.tzset()
     assert times_s == [unix(2024, 6, 17, 12), unix(2024, 6, 17, 16)]
 
@@ -118,14 +118,20 @@ def test_days_are_not_piled_into_one_night(tmp_path):
     with pytest.raises(InputError, match="column zzz may hold it"):
         read(tmp_path, text)
     with pytest.raises(InputError, match="column day may hold it"):
-        read(tmp_path, at("20:00|17", "20:00|18", more="day"))
-    for files in (read(tmp_path, text, columns={"date": "zzz"}), read(tmp_path, text.replace("zzz", "Day"))):
-        assert np.diff(files.trips.time_s).tolist() == [86_400]
+        read(tmp_path, at("20:00|Mon", "20:00|Tue", more="day"))
+    for files in (
+        read(tmp_path, text, columns={"date": "zzz"}),
+        read(tmp_path, text.replace("zzz", "Day")),
+        read(tmp_path, at("20:00|17", "20:00|18", more="day of month")),
+        read(tmp_path, at(*(f"20:00|{day}" for day in (30, 1)), more="day")),
+        read(tmp_path, at("20:00|2023,12,31", "20:00|2024,1,1", more="year,month,day")),
+    ):
+        assert np.diff(files.rows.time_s).tolist() == [86_400]
 
 
 def test_an_impossible_duration_gives_way_to_the_times(tmp_path):
     text = at(*(f"{NOON}|{stated},2024-06-17 12:10:00" for stated in (500, 0, "")), more="trip_s,dropoff_time")
-    assert read(tmp_path, text).trips.trip_s.tolist() == [500, 600, 600]
+    assert read(tmp_path, text).rows.trip_s.tolist() == [500, 600, 600]
 
 
 def test_dates_with_no_time_of_day_are_refused(tmp_path):
@@ -146,17 +152,17 @@ def test_dates_with_no_time_of_day_are_refused(tmp_path):
     ],
 )
 def test_fares(tmp_path, written, fares):
-    np.testing.assert_equal(read(tmp_path, at(*(f"{NOON}|{one}" for one in written), more="fare")).trips.fare, fares)
+    np.testing.assert_equal(read(tmp_path, at(*(f"{NOON}|{one}" for one in written), more="fare")).rows.fare, fares)
 
 
 def test_durations_may_bring_their_own_units(tmp_path):
     text = at(*(f"{NOON}|{one}" for one in ("12 min", "0:12:00", "720", "0.2 h", "12分钟")), more="trip_s")
-    assert read(tmp_path, text).trips.trip_s.tolist() == [720] * 5
+    assert read(tmp_path, text).rows.trip_s.tolist() == [720] * 5
 
 
 def test_patience_may_be_unlimited(tmp_path):
     text = at(*(f"{NOON}|{one}" for one in ("inf", "Unlimited", "0", "")), more="patience_s")
-    np.testing.assert_equal(read(tmp_path, text).trips.patience_s, [np.inf, np.inf, 0, np.nan])
+    np.testing.assert_equal(read(tmp_path, text).rows.patience_s, [np.inf, np.inf, 0, np.nan])
 
 
 def test_each_fault_is_counted_with_its_rows_as_a_spreadsheet_shows_them(tmp_path):
@@ -165,9 +171,9 @@ def test_each_fault_is_counted_with_its_rows_as_a_spreadsheet_shows_them(tmp_pat
     bad += [f"{NOON},{PLACES},{rest}" for rest in ("0,10", "10801,10", "600,-1", "10800,0")]
     files = read(tmp_path, "\n".join(["", f"{HEADER},trip_s,fare", good, *bad]))
     assert [(each.rows, each.dropped) for each in files.dirt] == [((row,), row < 7) for row in range(4, 10)]
-    assert files.trips.id.tolist() == [0, 4, 5, 6, 7]
-    np.testing.assert_equal(files.trips.trip_s, [600, np.nan, np.nan, 600, 10800])
-    np.testing.assert_equal(files.trips.fare, [10, 10, 10, np.nan, 0])
+    assert files.rows.id.tolist() == [0, 4, 5, 6, 7]
+    np.testing.assert_equal(files.rows.trip_s, [600, np.nan, np.nan, 600, 10800])
+    np.testing.assert_equal(files.rows.fare, [10, 10, 10, np.nan, 0])
 
 
 @pytest.mark.parametrize(
@@ -187,8 +193,8 @@ def test_when_most_rows_go_the_likely_cause_is_given(tmp_path, places, cause):
 
 def test_ids_stay_as_written_and_repeats_are_reported(tmp_path):
     files = read(tmp_path, at(*(f"{NOON}|{one}" for one in ("007", "7", "7")), more="id"))
-    assert (files.trips.id.tolist(), list(dirt(files).values())) == (["007", "7", "7"], [(4,)])
-    assert read(tmp_path, at(f"{NOON}|{2**62 + 1}", more="id")).trips.id.tolist() == [2**62 + 1]
+    assert (files.rows.id.tolist(), list(dirt(files).values())) == (["007", "7", "7"], [(4,)])
+    assert read(tmp_path, at(f"{NOON}|{2**62 + 1}", more="id")).rows.id.tolist() == [2**62 + 1]
 
 
 def test_other_encodings_are_asked_for_and_then_read(tmp_path):
@@ -196,8 +202,8 @@ def test_other_encodings_are_asked_for_and_then_read(tmp_path):
     for encoding in ("gbk", "utf-16"):
         with pytest.raises(InputError, match=r"not UTF-8.*--encoding"):
             read(tmp_path, text.encode(encoding))
-        assert len(read(tmp_path, gzip.compress(text.encode(encoding)), encoding=encoding).trips) == 1
-    assert len(read(tmp_path, text.encode("utf-8-sig")).trips) == 1
+        assert len(read(tmp_path, gzip.compress(text.encode(encoding)), encoding=encoding).rows) == 1
+    assert len(read(tmp_path, text.encode("utf-8-sig")).rows) == 1
 
 
 @pytest.mark.parametrize(
@@ -219,7 +225,7 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path, content, cause):
 
 def test_quotes_that_first_appear_far_down_are_still_quotes(tmp_path):
     rows = [f"{NOON}|x,5"] * 30_000 + [f'{NOON}|"12, Main St",7']
-    assert read(tmp_path, at(*rows, more="note,fare")).trips.fare[-1] == 7
+    assert read(tmp_path, at(*rows, more="note,fare")).rows.fare[-1] == 7
 
 
 @pytest.mark.parametrize("before", [3, 30_000])
@@ -233,7 +239,7 @@ def test_a_row_with_too_many_values_is_not_read_askew(tmp_path, before):
 def test_a_stray_quote_swallows_no_rows_in_silence(tmp_path, before, note):
     text = at(*[f"{NOON}|x,5"] * before, f"{NOON}|{note},5", *[f"{NOON}|x,5"] * 9, more="note,fare")
     try:
-        assert read(tmp_path, text).rows == before + 10
+        assert read(tmp_path, text).count == before + 10
     except InputError as error:
         assert "quote" in str(error).replace(str(tmp_path), "")
 
@@ -244,7 +250,7 @@ def test_parquet_types_and_odd_folder_names(tmp_path):
     values = "'2024-06-17 16:00:00+00'::TIMESTAMPTZ AS time, INTERVAL 20 MINUTE AS duration, 8.5::DECIMAL AS fare"
     places = '30.25::FLOAT AS olat, 120.5 AS olng, 30.5 AS dlat, 120.5 AS dlng, [1] AS "a""b"'
     duckdb.sql(f"SELECT {values}, {places}").write_parquet(str(tmp_path / "t.parquet"))
-    trips = read_trips([(tmp_path / "t.parquet").rename(folder / "t.PARQ")], Reading(timezone=NEW_YORK)).trips
+    trips = read_trips([(tmp_path / "t.parquet").rename(folder / "t.PARQ")], Reading(timezone=NEW_YORK)).rows
     assert (trips.time_s[0], trips.trip_s[0], trips.fare[0], trips.origin[0, 0]) == (
         1718640000,
         1200,
@@ -259,12 +265,12 @@ def test_a_file_is_read_once_until_it_changes(tmp_path):
     assert read_trips([path], Reading()) is first
     path.write_text(at(NOON.replace("12:", "13:")))
     os.utime(path, ns=(1, 1))
-    assert read_trips([path], Reading()).trips.time_s[0] == first.trips.time_s[0] + 3600
+    assert read_trips([path], Reading()).rows.time_s[0] == first.rows.time_s[0] + 3600
 
 
 def test_the_limit_on_rows_holds_for_all_files_together(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "ROWS", 4)
-    assert len(read(tmp_path, at(*[NOON] * 4)).trips) == 4
+    assert len(read(tmp_path, at(*[NOON] * 4)).rows) == 4
     with pytest.raises(InputError, match="past the limit of 4"):
         read(tmp_path, at(*[NOON] * 5))
     with pytest.raises(InputError, match="past the limit of 4"):

@@ -9,10 +9,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from dds.arrays import Floats, Points
+from dds.errors import InputError
 from dds.records import clocks
-from dds.records.shifts import DriverFiles
-from dds.records.spelling import DAY_S
-from dds.records.trips import TripFiles, Trips
+from dds.records.clocks import DAY_S
+from dds.records.read import DriverFiles, TripFiles
+from dds.records.trips import Trips
 from dds.scenario import resample
 from dds.scenario.streams import Streams
 from dds.scenario.timeline import Timeline
@@ -25,6 +26,7 @@ _FIXED = Streams(0, None)
 _MOST_DAYS = 4
 _ENOUGH_ORDERS = 400_000  # in all the evaluated days, so that a first comparison takes minutes
 _ENOUGH_CELLS = 20_000
+_WIDEST_KM = 300
 _FEW = 5  # a median of fewer rows is no better than a guess
 
 
@@ -41,6 +43,8 @@ def hours(files: TripFiles, timeline: Timeline, shifts: DriverFiles | None) -> H
     """A file of one day is one run. A longer one has its last days evaluated, and the rest as history."""
     start, past = timeline.first_start(), 0
     start = start.replace(minute=start.minute // 15 * 15, second=0)
+    if files.anchor == "midnight":  # times of day count from the start
+        timeline = Timeline(files, timeline.timezone, start)
     length_s = timeline.last_s - timeline.begin_s(start) + max(files.grain_s, 1)
     starts, duration_s = [start], math.ceil(length_s / 900) * 900
     if timeline.dated and length_s > 1.25 * DAY_S:
@@ -80,7 +84,7 @@ def _service_hours(timeline: Timeline) -> tuple[int, int]:
 
 def _night(files: TripFiles, timeline: Timeline, start: datetime, duration_s: float) -> Trips:
     rows = timeline.night(start, duration_s)
-    trips = files.trips.take(timeline.order[rows])
+    trips = files.rows.take(timeline.order[rows])
     trips.time_s[:] = timeline.time_s[rows] - timeline.begin_s(start)
     return resample.within_zones(
         resample.unrounded(trips, files.grain_s, duration_s, _FIXED), files.zones, None, _FIXED
@@ -89,13 +93,13 @@ def _night(files: TripFiles, timeline: Timeline, start: datetime, duration_s: fl
 
 def sample(files: TripFiles) -> Trips:
     """Enough trips to measure, from all days, each with a point at both ends."""
-    trips = files.trips.take(resample.thinned(~np.isnan(files.trips.destination[:, 0]), 200_000))
+    trips = files.rows.take(resample.thinned(~np.isnan(files.rows.destination[:, 0]), 200_000))
     return resample.within_zones(trips, files.zones, None, _FIXED)
 
 
 def origins(files: TripFiles) -> Points:
     """Where orders start, also those that never had a destination."""
-    trips = files.trips.take(resample.thinned(np.ones(len(files.trips), bool), 200_000))
+    trips = files.rows.take(resample.thinned(np.ones(len(files.rows), bool), 200_000))
     return resample.within_zones(trips, files.zones, None, _FIXED).origin
 
 
@@ -114,6 +118,13 @@ def circle(origins: Points, destinations: Points) -> tuple[Points, float] | None
         for ends, share in ((origins, 99.95), (destinations, 99.5))
         if len(ends)
     ]
+    if reaches_km[0] > _WIDEST_KM:
+        lat, lng = origins[np.argmax([(distance_km(origins, one) < 50).sum() for one in origins[:200]])]
+        raise InputError(
+            f"the trips span many towns, up to {reaches_km[0]:,.0f} km from their middle, and a scenario is one city; "
+            f"export one town's trips, or choose a town by its centre and radius, such as the busiest: "
+            f"--set 'city={{center: [{lat:.3f}, {lng:.3f}], radius: 30 km}}'"
+        )
     return center, math.ceil(max(reaches_km) + 0.5)
 
 
@@ -153,18 +164,18 @@ def speed_kmh(trips: Trips, detour: float) -> float | None:
 
 def patience_s(trips: Trips) -> float | None:
     """The exponential mean that fits best: all time spent waiting for a match, per customer who gave up."""
-    gave_up = ~trips.answered & np.isfinite(trips.patience_s)
-    if gave_up.sum() < _FEW or np.isnan(trips.match_wait_s).all():
+    gave_up = ~trips.accepted & np.isfinite(trips.patience_s) & ~(trips.cancel_s < 0)
+    if gave_up.sum() < _FEW or np.isnan(trips.match_s).all():
         return None
-    waits_s = np.concatenate([trips.patience_s[gave_up], trips.match_wait_s[~np.isnan(trips.match_wait_s)]])
+    waits_s = np.concatenate([trips.patience_s[gave_up], np.maximum(trips.match_s[~np.isnan(trips.match_s)], 0)])
     return max(round(np.minimum(waits_s, 3600).sum() / gave_up.sum() / 30), 1) * 30
 
 
 def longest_wait_s(trips: Trips) -> float | None:
     """The wait, to the next five minutes, that all but one customer in 200 stayed within."""
-    waits_s = np.fmin(trips.match_wait_s, np.where(trips.answered, np.nan, trips.patience_s))
+    waits_s = np.fmin(np.maximum(trips.match_s, 0), np.where(trips.accepted, np.nan, trips.patience_s))
     waits_s = waits_s[np.isfinite(waits_s)]
-    if len(waits_s) < 10 * _FEW or np.isnan(trips.match_wait_s).all():
+    if len(waits_s) < 10 * _FEW or np.isnan(trips.match_s).all():
         return None
     return min(math.floor(np.percentile(waits_s, 99.5) / 300 + 1) * 300, 3600)
 
@@ -175,7 +186,7 @@ def jobs_at_peak(nights: list[Trips], detour: float, speed_kmh: float, reach_km:
     for trips in nights:
         ridden_s = detour * distance_km(trips.origin, trips.destination) / speed_kmh * 3600
         trip_s = np.where(np.isnan(trips.trip_s), ridden_s, trips.trip_s)
-        pickup_s = _median(trips.pickup_wait_s - trips.match_wait_s) or detour * reach_km / 2 / speed_kmh * 3600
+        pickup_s = _median(trips.pickup_s - trips.match_s) or detour * reach_km / 2 / speed_kmh * 3600
         ends_s = np.sort(trips.time_s + max(pickup_s, 1) + np.nan_to_num(trip_s, nan=_median(trip_s) or 900))
         under_way = np.arange(1, len(trips) + 1) - np.searchsorted(ends_s, np.sort(trips.time_s), "right")
         peaks.append(under_way.max())

@@ -1,0 +1,1 @@
+"""From a company's records to a scenario: what they measure, and the text that states it."""

@@ -1,0 +1,77 @@
+"""Proposing the layout of a trip file."""
+
+import numpy as np
+
+from dds.arrays import Bools, Floats
+from dds.records.columns import meanings_of_rows
+from dds.records.detect.events import find_events
+from dds.records.detect.places import find_places, holds_places
+from dds.records.detect.proposal import Proposal, typical
+from dds.records.detect.quantities import find_order_quantities
+from dds.records.detect.statuses import find_order_statuses
+from dds.records.layout import ORDER_STATUSES, ORDER_TIMES, UNITS, Layout
+from dds.records.numbers import quantities
+from dds.records.places import read_place
+from dds.records.table import Table
+from dds.records.times import read_times
+from dds.records.trips import CANCELLED, SERVED, TIMED_OUT
+from dds.space.travel import distance_km
+
+_IDS = "order id, id, trip id, request id, order, request, trip"
+_DRIVERS = "driver id, driver, driver name, accept|match driver id, accept|match driver|reason, vehicle id, vehicle"
+
+
+def holds_orders(table: Table) -> bool:
+    """Whether a sheet, or a file in an archive, is one of trips, as far as its header tells."""
+    proposal = Proposal(table)
+    words = {"destination", "dropoff", "d", "request", "fare", "cancel", "pickup", "route", "order", "trip"}
+    return bool(proposal.columns) or (
+        holds_places(proposal) and any(proposal.said(name) & words for name in table.names)
+    )
+
+
+def propose(table: Table, with_zones: bool) -> Layout:
+    """Complete what the user has stated into a whole layout, or ask. It loads the table."""
+    proposal = Proposal(table)
+    proposal.load()
+    find_places(proposal, ("origin", "destination"), with_zones)
+    line_km = distance_km(*(read_place(table, proposal.layout(), end) for end in ("origin", "destination")))
+    find_events(proposal, line_km)
+    times = read_times(table, proposal.layout(), ORDER_TIMES, report=False)[0]
+    nothing = table.nothing
+    began_s: Floats = np.fmax.reduce([times.get(role, nothing) for role in ("time", "due_time", "driver_arrival_time")])
+    elapsed_s = times.get("dropoff_time", nothing) - times.get("pickup_time", began_s)
+    is_rounded = (elapsed_s == 0).any() and not (np.nan_to_num(elapsed_s) % 300).any()
+    find_order_quantities(proposal, line_km, nothing if is_rounded else elapsed_s)
+    ids = [name for name in proposal.free("text", "number", "unix", "empty", "date") if _may_be_id(proposal, name)]
+    proposal.choose("id", _IDS, ids, needed=False)
+    proposal.choose("driver", _DRIVERS, proposal.free("text", "number", "unix"), needed=False)
+    usable = table.kept & ~np.isnan(began_s)
+    if usable.any():
+        find_order_statuses(proposal, usable, _signs_of_a_trip(proposal, times))
+    _find_endings(proposal, times.get("dropoff_time", nothing) - began_s)
+    proposal.columns.pop("date", None)  # each time now names its own
+    return proposal.layout()
+
+
+def _may_be_id(proposal: Proposal, name: str) -> bool:
+    said = proposal.said(name)
+    return "id" in said or (said <= {"order", "request", "trip"} and not proposal.table.repeats(name).any())
+
+
+def _signs_of_a_trip(proposal: Proposal, times: dict[str, Floats]) -> dict[str, Bools]:
+    columns = proposal.columns
+    signs: dict[str, Bools] = {
+        role: ~np.isnan(times[role]) for role in ("pickup_time", "dropoff_time") if role in times
+    }
+    for role in {"fare", "distance", "trip_s"} & columns.keys():
+        signs[role] = quantities(proposal.table, columns[role], UNITS[role]) > 0
+    return signs | ({"cancel_time": np.isnan(times["cancel_time"])} if "cancel_time" in times else {})
+
+
+def _find_endings(proposal: Proposal, lasted_s: Floats) -> None:
+    """One column may end every order, served or not. A planned end is as late for both."""
+    outcome = meanings_of_rows(proposal.table, proposal.layout(), ORDER_STATUSES)
+    unserved_s = typical(lasted_s[np.isin(outcome, (CANCELLED, TIMED_OUT))])
+    if proposal.is_open("cancel_time") and 0 < unserved_s < min(1800, 0.8 * typical(lasted_s[outcome == SERVED])):
+        proposal.take("cancel_time", **proposal.columns["dropoff_time"].given())

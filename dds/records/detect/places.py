@@ -1,0 +1,259 @@
+"""Which columns say where a row is, which number comes first, and in which system of coordinates."""
+
+import re
+from datetime import datetime
+from difflib import get_close_matches
+
+import numpy as np
+
+from dds.errors import InputError
+from dds.records import clocks
+from dds.records.detect.proposal import Proposal, typical
+from dds.records.layout import DEGREES, Column
+from dds.records.places import PLACES, columns_of, middle, written_points
+from dds.records.words import UNKNOWN, meanings
+from dds.space.travel import distance_km
+
+# What a name may say of each place, best first.
+_SUBJECTS = {
+    "origin": ("origin|pickup|start|o", "request|order", ""),
+    "destination": ("destination|dropoff|end|complete|d", "arrival"),
+    "position": ("", "start|origin|online|driver|vehicle|base", "driver start|online"),
+}
+_ALIKE = {"pickup": {"start", "origin", "request"}, "dropoff": {"end", "destination", "arrival", "request"}}
+_ALIKE |= {"origin": {"start", "request"}, "destination": {"end", "request"}}
+_SYSTEMS = ("gcj02", "bd09", "wgs84")
+_SAME_PLACE_KM = 0.5
+
+
+def find_places(proposal: Proposal, places: tuple[str, ...], with_zones: bool = False) -> None:
+    for place in places:
+        _find_columns(proposal, place)
+        if with_zones:
+            _find_zone(proposal, place, needed=not columns_of(proposal.layout(), place))
+    for place in places:
+        if columns_of(proposal.layout(), place):
+            _check_initial(proposal, place)
+            _find_scale(proposal, place)
+            _find_order(proposal, place)
+        elif f"{place}_zone" not in proposal.columns or not with_zones:
+            raise _no_place(proposal, place, with_zones)
+    proposal.keys["coordinates"] = proposal.reading.stated.coordinates or _system(proposal, places)
+
+
+def holds_places(proposal: Proposal) -> bool:
+    said = (_described(proposal, name) for name in proposal.table.names)
+    return any(one & {"lat", "point", "zone", "route"} for one in said)
+
+
+def _described(proposal: Proposal, name: str) -> frozenset[str]:
+    """What a name says of a place. In `request_pickup_lat` two words point at one thing."""
+    said, look = set(proposal.said(name)), proposal.look(name)
+    for word, alike in _ALIKE.items():
+        said -= alike if word in said else set()
+    if {"lat", "lng"} <= said or look == "point":
+        return frozenset(said - {"lat", "lng", "place"} | {"point"})
+    if said & {"lat", "lng"}:
+        return frozenset(said - {"place", "zone"})
+    return frozenset(said - {"place", "id"} | {"zone"} if said & {"place", "zone"} else said)
+
+
+def _candidates(proposal: Proposal, role: str, place: str, kind: str) -> list[list[str]]:
+    if not proposal.is_open(role):
+        return [[proposal.name(role)]] if role in proposal.columns else []
+    names = {
+        name: _described(proposal, name)
+        for name in proposal.free()
+        if proposal.look(name) != "empty" or name.lower() == role
+    }
+    groups = proposal.ranked(role, ", ".join(f"{subject} {kind}" for subject in _SUBJECTS[place]), names)
+    return [[name for name in group if "wgs84" in names[name]] or proposal.distinct(group) for group in groups]
+
+
+def _find_columns(proposal: Proposal, place: str) -> None:
+    lat, lng, point = PLACES[place]
+    if point in proposal.columns or ("route" in proposal.columns and not {lat, lng} & proposal.columns.keys()):
+        return
+    lats, lngs = _candidates(proposal, lat, place, "lat"), _candidates(proposal, lng, place, "lng")
+    if lats and lngs:
+        pairs = {
+            name: _twin(proposal, name, [one for group in lngs for one in group]) for group in lats for name in group
+        }
+        best = _most_complete(proposal, lat, lats, {name: twin for name, twin in pairs.items() if twin})
+        if not pairs[best] and len(lngs[0]) > 1:
+            raise proposal.either(lng, lngs[0])
+        proposal.take(lat, best)
+        proposal.take(lng, pairs[best] or lngs[0][0])
+    elif points := _candidates(proposal, point, place, "point"):
+        proposal.take(point, _most_complete(proposal, point, points, {}))
+    elif lats or lngs:
+        raise proposal.missing(lng if lats else lat)
+    elif place != "position":
+        proposal.choose("route", "route", proposal.free("route"), needed=False)
+
+
+def _twin(proposal: Proposal, lat: str, lngs: list[str]) -> str | None:
+    """The longitude that goes with a latitude: of those that name the same place, the one spelt most like it."""
+    alike = [name for name in lngs if _described(proposal, name) - {"lng"} == _described(proposal, lat) - {"lat"}]
+    return next(iter(get_close_matches(lat, alike, n=1, cutoff=0)), None)
+
+
+def _most_complete(proposal: Proposal, role: str, groups: list[list[str]], twins: dict[str, str]) -> str:
+    """The best name or, of those for one place, the fullest: only the requested pickup is known for every order."""
+    best, *others = (name for group in groups for name in group)
+    if not others or best.lower() == role:
+        return best
+    points = {
+        name: written_points(proposal.table, (Column(name), Column(twins[name])) if name in twins else (Column(name),))
+        for name in (best, *others)
+    }
+    points = {name: np.where(one.any(axis=1, keepdims=True), one, np.nan) for name, one in points.items()}
+    same = [best, *(name for name in others if typical(distance_km(points[best], points[name])) < _SAME_PLACE_KM)]
+    if rivals := [name for name in groups[0] if name not in same]:
+        raise proposal.either(role, [best, *rivals])
+    counts = {name: np.isfinite(points[name][:, 0]).sum() for name in same}
+    return next(name for name in same if counts[name] >= 0.98 * max(counts.values()))
+
+
+def _check_initial(proposal: Proposal, place: str) -> None:
+    """`dlat` may be the driver's. It is the destination's only if no other position goes unexplained."""
+    role = next((role for role in PLACES[place] if role in proposal.columns), None)
+    if role and not proposal.is_given(role) and proposal.said(proposal.name(role)) <= {"o", "d", "lat", "lng", "place"}:
+        kind = "point" if role == place else "lat"
+        rivals = [name for name in proposal.free() if _described(proposal, name) == {kind, UNKNOWN}]
+        if rivals and place != "position":
+            raise proposal.either(role, [proposal.name(role), *rivals])
+
+
+def _find_zone(proposal: Proposal, end: str, needed: bool) -> str | None:
+    role, subjects = f"{end}_zone", _SUBJECTS[end][0]
+    names = {name: _described(proposal, name) for name in proposal.free("number", "text", "unix")}
+    if proposal.is_open(role) and (
+        groups := proposal.ranked(role, f"{subjects} zone, {subjects} id, {subjects}", names)
+    ):
+        if len(best := proposal.distinct(groups[0])) == 1:
+            proposal.take(role, best[0])
+        elif needed:
+            raise proposal.either(role, best)
+    return proposal.name(role) if role in proposal.columns else None
+
+
+def _no_place(proposal: Proposal, place: str, with_zones: bool) -> InputError:
+    if place != "position" and (zone := _find_zone(proposal, place, needed=False)):
+        return InputError(
+            f"the {place} is given as a zone (column {zone}), not as coordinates; name a GeoJSON file of the zones "
+            f"or a table of their centres: {proposal.reading.advice('zones', 'zones.geojson')}"
+        )
+    if with_zones and proposal.is_open(f"{place}_zone"):
+        return proposal.missing(f"{place}_zone")
+    unnamed = [
+        name
+        for name in proposal.free("number", "point")
+        if re.search(r"[.,]\d{3}", " ".join(proposal.table.samples(name)))
+    ]
+    if unnamed:
+        points = [name for name in unnamed if proposal.look(name) == "point"]
+        more = f" These may hold coordinates: {', '.join(points or unnamed)}."
+        return proposal.missing(PLACES[place][2 if points else 0], more)
+    if place == "position":
+        return proposal.missing("lat", " If none does, export the file again with where each shift begins.")
+    return InputError(
+        f"the file has no {place}: no column holds its coordinates or its zone. DDS needs both ends of each trip, so "
+        f"export the file again with {' and '.join(PLACES[place][:2])}. "
+        f"The columns are: {', '.join(proposal.table.names[:40])[:900]}"
+    )
+
+
+def _roles(proposal: Proposal, place: str) -> list[str]:
+    lat, lng, point = PLACES[place]
+    return [lat, lng] if {lat, lng} <= proposal.columns.keys() else [point if point in proposal.columns else "route"]
+
+
+def _middle(proposal: Proposal, place: str) -> tuple[float, float]:
+    lat, lng = middle(written_points(proposal.table, tuple(columns_of(proposal.layout(), place))))
+    return lat, lng
+
+
+def _find_scale(proposal: Proposal, place: str) -> None:
+    """Databases keep degrees as whole millionths. Which power it is, only a name can tell."""
+    roles = _roles(proposal, place)
+    name, largest = proposal.name(roles[0]), np.abs(_middle(proposal, place)).max()
+    if not largest > 360:
+        return None
+    known = [one.unit for one in proposal.columns.values() if one.unit in DEGREES]  # one answer serves both ends
+    if known and not proposal.columns[roles[0]].unit:
+        return proposal.take(roles[0], unit=known[0])
+    if power := re.search(r"e([567])(?!\d)", name.lower()):
+        return proposal.take(roles[0], unit=f"e{power[1]}")
+    answers = {
+        f"If they are degrees times {1 / size:,.0f}": proposal.reading.column_advice(roles[0], name, unit=unit)
+        for unit, size in DEGREES.items()
+        if 1 < largest * size <= 180
+    }
+    answers["If they are projected"] = "convert them to WGS 84 degrees"
+    raise proposal.question(name, "this is not in degrees, and most rows are alike", answers)
+
+
+def _find_order(proposal: Proposal, place: str) -> None:
+    """WKT, GeoJSON and routes put longitude first. A bare pair is told by its name, the map, or the time zone."""
+    roles, reading = _roles(proposal, place), proposal.reading
+    name, (first, second) = proposal.name(roles[0]), _middle(proposal, place)
+    if len(roles) == 1 and not proposal.columns[roles[0]].order:
+        sample, words = "".join(proposal.table.samples(name)[:1]).upper(), re.findall("lat|lon|lng", name.lower())
+        other = next((one.order for one in proposal.columns.values() if one.order), None)
+        if "LAT" in sample or re.search(r"\d°? ?[NS]\b", sample):
+            order = "lat_lng"
+        elif _is_polar(first) != _is_polar(second):
+            order = "lng_lat" if _is_polar(first) else "lat_lng"
+        elif re.search(r"POINT|LINESTRING|\[\s*\[|COORDINATES", sample):
+            order = "lng_lat"
+        elif len(words) == 2:
+            order = "lat_lng" if words[0] == "lat" else "lng_lat"
+        elif not (order := other or _order_by_clock(reading.timezone, first, second)) and reading.asks:
+            answers = {
+                f"If the city lies at latitude {lat:.2f}, longitude {lng:.2f}": reading.column_advice(
+                    roles[0], name, order=one
+                )
+                for one, lat, lng in (("lat_lng", first, second), ("lng_lat", second, first))
+            }
+            raise proposal.question(name, "either number could be the latitude", answers)
+        proposal.take(roles[0], order=order or "lat_lng")
+    elif len(roles) == 2 and _is_polar(first) and abs(first) <= 180 and not _is_polar(second):
+        swapped = {
+            role: proposal.name(other)
+            for one in PLACES.values()
+            for role, other in (one[:2], one[1::-1])
+            if other in proposal.columns
+        }
+        doubt = f"no city lies at latitude {first:.0f}, so latitude and longitude seem to be swapped"
+        raise proposal.question(name, doubt, {"If so": reading.advice("columns", swapped)})
+
+
+def _is_polar(lat: float) -> bool:
+    return lat <= -65 or lat >= 80
+
+
+def _order_by_clock(timezone: str | None, first: float, second: float) -> str:
+    """A city's clocks are never far from its sun. Empty where that does not settle it."""
+    if timezone is None or "/" not in timezone:
+        return ""
+    offset_h = min(datetime(2024, month, 1, tzinfo=clocks.zone(timezone)).strftime("%z") for month in (1, 7))
+    first_h, second_h = (abs((lng / 15 - int(offset_h) / 100 + 12) % 24 - 12) for lng in (first, second))
+    return "lng_lat" if first_h < 1.6 < 2.4 < second_h else "lat_lng" if second_h < 1.6 < 2.4 < first_h else ""
+
+
+def _system(proposal: Proposal, places: tuple[str, ...]) -> str | None:
+    """The system that the columns' names state, or else a column that holds nothing else, or the file's notes."""
+    table, layout = proposal.table, proposal.layout()
+    names = [column.name for place in places for column in columns_of(layout, place)]
+    named = {system for name in names for system in proposal.said(name) if system in _SYSTEMS}
+    if not named:
+        constants = [table.samples(name)[0] for name in proposal.free("text") if len(set(table.samples(name))) == 1]
+        words = re.findall(
+            r"(?i)gcj|bd.?09|wgs|(?:高德|腾讯|百度|火星)(?=坐标|地图)", " ".join([*constants, table.remarks])
+        )
+        named = {system for word in words for system in meanings(word) if system in _SYSTEMS}
+    if len(named) > 1:
+        answers = {f"If it is {system}": proposal.reading.advice("coordinates", system) for system in sorted(named)}
+        raise proposal.question(names[0], "the file names more than one system of coordinates", answers)
+    return next(iter(named), None)

@@ -1,0 +1,170 @@
+"""Proposing the layout of a driver file."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dds.arrays import Floats
+from dds.records.columns import name_of
+from dds.records.detect import formats
+from dds.records.detect.places import find_places, holds_places
+from dds.records.detect.proposal import UNITS, Proposal, typical
+from dds.records.detect.quantities import decimal_mark, take_length
+from dds.records.detect.statuses import find_shift_statuses
+from dds.records.layout import HALVES, SHIFT_STATUSES, Layout, id_key
+from dds.records.numbers import plain_numbers
+from dds.records.table import Table
+from dds.records.times import read_times
+from dds.records.words import UNKNOWN, status_meanings, unit_of, yes_or_no
+
+_ENDS = {
+    "start": "start|online, origin, start|online ?",
+    "end": "end|offline|complete|close, destination, end|offline ?",
+}
+_OTHERS = {
+    "id": "driver id, id, driver, driver name, vehicle id, vehicle, name",
+    "speed_kmh": "speed, driver|vehicle speed",
+    "mileage_limit_km": "mileage limit, distance limit, limit, mileage",
+    "group": "group, driver|vehicle group, group id, group name",
+}
+_LENGTHS = "duration, length, h, online|total duration|h|min|s, online time, min|s"
+_BELIEVABLE_S = (1800, 20 * 3600)
+
+
+def holds_shifts(table: Table) -> bool:
+    """Whether a sheet, or a file in an archive, is one of drivers, as far as its header tells."""
+    proposal = Proposal(table)
+    if proposal.columns:
+        return True
+    timed = any(
+        proposal.look(name) in ("moment", "clock", "range", "unix") or "driver" in proposal.said(name)
+        for name in table.names
+    )
+    return (
+        holds_places(proposal)
+        and timed
+        and not any(proposal.said(name) & {"destination", "dropoff", "pickup", "fare"} for name in table.names)
+    )
+
+
+def propose(table: Table) -> Layout:
+    """Complete what the user has stated into a whole layout, or ask. It loads the table."""
+    proposal = Proposal(table)
+    proposal.load()
+    find_places(proposal, ("position",))
+    _find_state(proposal)
+    _find_ends(proposal)
+    _describe_ends(proposal)
+    for role, patterns in _OTHERS.items():
+        if (name := proposal.choose(role, patterns)) and proposal.roles[role]:
+            proposal.take(role, unit=unit_of(name, proposal.roles[role]), decimal=decimal_mark(table, name))
+    times = read_times(table, proposal.layout(), ("start", "end"), report=False)[0]
+    usable = table.kept & ~np.isnan(times["start"]) if "start" in times else table.kept
+    find_shift_statuses(proposal, usable, is_log=_is_log(proposal, times))
+    _ask_about_the_rest(proposal)
+    proposal.columns.pop("date", None)  # each time now names its own
+    return proposal.layout()
+
+
+def _find_state(proposal: Proposal) -> None:
+    table = proposal.table
+    names = [name for name in proposal.free("text", "number") if 1 < len(set(table.samples(name))) < 20]
+    worded = [name for name in names if all(status_meanings(text) & {*SHIFT_STATUSES} for text in table.samples(name))]
+    flags = [name for name in names if proposal.said(name) - {"flag", "status"} in ({"online"}, {"offline"})]
+    flags = [name for name in flags if all(yes_or_no(text) is not None for text in table.samples(name))]
+    if proposal.is_open("status") and len(sure := worded or flags) == 1:
+        proposal.take("status", sure[0])
+    proposal.choose("status", "status, status id|name|group, driver|vehicle|online status, driver status id", names)
+
+
+def _find_ends(proposal: Proposal) -> None:
+    """The columns of a shift's start and end: by name, as the halves of one cell, or as the time of a log's entry."""
+    times = [name for name in proposal.free("moment", "clock", "unix") if name not in proposal.dates]
+    others = [name for name in proposal.free("number", "empty", "text") if name not in proposal.dates]
+    others = [name for name in others if not proposal.said(name) & ({UNKNOWN, *UNITS} if times else {UNKNOWN})]
+    for role, patterns in _ENDS.items():
+        for names in (times, others, proposal.dates):
+            said = {
+                name: proposal.said(name) - {"time", "date", "driver", "due"}
+                for name in names
+                if name in proposal.free()
+            }
+            if proposal.is_open(role) and (groups := proposal.ranked(role, patterns, said)):
+                best = groups[0]
+                for word in ("utc", "due"):  # local is preferred, and what happened to what was planned
+                    best = [name for name in best if word not in proposal.said(name)] or best
+                if len(best := proposal.distinct(best)) > 1:
+                    raise proposal.either(role, best)
+                proposal.take(role, best[0])
+    times, ranges = [name for name in times if name in proposal.free()], proposal.free("range")
+    if proposal.is_open("start") and proposal.is_open("end") and len(ranges) == 1:
+        for role, half in zip(_ENDS, HALVES, strict=True):
+            proposal.take(role, ranges[0], format=half)
+    elif proposal.is_open("start") and "status" in proposal.columns and len(times) == 1:
+        proposal.take("start", times[0])
+
+
+def _describe_ends(proposal: Proposal) -> None:
+    roles = [role for role in _ENDS if role in proposal.columns]
+    assumed = {"format": "hhmm"} if _are_clock_times(proposal, roles) else None
+    for role in roles:
+        column = formats.describe(proposal, role, proposal.name(role), "start", assumed)
+        proposal.columns[role] = replace(column, format=column.format or proposal.columns[role].format)
+    formats.find_day_order(proposal, [proposal.columns[role] for role in roles])
+    for role in roles:
+        formats.check_zone(proposal, role)
+    if "start" in roles:
+        formats.find_day_start(proposal, "start")
+        formats.check_undated(proposal, "start")
+    if "end" not in roles:
+        proposal.choose("length_s", _LENGTHS, proposal.free("number", "clock", "unix"))
+    if "length_s" in proposal.columns:
+        take_length(proposal, "length_s", _BELIEVABLE_S, needed=True)
+
+
+def _are_clock_times(proposal: Proposal, roles: list[str]) -> bool:
+    """Whether numbers such as 2000 and 2330 make a shift only as times of day."""
+    names = [proposal.name(role) for role in roles]
+    if not names or proposal.reading.stated.date_format == "seconds":
+        return False
+    if not all(formats.is_numeric(proposal, name) and not unit_of(name, {"s", "ms", "min"}) for name in names):
+        return False
+    numbers = np.array([plain_numbers(proposal.table, name) for name in names])
+    known = numbers[~np.isnan(numbers)]
+    if not len(known) or (known % 100 >= 60).any() or (known % 1).any() or not 100 <= known.max() < 3000:
+        return False
+    proven = any(formats.number_format(proposal, name).get("format") == "hhmm" for name in names)
+    evening = np.nanmedian(numbers[0]) >= 1200 and np.nanmax(numbers[0]) <= 2400 and (known % 60).any()
+    return bool(proven or (len(names) == 2 and evening and not np.nanmedian(numbers[1] - numbers[0]) >= 900))
+
+
+def _is_log(proposal: Proposal, times: dict[str, Floats]) -> bool:
+    """Whether rows are a driver's successive states: they have no ends, or most begin where another ends."""
+    if "start" not in times or "id" not in proposal.columns or "status" not in proposal.columns:
+        return False
+    if "end" not in times:
+        return True
+    drivers = proposal.table.texts(name_of(proposal.layout(), "id"), id_key)[:20_000]
+    ends = {
+        (driver, end_s + slack_s) for driver, end_s in zip(drivers, times["end"], strict=False) for slack_s in (0, 1)
+    }
+    return bool(np.mean([pair in ends for pair in zip(drivers, times["start"], strict=False)]) > 0.3)
+
+
+def _ask_about_the_rest(proposal: Proposal) -> None:
+    """No time goes unread in silence while a shift has no start or no end."""
+    reading, columns = proposal.reading, proposal.columns
+    ended = "length_s" in columns or ("status" in columns and "start" in columns)
+    roles = [role for role in _ENDS if proposal.is_open(role) and not (role == "end" and ended)]
+    for name in proposal.free() if roles else ():
+        said, look = proposal.said(name), proposal.look(name)
+        named = said & {"time", "h", "end", "duration"} or "shift" in name.lower()
+        if look == "number" and reading.asks and roles == ["end"] and said == {UNKNOWN}:
+            named = 2 <= typical(plain_numbers(proposal.table, name)) <= 14  # as hours would be
+        timed = look in ("moment", "clock", "range", "unix") or (look == "number" and named)
+        if timed and name not in proposal.dates and not said & {"id", "request", "speed"}:
+            options = roles + ["length_s"] * (look != "moment" and "end" in roles)
+            answers = {f"If it is the shift's {role}": reading.column_advice(role, name) for role in options}
+            answers["To leave it unread"] = reading.advice("ignore", [name])
+            doubt = f"this looks like a time, and the shifts have no {' or '.join(roles)}"
+            raise proposal.question(name, doubt, answers)

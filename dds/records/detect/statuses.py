@@ -1,0 +1,201 @@
+"""Which column holds each row's status, and what every one of its values means."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from dds.arrays import Bools
+from dds.errors import InputError
+from dds.records.columns import name_of
+from dds.records.detect.proposal import FEW, Proposal
+from dds.records.layout import ANY_OTHER, ORDER_STATUSES, SHIFT_STATUSES, UNREAD, status_key
+from dds.records.table import JOIN
+from dds.records.words import UNKNOWN, status_meanings, yes_or_no
+
+_MOST_VALUES = 60
+_UNSERVED = "unserved"  # cancelled or timed out, we cannot tell which
+_OUTCOMES = {*ORDER_STATUSES, _UNSERVED}
+_STATUSES = "status, status id|name, request|end|total|complete status, request|end|total status id|name"
+_FLAGS = {"cancel": "cancelled", "failure": "timed_out", "complete": "served", "success": "served", "end": "served"}
+_BESIDE_A_FLAG = {"flag", "status", "reason", "order", "trip", "request", "driver", "vehicle", "customer", UNKNOWN}
+_NOT_OUTCOMES = {"cancel", "zone", "place", "name", "driver", "customer", "vehicle"}
+_ENDS = {"origin", "destination", "pickup", "dropoff"}  # whose state is a part of the address
+_OVER_BY_NOW = ("offline", "logged out", "inactive", "下线", "已下线", "离线")
+
+Signs = dict[str, Bools]  # for each role that only a trip fills, the rows that have it
+
+
+def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs) -> None:
+    if proposal.is_open("status") and (name := _status_column(proposal, usable, signs)):
+        proposal.take("status", name)
+    if "status" not in proposal.columns:
+        if proposal.reading.stated.statuses and proposal.is_open("status"):
+            raise proposal.missing("status")
+        return
+    name = proposal.name("status")
+    if name == name_of(proposal.layout(), "fare"):
+        free = tuple(np.unique(proposal.table.texts(name, str)[usable & ~signs["fare"]]))
+        proposal.keys["statuses"] = proposal.reading.stated.statuses or {"served": (ANY_OTHER,), "cancelled": free}
+        return
+    rows = _rows_by_value(proposal, name, usable)
+    found = {value: _by_words(proposal, name, value) for value in rows}
+    if [*found.values()] == [None] and not proposal.stated("status").name and not proposal.reading.stated.statuses:
+        del proposal.columns["status"]  # one value that we do not know tells nothing
+        return
+    for value, ridden in _by_evidence(rows, signs, lenient=not proposal.reading.asks).items():
+        if found[value] is None:
+            found[value] = "served" if ridden else _UNSERVED
+        elif ridden != (found[value] == "served") and found[value] != "ignored" and rows[value][usable].mean() > 0.2:
+            found[value] = None  # the words say one thing, and the trips another
+    vague = [value for value, meaning in found.items() if meaning == _UNSERVED]
+    if not proposal.reading.asks or (len(vague) == 1 and "cancelled" not in found.values()):
+        found |= dict.fromkeys(vague, "cancelled")
+    _take(proposal, name, found, ORDER_STATUSES)
+
+
+def _status_column(proposal: Proposal, usable: Bools, signs: Signs) -> str | None:
+    """By its values, else by its name; else the flags or the reason of a cancellation; else whatever fits the fares."""
+    table, reading = proposal.table, proposal.reading
+    values = {name: table.samples(name, most=2000) for name in proposal.free("text", "number")}
+    names = [name for name in values if len(set(values[name])) <= _MOST_VALUES]
+    named = [name for name in names if "status" in proposal.said(name)]
+    worded = [name for name in names if _holds_outcomes(proposal, name, usable)]
+    stated = {status_key(value) for listed in reading.stated.statuses.values() for value in listed}
+    listed = [name for name in named or names if stated and stated >= set(map(status_key, set(values[name])))]
+    mixed = [name for name in worded if len({_by_words(proposal, name, one) for one in set(values[name])} - {None}) > 1]
+    if sure := [group[0] for group in (listed, mixed) if len(group) == 1]:
+        return sure[0]
+    for group in ([name for name in named if name in worded], named):
+        if name := proposal.choose("status", _STATUSES, group):
+            return name
+    if len(worded := proposal.distinct(worded)) > 1:
+        raise proposal.either("status", worded)
+    flags = [name for name in names if _flag(proposal, name) and None not in map(yes_or_no, set(values[name]))]
+    reasons = [name for name in values if _is_reason(proposal, name, usable) and "cancel_time" not in signs]
+    if found := worded or flags or reasons:
+        return JOIN.join(found)
+    for name in named if reading.asks else ():
+        if len(set(values[name])) > 1 and not proposal.said(name) & _ENDS:
+            answers = {"If it is": reading.column_advice("status", name), "If not": reading.advice("ignore", [name])}
+            raise proposal.question(name, "this may be what became of each order", answers)
+    return _agrees_with_fares(proposal, names, usable, signs)
+
+
+def _holds_outcomes(proposal: Proposal, name: str, usable: Bools) -> bool:
+    if proposal.said(name) & _NOT_OUTCOMES or proposal.table.filled(name)[usable].mean() < 0.9:
+        return False
+    return bool(np.mean([bool(status_meanings(text) & _OUTCOMES) for text in proposal.table.samples(name)]) > 0.6)
+
+
+def _is_reason(proposal: Proposal, name: str, usable: Bools) -> bool:
+    said = proposal.said(name)
+    return (
+        "cancel" in said
+        and bool(said & {"reason", "group", "status"})
+        and not proposal.table.filled(name)[usable].all()
+    )
+
+
+def _flag(proposal: Proposal, name: str) -> str | None:
+    """What a yes means in a column such as `is_cancelled`."""
+    said = proposal.said(name) - _BESIDE_A_FLAG
+    return _FLAGS.get(min(said)) if len(said) == 1 else None
+
+
+def _agrees_with_fares(proposal: Proposal, names: list[str], usable: Bools, signs: Signs) -> str | None:
+    """Where only missing fares hint that some orders were not served: a column of codes that singles those out.
+
+    With none such it is the fare itself, if many of the orders without one have no driver either.
+    """
+    table = proposal.table
+    paid, free = usable & signs.get("fare", usable), usable & ~signs.get("fare", usable)
+    if min(free.sum(), paid.sum()) < max(FEW, usable.sum() / 30):
+        return None
+    if any(sign[free].mean() < 0.5 for role, sign in signs.items() if role != "fare"):
+        return None
+    for name in (name for name in names if proposal.said(name) <= {UNKNOWN, "flag", "id", "group"}):
+        codes, texts = table.labels(table.cell(name))
+        if len(texts) < 10 and (codes[usable] >= 0).all() and np.isin(codes[paid], codes[free]).mean() < 0.02:
+            return name
+    driven = table.filled(proposal.name("driver")) if "driver" in proposal.columns else usable
+    return proposal.name("fare") if driven[free].mean() < 0.7 and driven[paid].mean() > 0.98 else None
+
+
+def _by_words(proposal: Proposal, name: str, value: str) -> str | None:
+    """The meaning of one value, by its own words and those of its column's name."""
+    names = proposal.table.parts(name)
+    flags = [flag for one in names if (flag := _flag(proposal, one))]
+    answers = list(map(yes_or_no, value.split(" ") if len(names) > 1 else [value or "-"]))
+    if len(flags) == len(names) == len(answers) and None not in answers:
+        yes = [flag for flag, answer in zip(flags, answers, strict=True) if answer]
+        return min(yes, default=_UNSERVED if "served" in flags else "served")
+    said = _OUTCOMES & status_meanings(value)
+    if all("cancel" in proposal.said(one) for one in names):  # any reason at all means that it was cancelled
+        said = {"served"} if not value.strip("- ") or said == {"served"} else said & {"timed_out"} or {"cancelled"}
+    if said and "served" not in said:  # "cancelled: no driver found" timed out
+        return next(meaning for meaning in ("ignored", "timed_out", "cancelled", _UNSERVED) if meaning in said)
+    return "served" if said == {"served"} else None
+
+
+def _by_evidence(rows: Mapping[str, Bools], signs: Signs, lenient: bool) -> dict[str, bool]:
+    """Whether the orders of each value were ridden, where all the signs that tell values apart agree on it.
+
+    A fare may be a cancellation fee, so it counts only alone. If `lenient`, a full set of signs will do too.
+    """
+    shares = {role: {value: float(sign[one].mean()) for value, one in rows.items()} for role, sign in signs.items()}
+    telling = [role for role, share in shares.items() if min(share.values()) < 0.2 and max(share.values()) > 0.8]
+    votes = {value: {shares[role][value] > 0.5 for role in set(telling) - {"fare"} or telling} for value in rows}
+    if lenient and not telling and {"dropoff_time", "fare"} <= signs.keys():
+        votes = {value: {True} for value in rows if all(share[value] > 0.9 for share in shares.values())}
+        return {value: True for value in votes if not status_meanings(value)}
+    return {value: vote.pop() for value, vote in votes.items() if len(vote) == 1}
+
+
+def find_shift_statuses(proposal: Proposal, usable: Bools, is_log: bool) -> None:
+    """In a list of shifts, `offline` may only say that the shift is over by now, so there it is asked about."""
+    if "status" not in proposal.columns:
+        if proposal.reading.stated.statuses and proposal.is_open("status"):
+            raise proposal.missing("status")
+        return
+    name, found = proposal.name("status"), dict[str, str | None]()
+    for value in _rows_by_value(proposal, name, usable):
+        said, yes = {*SHIFT_STATUSES} & status_meanings(value), yes_or_no(value)
+        if yes is not None and (flag := proposal.said(name) & {*SHIFT_STATUSES}):
+            said = {"online" if yes == ("online" in flag) else "offline"}
+        found[value] = min(said, default=None) if is_log or status_key(value) not in _OVER_BY_NOW else None
+    _take(proposal, name, found if len(found) > 1 else dict.fromkeys(found, "online"), SHIFT_STATUSES)
+
+
+def _rows_by_value(proposal: Proposal, name: str, usable: Bools) -> dict[str, Bools]:
+    """The usable rows of each distinct value, in one of the file's spellings of it."""
+    codes, texts = proposal.table.labels(proposal.table.cell(name))
+    spellings: dict[str, list[int]] = defaultdict(list)
+    for code in np.unique(codes[usable & (codes >= 0)]):
+        spellings[status_key(texts[code])].append(code)
+    if len(spellings) <= _MOST_VALUES:
+        return {texts[each[0]]: usable & np.isin(codes, each) for each in spellings.values()} or {"": usable}
+    has_default = any(ANY_OTHER in values for values in proposal.reading.stated.statuses.values())
+    if "cancel" not in proposal.said(name) and not has_default:
+        answers = {"To leave it unread": proposal.reading.column_advice("status", UNREAD)}
+        raise proposal.question(name, f"{len(spellings):,} different values are too many for a status", answers)
+    blank = {text: usable & (codes == code) for code, text in enumerate(texts) if not text.strip("- ")}
+    return blank | {ANY_OTHER: usable & (codes >= 0)}
+
+
+def _take(proposal: Proposal, name: str, found: Mapping[str, str | None], meanings: tuple[str, ...]) -> None:
+    """List every value under its meaning. What the user has stated wins, and what is left open is a question."""
+    reading, stated = proposal.reading, proposal.reading.stated.statuses
+    if strange := sorted(stated.keys() - meanings):
+        raise InputError(f"{strange[0]} in {reading.section}.statuses is not one of {', '.join(meanings)}")
+    listed = {"", *(status_key(value) for values in stated.values() for value in values)}
+    rest = [value for value in found if status_key(value) not in listed and ANY_OTHER not in listed]
+    if unknown := [value for value in rest if found[value] not in meanings]:
+        unserved = [value for value in unknown if found[value] == _UNSERVED]
+        example = {"cancelled": unserved} if unserved else {meanings[0]: unknown[:1], meanings[1]: unknown[1:]}
+        answers = {"For example": reading.advice("statuses", {key: one for key, one in example.items() if one})}
+        answers["To leave it unread"] = reading.column_advice("status", UNREAD)
+        doubt = f"what is meant by {' and '.join(unknown)}? List each under one of {', '.join(meanings)}"
+        raise proposal.question(name, doubt + f"; {', '.join(unserved)} had no trip" * bool(unserved), answers)
+    statuses = {one: (*stated.get(one, ()), *(value for value in rest if found[value] == one)) for one in meanings}
+    proposal.keys["statuses"] = {meaning: values for meaning, values in statuses.items() if values}
