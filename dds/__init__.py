@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from dds.kernel.result import Result as Result
     from dds.kernel.simulation import Simulation as Simulation
     from dds.kernel.strategy import Strategy as Strategy
+    from dds.kernel.tables import Pairs as Pairs
     from dds.kernel.view import View as View
     from dds.learning import agents as agents
     from dds.learning.learner import Learner as Learner
@@ -53,6 +54,7 @@ _HOMES = {
     "Matches": "kernel.decisions",
     "Moves": "kernel.decisions",
     "Night": "scenario.night",
+    "Pairs": "kernel.tables",
     "Result": "kernel.result",
     "Results": "results.results",
     "RuleError": "errors",

@@ -15,9 +15,10 @@ ROUND_NIGHTS = 20
 
 
 class MDP(dds.Learner):
-    """Serve the most orders, preferring those that leave drivers where and when they are worth most."""
+    """Prefer the orders that pay well and leave drivers where and when they are worth most."""
 
     discount: Annotated[float, Field(gt=0, le=1)] = 0.95  # for each period of about 10 minutes
+    refuse: bool = True  # leave an order that is worth less than waiting; false makes as many matches as it can
 
     default_episodes: ClassVar[int] = 120
 
@@ -53,7 +54,7 @@ class MDP(dds.Learner):
             return view.orders.fare[order] + self._value(now, length, destination[order])
 
         one_step = grid.length(np.zeros(1), view.rules)
-        return grid.match(view, worth, self._value(now, one_step, np.arange(grid.zones)))
+        return grid.match(view, worth, self._value(now, one_step, np.arange(grid.zones)), self.refuse)
 
     def _value(self, now: float, later: Floats, zone: Ints) -> Floats:
         """What it is worth now to be free in `zone` so many periods later. Between periods it is linear."""

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 import dds
 from dds.arrays import Bools, Floats, Ints
+from dds.strategies.assignment import best_matches
 
 PERIOD_S = 600.0
 DAY_S = 86_400
 MOST_ZONES = 512
 MOST_PERIODS = 2016
-SPARE_DRIVERS = 16  # how many more drivers an order considers than its zone's orders could use up
 ROUNDING = 1e-6
 NIGHTS_PER_SEED = 1_000_000
 
@@ -67,15 +67,19 @@ class Grid:
         """How many of `cells` lie in each zone."""
         return np.bincount(self.zone_of_cell[cells], minlength=self.zones)
 
-    def match(self, view: dds.View, worth: Callable[[Ints, Floats], Floats], waiting: Floats) -> dds.Matches:
-        """Serve the most orders and, among such assignments, gain the most over waiting.
+    def match(
+        self, view: dds.View, worth: Callable[[Ints, Floats], Floats], waiting: Floats, refuse: bool
+    ) -> dds.Matches | None:
+        """The assignment that expects to gain the most over waiting. Unless it may `refuse`, most matches come first.
 
         `worth(order rows, lengths)` values jobs, and `waiting` is the value of staying idle in each zone.
         """
-        pairs = view.pairs(nearest=self.count(view.orders.origin_cell).max() + SPARE_DRIVERS)
-        length = self.length(pairs.job_s, view.rules)
-        gain = worth(pairs.order, length) - waiting[self.zone_of_cell[view.drivers.cell[pairs.driver]]]
-        return dds.assign(view, gain - ROUNDING * pairs.pickup_km, pairs)  # a tie goes to the shorter pickup
+        idle = waiting[self.zone_of_cell[view.drivers.cell]]
+
+        def gain(pairs: dds.Pairs) -> Floats:
+            return pairs.success * (worth(pairs.order, self.length(pairs.job_s, view.rules)) - idle[pairs.driver])
+
+        return best_matches(view, gain, refuse, self.count(view.orders.origin_cell).max())
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ class IL(dds.Learner):
     temperature: Annotated[float, Field(ge=0.001, le=1000)] = 0.05  # of the Boltzmann policy, in mean fares
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.005  # at first; it falls to 0 over the episodes
     replays: Annotated[int, Field(ge=1)] = 6  # past nights learnt from after each episode
+    refuse: bool = True  # leave an order that is worth less than waiting; false makes as many matches as it can
 
     default_episodes: ClassVar[int] = 60
     validation_nights: ClassVar[int] = 10
@@ -24,7 +25,7 @@ class IL(dds.Learner):
     _checkpoint: dict[str, Any] | None = None
 
     def load(self, checkpoint: dict[str, Any]) -> None:
-        self._checkpoint, self.policy = checkpoint, Policy.of_checkpoint(checkpoint, self.temperature)
+        self._checkpoint, self.policy = checkpoint, Policy.of_checkpoint(checkpoint, self.temperature, self.refuse)
 
     def match(self, view: dds.View) -> dds.Matches | None:
         return self.policy.match(view)
@@ -39,7 +40,7 @@ class IL(dds.Learner):
         from dds.strategies.kl.trainer import Trainer
 
         if not self.training.done:
-            self.policy = Policy.untrained(history, self.discount, self.temperature, self.training.seed)
+            self.policy = Policy.untrained(history, self.discount, self.temperature, self.training.seed, self.refuse)
         trainer = Trainer(self.policy, kl_weight, self.learning_rate, self.replays, self.training.device)
         return trainer.train(history, self.training.episodes, self.training.seed, self._checkpoint)
 

@@ -45,9 +45,11 @@ class Policy:
     discount: float
     temperature: float
     weights: dict[str, NDArray[np.float32]]
+    refuse: bool
+    """Whether a driver may wait in place of taking an order that is worth less."""
 
     @classmethod
-    def untrained(cls, history: dds.History, discount: float, temperature: float, seed: int) -> Self:
+    def untrained(cls, history: dds.History, discount: float, temperature: float, seed: int, refuse: bool = False) -> Self:
         city, grid = history.city, Grid.over(history.city, history.rules)
         orders = [night.orders for night in history.nights(3)]
         fares = np.concatenate([each.fare for each in orders])
@@ -58,13 +60,14 @@ class Policy:
         place = place / np.bincount(grid.zone_of_cell)[:, None] - demand.mean(axis=0)
         place /= max(float(demand.std(axis=0).max()), city.edge_km)
         mean_fare = float(fares.mean()) if fares.any() else 1.0
-        return cls(grid, place, mean_fare, discount, temperature, _first_weights(grid, np.random.default_rng(seed)))
+        weights = _first_weights(grid, np.random.default_rng(seed))
+        return cls(grid, place, mean_fare, discount, temperature, weights, refuse)
 
     @classmethod
-    def of_checkpoint(cls, checkpoint: dict[str, Any], temperature: float) -> Self:
+    def of_checkpoint(cls, checkpoint: dict[str, Any], temperature: float, refuse: bool) -> Self:
         weights = {name.removeprefix("q/"): array for name, array in checkpoint.items() if name.startswith("q/")}
         place, mean_fare, discount = (checkpoint[name] for name in ("place", "mean_fare", "discount"))
-        return cls(Grid.of_checkpoint(checkpoint), place, mean_fare, discount, temperature, weights)
+        return cls(Grid.of_checkpoint(checkpoint), place, mean_fare, discount, temperature, weights, refuse)
 
     def checkpoint(self) -> dict[str, Any]:
         weights = {f"q/{name}": array for name, array in self.weights.items()}
@@ -84,7 +87,7 @@ class Policy:
         def worth(order: Ints, length: Floats) -> Floats:
             return np.asarray(fare[order] + self.discount**length * ahead[order])
 
-        return self.grid.match(view, worth, self.discount * ahead[len(view.orders) :])
+        return self.grid.match(view, worth, self.discount * ahead[len(view.orders) :], self.refuse)
 
     def inputs(self, view: dds.View) -> Inputs:
         """The actions at a decision: each waiting order, and then waiting for a period in each zone."""
@@ -92,7 +95,7 @@ class Policy:
         zones, count = np.arange(grid.zones), len(orders)
         source = np.concatenate([grid.zone_of_cell[orders.origin_cell], zones])
         destination = np.concatenate([grid.zone_of_cell[orders.destination_cell], zones])
-        length = np.concatenate([grid.length(orders.trip_s, view.rules), np.ones(grid.zones)])
+        length = np.concatenate([grid.length(orders.service_s, view.rules), np.ones(grid.zones)])
         end = grid.period(now + length)
         angle = 2 * math.pi * (grid.clock_s + now * grid.period_s) / DAY_S
         numbers = np.zeros((len(source), NUMBERS), np.float32)

@@ -73,21 +73,22 @@ class Replay:
             orders=np.bincount(state[:count], minlength=len(drivers)),
         )
 
-    def targets(self, q: Floats, temperature: float) -> Floats:
+    def targets(self, q: Floats, temperature: float, refuse: bool = False) -> Floats:
         """Each action's reward, plus the policy's discounted mean Q where the driver is next free.
 
         An action that nobody took is known just as well, but its driver would have been one more there.
         """
-        among, one_more = (self._values(q, count, temperature) for count in (self.drivers, self.drivers + 1))
+        among, one_more = (self._values(q, count, temperature, refuse) for count in (self.drivers, self.drivers + 1))
         joined = self.taken & (self.drivers[self.next_state] > 0)
         return self.reward + self.discount * np.where(joined, among[self.next_state], one_more[self.next_state])
 
-    def _values(self, q: Floats, drivers: Ints, temperature: float) -> Floats:
-        """The mean Q of a state's drivers: some draw its orders, and the rest wait."""
+    def _values(self, q: Floats, drivers: Ints, temperature: float, refuse: bool) -> Floats:
+        """The mean Q of a state's drivers: some draw its orders, and the rest wait, as do those who `refuse`."""
         state, order_q = self.state[: self.order_rows], q[: self.order_rows]
         values = np.zeros(len(drivers))
         values[self.state[self.order_rows :]] = q[self.order_rows :]
         gain = chances(order_q / temperature, state, drivers) * (order_q - values[state])
+        gain = gain.clip(0) if refuse else gain
         return values + np.bincount(state, gain, len(drivers)) / np.maximum(drivers, 1)
 
 

@@ -69,7 +69,7 @@ class Trainer:
         """One pass over a night, a few periods at a time, towards targets fixed at its start. Gives the TD error."""
         with torch.no_grad():
             q = self.q(night, np.arange(len(night.state))).double().cpu().numpy()
-        targets = night.targets(q, self.policy.temperature)
+        targets = night.targets(q, self.policy.temperature, self.policy.refuse)
         grid = self.policy.grid
         batch_count = max(grid.periods // BATCH_PERIODS, 1)
         batch = (rng.permutation(grid.periods) % batch_count)[night.state // grid.zones]
@@ -91,6 +91,9 @@ class Trainer:
         if not (self.kl_weight and len(orders)):
             return td_error, td_error
         drawn = self.drawn(q[: len(orders)] / self.policy.temperature, night.state[orders], night.drivers)
+        if self.policy.refuse:
+            wait = len(orders) + night.state[rows[len(orders) :]].searchsorted(night.state[orders])
+            drawn = drawn * (q[: len(orders)] > q[self._tensor(wait)])
         periods = len(np.unique(night.state[rows] // self.policy.grid.zones))
         return td_error, td_error + self.kl_weight * self.divergence_after(night, orders, drawn) / periods
 

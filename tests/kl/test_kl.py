@@ -95,6 +95,14 @@ def test_td_targets_are_those_worked_by_hand():
     assert targets == pytest.approx([6 + in_a / 2, 5 + in_a / 2, 4 + in_b / 2, a_third_in_a / 2])
 
 
+def test_a_driver_who_may_refuse_is_worth_no_less_than_waiting():
+    night, grid, a, _ = two_cells(drivers=1, trips=[(0, A, A, 6), (1, A, B, 1)])
+    replay = Replay.record(night, untrained(night))
+    q, first = np.zeros(len(replay.state)), actions(replay, grid.zones, 0, a)[0]
+    q[actions(replay, grid.zones, 1, a)] = 2, 8
+    assert [replay.targets(q, 1, refuse)[first] for refuse in (False, True)] == [6 + 2 / 2, 6 + 8 / 2]
+
+
 def test_learning_reaches_the_values_worked_by_hand():
     night, grid, a, _ = two_cells(drivers=1)
     policy = untrained(night)

@@ -12,9 +12,9 @@ from dds.strategies.mdp import MDP, backward_induction
 from dds.strategies.spacetime import MOST_PERIODS, MOST_ZONES, Grid, play
 
 
-def knowing(values, grid, city):
+def knowing(values, grid, city, **options):
     about = {"strategy": "MDP", "options": {"discount": 0.5}, "city": describe_city(city)}
-    return MDP().with_model(Model(asdict(grid) | {"values": values}, about))
+    return MDP(**options).with_model(Model(asdict(grid) | {"values": values}, about))
 
 
 def solved():
@@ -45,11 +45,21 @@ def test_a_later_start_reads_the_table_by_the_clock():
     assert dds.simulate(late, knowing(values, grid, alone.city)).served[:2].tolist() == [False, True]
 
 
-def test_an_order_is_served_even_when_it_leads_somewhere_worthless():
+@pytest.mark.parametrize(("refuse", "served"), [(True, 0), (False, 1)])
+def test_an_order_that_leads_somewhere_worthless_is_served_unless_it_may_be_refused(refuse, served):
     alone, grid, a, _ = two_cells(drivers=1, trips=[(0, A, 10, 1)])
     values = np.zeros((grid.periods + 1, grid.zones))
     values[:, a] = 1000
-    assert dds.simulate(alone, knowing(values, grid, alone.city)).scores["served"] == 1
+    assert dds.simulate(alone, knowing(values, grid, alone.city, refuse=refuse)).scores["served"] == served
+
+
+@pytest.mark.parametrize("refuse", [True, False])
+@pytest.mark.parametrize(("cancelling", "taken"), [("never", 0), ({"1 min": 0, "4 min": "50%"}, 1)])
+def test_a_dear_order_that_may_well_be_cancelled_yields_to_a_sure_one(refuse, cancelling, taken):
+    made = night([order(km=4, fare=15), order(km=1, fare=10)], [shift()], orders__cancel_after_match=cancelling)
+    grid = Grid.over(made.city, made.rules)
+    strategy = knowing(np.zeros((grid.periods + 1, grid.zones)), grid, made.city, refuse=refuse)
+    assert dds.simulate(made, strategy).matched_s[taken] == 0
 
 
 def test_within_a_radius_the_driver_from_the_poorer_place_goes():
