@@ -7,11 +7,11 @@ from pydantic import Field
 
 import dds
 from dds.arrays import Floats
-from dds.strategies.poisson import TIERS, tiers
-from dds.strategies.program import Numbers, Program
-from dds.strategies.zone_fleet import Supply
-from dds.strategies.zone_map import ZoneMap
-from dds.strategies.zone_planner import Price, ZonePlanner
+from dds.strategies.lp.planner import Price, ZonePlanner
+from dds.strategies.lp.poisson import TIERS, tiers
+from dds.strategies.lp.program import Coefficients, Program
+from dds.strategies.lp.supply import Supply
+from dds.strategies.lp.zones import ZoneMap
 
 # The default prices, in orders, of the distance that a driver rides in the time of a typical job.
 _EMPTY_PRICE, _PICKUP_PRICE = 0.06, 0.45
@@ -28,11 +28,11 @@ class MPC(ZonePlanner):
     pickup_price: Price | None = None  # the same for a km to a pickup
     discount: Annotated[float, Field(gt=0, le=1)] = 0.75  # what an order is worth for coming a period later
 
-    def state(self, zones: ZoneMap) -> Program:
+    def formulate(self, zones: ZoneMap) -> Program:
         from pulp import lpSum
 
         program, periods, near = Program("mpc"), self.periods, zones.near_arcs
-        ride = program.variables("ride", periods, len(zones.source))
+        ride = program.variables("ride", periods, len(zones.tail))
         fetch = program.variables("fetch", periods, len(near))
         wait = program.variables("wait", periods, len(zones))
         spare = program.variables("spare", periods, len(zones))
@@ -41,11 +41,11 @@ class MPC(ZonePlanner):
         arrival = self._arrival()
 
         def drivers(t: int, i: int) -> object:
-            leave = lpSum(ride[t, zones.source == i]) + lpSum(fetch[t, zones.source[near] == i])
+            leave = lpSum(ride[t, zones.tail == i]) + lpSum(fetch[t, zones.tail[near] == i])
             return leave + wait[t, i] <= (wait[t - 1, i] + spare[t - 1, i] if t else 0)
 
         def orders(t: int, j: int) -> object:
-            come = lpSum(ride[(arrival == t) & (zones.sink == j)]) + lpSum(fetch[t, zones.sink[near] == j])
+            come = lpSum(ride[(arrival == t) & (zones.head == j)]) + lpSum(fetch[t, zones.head[near] == j])
             return lpSum(serve[t, j]) + clear[t, j] + spare[t, j] <= come
 
         program.constrain("drivers", (drivers(t, i) for t, i in np.ndindex(wait.shape)))
@@ -53,30 +53,30 @@ class MPC(ZonePlanner):
         program.constrain("backlog", (lpSum(clear[:, j]) <= 0 for j in range(len(zones))))
         return program
 
-    def numbers(self, view: dds.View, supply: Supply) -> Numbers:
+    def coefficients(self, view: dds.View, supply: Supply) -> Coefficients:
         zones, period_s, t = self.zones, self._period_s, np.arange(self.periods)
         size, chance = tiers(np.array([self.expected(view, period_s, n * period_s) for n in t]), zones.parts)
-        lasts = np.array([self.lasting_share(view, (n + _EARLY) * period_s) for n in t])
+        lasts = np.array([self.share_still_waiting(view, (n + _EARLY) * period_s) for n in t])
         worth = self.discount ** t[:, None]
 
         km = _DELAY_MARKUP ** t[:, None] * zones.arc_km
         km[0] = supply.ride_s / 3600 * self.rules.empty_speed_kmh  # a slow driver's km counts for more
         is_closed = self._arrival() >= self.periods
         is_closed[0] |= supply.too_far
-        called = np.maximum(chance[..., 0], lasts)[:, zones.sink[zones.near_arcs]]
+        called = np.maximum(chance[..., 0], lasts)[:, zones.head[zones.near_arcs]]
 
         drivers, fixed = self._coming_free(view), np.zeros((self.periods, len(zones)))
         fixed[0] = supply.fixed + drivers[0]
         drivers[0] = supply.idle
-        return Numbers(
-            gain={
+        return Coefficients(
+            objective={
                 "ride": -self._price(self.km_price, _EMPTY_PRICE) * km,
                 "fetch": -self._price(self.pickup_price, _PICKUP_PRICE) * called * km[:, zones.near_arcs],
                 "serve": worth[..., None] * chance,
                 "clear": worth * lasts,
             },
-            most={"ride": np.where(is_closed, 0, np.inf), "serve": size},
-            limit={
+            upper={"ride": np.where(is_closed, 0, np.inf), "serve": size},
+            rhs={
                 "drivers": drivers.ravel(),
                 "orders": fixed.ravel(),
                 "backlog": zones.total(view.orders.origin_cell),
@@ -86,7 +86,7 @@ class MPC(ZonePlanner):
     def flows(self, view: dds.View, solution: dict[str, Floats]) -> Floats:
         # A driver who is to fetch an order stays until matched, but one that already waits is out of everyone's reach.
         flows, near = solution["ride"][0].copy(), self.zones.near_arcs
-        flows[near] += solution["fetch"][0] * (solution["clear"][0, self.zones.sink[near]] > 0.5)
+        flows[near] += solution["fetch"][0] * (solution["clear"][0, self.zones.head[near]] > 0.5)
         return np.asarray(flows)
 
     @property
@@ -97,7 +97,7 @@ class MPC(ZonePlanner):
         return per_job / (self.zones.job_s / 3600 * self.rules.empty_speed_kmh) if per_km is None else per_km
 
     def _arrival(self) -> Floats:
-        """By period of departure and arc, the period in which the driver comes in reach of the sink.
+        """By period of departure and arc, the period in which the driver comes in reach of the head.
 
         A ride longer than the horizon arrives in the last period if it starts now, or far drivers would never return.
         """

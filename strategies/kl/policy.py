@@ -49,7 +49,9 @@ class Policy:
     """Whether a driver may wait in place of taking an order that is worth less."""
 
     @classmethod
-    def untrained(cls, history: dds.History, discount: float, temperature: float, seed: int, refuse: bool = False) -> Self:
+    def untrained(
+        cls, history: dds.History, discount: float, temperature: float, seed: int, refuse: bool = False
+    ) -> Self:
         city, grid = history.city, Grid.over(history.city, history.rules)
         orders = [night.orders for night in history.nights(3)]
         fares = np.concatenate([each.fare for each in orders])

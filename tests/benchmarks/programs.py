@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 import dds
+from dds.strategies.lp.program import Solver
 from dds.strategies.max_throughput import MaxThroughput
 from dds.strategies.mpc import MPC
-from dds.strategies.program import Solver
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from plain_pulp import plans, solve_plainly
@@ -41,9 +41,9 @@ def run_s(name, changes, strategy, seeds):
 def solve_ms(kind):
     """A plan's time in the kept model, over a night, and rebuilt, over every tenth plan of it."""
     strategy, made = plans(kind(), dds.load("night-city").night(0))
-    solver = Solver(strategy.state(strategy.zones))
-    kept = [cpu_s(solver.solve, numbers) for numbers, _ in made]
-    rebuilt = [cpu_s(lambda n: solve_plainly(strategy.state(strategy.zones), n), n) for n, _ in made[::10]]
+    solver = Solver(strategy.formulate(strategy.zones))
+    kept = [cpu_s(solver.solve, coefficients) for coefficients, _ in made]
+    rebuilt = [cpu_s(lambda n: solve_plainly(strategy.formulate(strategy.zones), n), n) for n, _ in made[::10]]
     return solver.highs.getNumCol(), len(made), 1000 * np.mean(kept), 1000 * np.mean(rebuilt)
 
 

@@ -10,7 +10,7 @@ import stories
 from maps import DATE_LINE, PENTAGON, Map, street_grid
 
 import dds
-from dds.strategies.zone_map import ZoneMap
+from dds.strategies.lp.zones import ZoneMap
 
 both = pytest.mark.parametrize("name", ["max-throughput", "mpc"])
 SHORT = {"duration": "3 h", "orders.count": 150, "drivers.shift_start": "0 h"}

@@ -11,11 +11,11 @@ from plain_pulp import objective, plans, solve_plainly
 from scipy.stats import poisson
 
 import dds
+from dds.strategies.lp.poisson import tiers
+from dds.strategies.lp.program import Coefficients, Program, Solver
+from dds.strategies.lp.supply import round_flows
 from dds.strategies.max_throughput import MaxThroughput
 from dds.strategies.mpc import MPC
-from dds.strategies.poisson import tiers
-from dds.strategies.program import Numbers, Program, Solver
-from dds.strategies.zone_fleet import whole
 
 
 def knapsack(count=2):
@@ -29,7 +29,7 @@ def test_each_kind_of_number_changes_the_answer():
     solver = Solver(knapsack())
 
     def taken(gain, most, limit):
-        return solver.solve(Numbers({"take": gain}, {"take": most}, {"weight": limit}))["take"].tolist()
+        return solver.solve(Coefficients({"take": gain}, {"take": most}, {"weight": limit}))["take"].tolist()
 
     assert taken([1, 1], np.inf, 4) == [4, 0]
     assert taken([1, 3], np.inf, 4) == [0, 2]
@@ -40,16 +40,16 @@ def test_each_kind_of_number_changes_the_answer():
 
 def test_variables_keep_their_places_though_pulp_sorts_them_by_name():
     gain = np.eye(12)[10]
-    taken = Solver(knapsack(12)).solve(Numbers({"take": gain}, {}, {"weight": 22}))["take"]
+    taken = Solver(knapsack(12)).solve(Coefficients({"take": gain}, {}, {"weight": 22}))["take"]
     assert taken == pytest.approx(2 * gain)
 
 
 @pytest.mark.parametrize(("limit", "status"), [(-1, "Infeasible"), (np.inf, "Unbounded")])
 def test_no_value_is_read_from_a_solver_that_has_none(limit, status):
     solver = Solver(knapsack())
-    solver.solve(Numbers({"take": 1}, {}, {"weight": 4}))
+    solver.solve(Coefficients({"take": 1}, {}, {"weight": 4}))
     with pytest.raises(RuntimeError, match=f"knapsack.*{status}"):
-        solver.solve(Numbers({"take": 1}, {}, {"weight": limit}))
+        solver.solve(Coefficients({"take": 1}, {}, {"weight": limit}))
 
 
 @pytest.mark.parametrize("kind", [MaxThroughput, MPC])
@@ -65,16 +65,16 @@ def test_a_run_fails_with_the_status_of_a_solver_that_stops(kind, night_city):
 
 def test_a_nan_never_reaches_the_solver():
     with pytest.raises(ValueError, match="finite"):
-        Solver(knapsack()).solve(Numbers({"take": [1, np.nan]}, {}, {}))
+        Solver(knapsack()).solve(Coefficients({"take": [1, np.nan]}, {}, {}))
 
 
 @pytest.mark.parametrize("kind", [MaxThroughput, MPC])
 def test_the_kept_model_agrees_with_plain_pulp_all_night_and_moves_whole_drivers(kind, night_city):
     strategy, made = plans(kind(), night_city.night(1000))
     assert len(made) > 100
-    for numbers, solution in made[:: len(made) // 6]:
-        plainly = solve_plainly(strategy.state(strategy.zones), numbers)
-        assert objective(numbers, solution) == pytest.approx(plainly, abs=1e-5)
+    for coefficients, solution in made[:: len(made) // 6]:
+        plainly = solve_plainly(strategy.formulate(strategy.zones), coefficients)
+        assert objective(coefficients, solution) == pytest.approx(plainly, abs=1e-5)
     rides = np.array([solution["ride"] for _, solution in made])
     assert rides.sum() > 100
     assert np.abs(rides - rides.round()).max() < 1e-6
@@ -88,13 +88,13 @@ def test_no_solver_is_imported_until_a_run_needs_one():
 
 
 def test_rounding_loses_no_driver():
-    assert whole(np.full(10, 0.3)).sum() == 3
-    assert whole(np.array([0.99999, -1e-9, 2.00001, 0])).tolist() == [1, 0, 2, 0]
+    assert round_flows(np.full(10, 0.3)).sum() == 3
+    assert round_flows(np.array([0.99999, -1e-9, 2.00001, 0])).tolist() == [1, 0, 2, 0]
 
 
 @given(st.lists(st.floats(0, 50), min_size=1, max_size=30))
 def test_rounding_keeps_each_flow_and_the_total_close(flows):
-    rounded = whole(np.array(flows))
+    rounded = round_flows(np.array(flows))
     assert (np.abs(rounded - flows) <= 1 + 1e-9).all()
     assert abs(rounded.sum() - sum(flows)) <= 0.5 + 1e-9
 

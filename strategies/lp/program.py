@@ -15,19 +15,19 @@ _OPTIONS: dict[str, bool | str] = {"output_flag": False, "presolve": "off", "sol
 
 
 @dataclass(frozen=True)
-class Numbers:
+class Coefficients:
     """What changes between solves, by the name of a block. Each broadcasts to its block's shape."""
 
-    gain: Mapping[str, ArrayLike]
+    objective: Mapping[str, ArrayLike]
     """The variables' coefficients in the objective; 0 for a block left out."""
-    most: Mapping[str, ArrayLike]
+    upper: Mapping[str, ArrayLike]
     """The variables' upper bounds; none for a block left out."""
-    limit: Mapping[str, ArrayLike]
+    rhs: Mapping[str, ArrayLike]
     """The constraints' right-hand sides; 0 for a block left out."""
 
 
 class Program:
-    """Maximise gain · x, where 0 ≤ x ≤ most and each constraint's sum is at most its limit.
+    """Maximise objective · x, where 0 ≤ x ≤ upper and each constraint's sum is at most its right-hand side.
 
     It holds the shape alone, so runs may share it.
     """
@@ -46,7 +46,7 @@ class Program:
         return self.columns[name]
 
     def constrain(self, name: str, constraints: Iterable[Any]) -> None:
-        """A new block of PuLP constraints `a <= b`. `Numbers.limit` is added to each `b`."""
+        """A new block of PuLP constraints `a <= b`. `Coefficients.rhs` is added to each `b`."""
         self.rows[name] = np.fromiter(constraints, object)
         for n, constraint in enumerate(self.rows[name]):
             self.problem.add(constraint, f"{name}_{n}")
@@ -71,57 +71,59 @@ class Solver:
         import highspy
 
         self._program, self._optimal = program, highspy.HighsModelStatus.kOptimal
-        self._gain, self._most = _flat(program.columns, {}, 0), _flat(program.columns, {}, np.inf)
-        self._limit = _flat(program.rows, {}, 0)
+        self._objective, self._upper = _flat(program.columns, {}, 0), _flat(program.columns, {}, np.inf)
+        self._rhs = _flat(program.rows, {}, 0)
         self.highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]  # its stubs lack changeRowsBounds
         for option, value in _OPTIONS.items():
             self.highs.setOptionValue(option, value)
         self.highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
-        self.highs.addVars(len(self._most), np.zeros(len(self._most)), self._most)
+        self.highs.addVars(len(self._upper), np.zeros(len(self._upper)), self._upper)
         starts, columns, values = program.matrix
-        self.highs.addRows(len(starts), self._limit - np.inf, self._limit, len(values), starts, columns, values)
+        self.highs.addRows(len(starts), self._rhs - np.inf, self._rhs, len(values), starts, columns, values)
 
     def __getstate__(self) -> dict[str, Any]:
-        """HiGHS does not pickle, so the last numbers and basis stand for it."""
+        """HiGHS does not pickle, so the last coefficients and basis stand for it."""
         basis = self.highs.getBasis()
         statuses = [list(map(int, each)) for each in (basis.col_status, basis.row_status)] if basis.valid else None
-        return {"program": self._program, "numbers": (self._gain, self._most, self._limit), "basis": statuses}
+        return {"program": self._program, "coefficients": (self._objective, self._upper, self._rhs), "basis": statuses}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         import highspy
 
         Solver.__init__(self, state["program"])
-        self._change(*state["numbers"])
+        self._change(*state["coefficients"])
         if state["basis"]:
             basis = highspy.HighsBasis()
             basis.col_status, basis.row_status = (list(map(highspy.HighsBasisStatus, each)) for each in state["basis"])
             basis.valid, basis.alien = True, False
             self.highs.setBasis(basis)
 
-    def solve(self, numbers: Numbers) -> dict[str, Floats]:
+    def solve(self, coefficients: Coefficients) -> dict[str, Floats]:
         """The best value of each block of variables. Raises `RuntimeError` if HiGHS finds none."""
         columns, rows = self._program.columns, self._program.rows
         self._change(
-            _flat(columns, numbers.gain, 0), _flat(columns, numbers.most, np.inf), _flat(rows, numbers.limit, 0)
+            _flat(columns, coefficients.objective, 0),
+            _flat(columns, coefficients.upper, np.inf),
+            _flat(rows, coefficients.rhs, 0),
         )
         self.highs.run()
         if (status := self.highs.getModelStatus()) != self._optimal:
             name, cause = self._program.problem.name, self.highs.modelStatusToString(status)
             raise RuntimeError(f"HiGHS found no solution to the {name} program; its status is: {cause}")
-        values = np.fromiter(self.highs.getSolution().col_value, float, len(self._gain))
+        values = np.fromiter(self.highs.getSolution().col_value, float, len(self._objective))
         return _blocks(self._program.columns, values)
 
-    def _change(self, gain: NDArray[Any], most: NDArray[Any], limit: NDArray[Any]) -> None:
-        """Tell HiGHS the numbers that differ from the last solve's."""
-        if not np.isfinite(gain).all() or np.isnan(most).any() or np.isnan(limit).any():
-            raise ValueError("a program's gains must be finite, and none of its bounds NaN")
-        new = _changed(gain, self._gain)
-        self.highs.changeColsCost(len(new), new, gain[new])
-        new = _changed(most, self._most)
-        self.highs.changeColsBounds(len(new), new, np.zeros(len(new)), most[new])
-        new = _changed(limit, self._limit)
-        self.highs.changeRowsBounds(len(new), new, np.full(len(new), -np.inf), limit[new])
-        self._gain, self._most, self._limit = gain, most, limit
+    def _change(self, objective: NDArray[Any], upper: NDArray[Any], rhs: NDArray[Any]) -> None:
+        """Tell HiGHS the coefficients that differ from the last solve's."""
+        if not np.isfinite(objective).all() or np.isnan(upper).any() or np.isnan(rhs).any():
+            raise ValueError("a program's objective must be finite, and none of its bounds NaN")
+        new = _changed(objective, self._objective)
+        self.highs.changeColsCost(len(new), new, objective[new])
+        new = _changed(upper, self._upper)
+        self.highs.changeColsBounds(len(new), new, np.zeros(len(new)), upper[new])
+        new = _changed(rhs, self._rhs)
+        self.highs.changeRowsBounds(len(new), new, np.full(len(new), -np.inf), rhs[new])
+        self._objective, self._upper, self._rhs = objective, upper, rhs
 
 
 def _changed(new: NDArray[Any], old: NDArray[Any]) -> NDArray[np.int32]:

@@ -32,13 +32,13 @@ class ZoneMap:
         self._covered_share = float(self._at_sites(origins, cells).mean())
 
         km = city.travel_km(self.sites[:, None], self.sites)
-        self.source, self.sink = _arcs(km, count, city.adjacent(self.of_cell))
-        """The two ends of each arc, by source. Every zone has an arc to itself."""
-        self.arc_km, self.is_loop = km[self.source, self.sink], self.source == self.sink
-        apart_km = city.straight_km(self.sites[self.source], self.sites[self.sink])
+        self.tail, self.head = _arcs(km, count, city.adjacent(self.of_cell))
+        """The two ends of each arc, by tail. Every zone has an arc to itself."""
+        self.arc_km, self.is_loop = km[self.tail, self.head], self.tail == self.head
+        apart_km = city.straight_km(self.sites[self.tail], self.sites[self.head])
         in_reach = (apart_km <= _NEIGHBOURLY * rules.radius_km) & (not rules.same_cell)
         self.near_arcs = (self.is_loop | in_reach).nonzero()[0]
-        """The arcs whose source has a good part of the sink in reach."""
+        """The arcs whose tail has a good part of the head in reach."""
         self.reach_km = 0.0 if rules.same_cell else rules.radius_km * rules.detour
         """So far before the end of a ride, its driver can be matched to an order there."""
 
@@ -60,7 +60,7 @@ class ZoneMap:
             places[wide] = self._origins[self._first[zone[wide]] + rng.integers(self._order_count[zone[wide]])]
         return places
 
-    def suits(self, origins: Points, cells: Ints) -> bool:
+    def covers(self, origins: Points, cells: Ints) -> bool:
         """False when far fewer of these orders start at the sites than did of those that the zones were laid out by."""
         usual = self._covered_share * len(origins)
         return bool(self._at_sites(origins, cells).sum() >= 0.7 * usual - np.sqrt(usual) - 1)
@@ -114,5 +114,5 @@ def _arcs(km: Floats, order_count: Ints, adjacent: Ints) -> tuple[Ints, Ints]:
     quietness = np.where(np.isfinite(km), -order_count, 1)
     for rank, count in ((km, _NEAREST), (quietness, _BUSIEST)):
         np.put_along_axis(joined, rank.argsort(axis=1, kind="stable")[:, :count], True, axis=1)
-    source, sink = ((joined | joined.T) & np.isfinite(km)).nonzero()
-    return source, sink
+    tail, head = ((joined | joined.T) & np.isfinite(km)).nonzero()
+    return tail, head

@@ -8,9 +8,9 @@ from pydantic import Field
 
 import dds
 from dds.arrays import Bools, Floats
-from dds.strategies.program import Numbers, Program, Solver
-from dds.strategies.zone_fleet import Supply
-from dds.strategies.zone_map import ZoneMap
+from dds.strategies.lp.program import Coefficients, Program, Solver
+from dds.strategies.lp.supply import Supply
+from dds.strategies.lp.zones import ZoneMap
 
 Price = Annotated[float, Field(ge=0, le=1e6)]
 
@@ -24,11 +24,11 @@ class ZonePlanner(dds.Strategy):
 
     every: dds.Duration | None = None  # the time between plans; by default a few minutes, less as drivers come free
 
-    def state(self, zones: ZoneMap) -> Program:
+    def formulate(self, zones: ZoneMap) -> Program:
         """The program's shape, which depends on the zones and options alone."""
         raise NotImplementedError
 
-    def numbers(self, view: dds.View, supply: Supply) -> Numbers:
+    def coefficients(self, view: dds.View, supply: Supply) -> Coefficients:
         """The program's numbers at this decision."""
         raise NotImplementedError
 
@@ -45,7 +45,7 @@ class ZonePlanner(dds.Strategy):
         self._follows_history = len(past) > 0
         if self._follows_history:
             self.zones = history.once(ZoneMap, lambda: ZoneMap(self.city, self.rules, past.origin, past.service_s))
-            self.solver = Solver(history.once((type(self), repr(self)), lambda: self.state(self.zones)))
+            self.solver = Solver(history.once((type(self), repr(self)), lambda: self.formulate(self.zones)))
 
     def reposition(self, view: dds.View) -> dds.Moves | None:
         if not self._is_time_to_plan(view):
@@ -59,7 +59,7 @@ class ZonePlanner(dds.Strategy):
         supply = Supply(view, self.zones, self._ignores_moves(view))
         if not supply.idle.any():
             return None
-        moves = supply.moves(self.flows(view, self.solver.solve(self.numbers(view, supply))))
+        moves = supply.moves(self.flows(view, self.solver.solve(self.coefficients(view, supply))))
         self._note_departures(view, moves)
         return moves
 
@@ -67,7 +67,7 @@ class ZonePlanner(dds.Strategy):
         """The orders that the forecast expects in each zone."""
         return self.zones.total(slice(None), self.forecast.expected(view, span_s, after_s))
 
-    def lasting_share(self, view: dds.View, after_s: float) -> Floats:
+    def share_still_waiting(self, view: dds.View, after_s: float) -> Floats:
         """By zone, the share of the waiting orders that will not have given up so much later."""
         cells, in_time = view.orders.origin_cell, view.orders.waited_s + after_s <= self.rules.max_wait_s
         patient = math.exp(-after_s / max(self.rules.patience_s, 1e-9))
@@ -83,12 +83,12 @@ class ZonePlanner(dds.Strategy):
     def _review_zones(self, view: dds.View) -> None:
         """Where history is missing or proves wrong, lay zones out by the run's own orders: often at first."""
         orders = view.recent(_RECENT_JOBS * self.zones.job_s if hasattr(self, "zones") else view.now_s + 1)
-        if self._follows_history and self.zones.suits(orders.origin, orders.origin_cell):
+        if self._follows_history and self.zones.covers(orders.origin, orders.origin_cell):
             self._review_s = view.now_s + self.zones.job_s
         elif len(orders):
             self._follows_history = False
             self.zones = ZoneMap(self.city, self.rules, orders.origin, orders.service_s)
-            self.solver = Solver(self.state(self.zones))
+            self.solver = Solver(self.formulate(self.zones))
             jobs = np.clip(2 * (view.now_s - orders.arrived_s[0]) / self.zones.job_s, 0.5, _RECENT_JOBS)
             self._review_s = view.now_s + jobs * self.zones.job_s
 
