@@ -7,6 +7,7 @@ from dds.version import VERSION
 
 if TYPE_CHECKING:
     from dds import envs as envs
+    from dds.analysis.bound import bound as bound
     from dds.batch.evaluate import RunsFailed as RunsFailed
     from dds.batch.evaluate import evaluate as evaluate
     from dds.errors import InputError as InputError
@@ -68,6 +69,7 @@ _HOMES = {
     "agents": "learning.agents",
     "assign": "kernel.matching",
     "best_pairs": "kernel.matching",
+    "bound": "analysis.bound",
     "check_strategy": "plugins.conformance",
     "closest_first": "kernel.matching",
     "envs": "envs",

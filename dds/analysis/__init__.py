@@ -1,0 +1,1 @@
+"""Questions about a scenario that no single run answers."""
