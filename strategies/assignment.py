@@ -9,7 +9,7 @@ from dds.arrays import Floats
 
 SPARE_DRIVERS = 16  # how many more drivers an order considers than its neighbours could use up
 MOST_PAIRS = 200_000
-TIE_PRICE = 1e-6  # of a km, so that a tie goes to the shorter pickup
+TIE_PRICE = 1e-6  # of a km, so that a tie goes to a match, and then to the shorter pickup
 
 
 def best_matches(
@@ -26,7 +26,7 @@ def best_matches(
     wanted = min((crowd or np.bincount(view.orders.origin_cell).max()) + SPARE_DRIVERS, len(view.drivers))
     allowed = max(MOST_PAIRS // len(view.orders), SPARE_DRIVERS)
     pairs = view.pairs(nearest=min(wanted, allowed))
-    value = gain(pairs) - TIE_PRICE * pairs.pickup_km
+    value = gain(pairs) + TIE_PRICE * (pairs.pickup_km.max(initial=0) + 1 - pairs.pickup_km)
     best = dds.assign(view, value, pairs, most_orders=not refuse)
     if wanted <= allowed:
         return best

@@ -21,6 +21,7 @@ STAGES = [
     "user_code",
     "scenario",
     "kernel",
+    "analysis",
     "learning",
     "plugins",
     "live",

@@ -6,7 +6,7 @@ decisions: decision k is at k × step.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,8 @@ class Terms(NamedTuple):
     loaded_from_s: Floats
     loaded_traffic: Floats
     curves: Curves
-    decline_key: np.uint64
+    decline_key: Any
+    """An unsigned 64-bit integer."""
 
 
 class Hindsight(NamedTuple):

@@ -7,7 +7,7 @@ one best path would say little about the prices, so those are found by L-BFGS wi
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,7 @@ def network_bound(night: Hindsight, gain: Floats, km_price: float) -> tuple[floa
 
     def dual(prices: Floats, temperature: float) -> tuple[float, Floats]:
         total, used = _longest_paths(network, np.append(reward - prices, 0), km_price / unit, temperature)
-        return total + prices @ network.capacity, network.capacity - used[:-1]
+        return total + float(prices @ network.capacity), network.capacity - used[:-1]
 
     prices, rounds = reward / 2, int(min(_EFFORT / len(network.arcs), _MOST_ROUNDS) / len(_TEMPERATURES))
     for temperature in _TEMPERATURES:
@@ -88,7 +88,7 @@ def _network(night: Hindsight) -> Network | None:
     def free(decision: Ints, zone: Ints) -> Ints:
         return in_reach(decision, zone) + zones
 
-    job = np.repeat(np.arange(len(jobs)), windows)
+    job: Ints = np.repeat(np.arange(len(jobs)), windows)
     matched = np.arange(len(job)) - (windows.cumsum() - windows - jobs["first"])[job]
     done = _free_at_each(terms, jobs, job, matched)
     job, matched, done = (each[done < decisions] for each in (job, matched, done))
@@ -98,7 +98,7 @@ def _network(night: Hindsight) -> Network | None:
     now, zone = np.indices((decisions - 1, zones)).reshape(2, -1)
     ends, ending = np.unique(shifts["last"], return_counts=True)
     # A driver's last job is matched by the shift's end, and may be done after it.
-    kinds = [
+    kinds: list[tuple[Any, ...]] = [
         (in_reach(matched, origin[job]), free(done, destination[job]), job, 0),
         (in_reach(jobs["last"], origin), retired(jobs["first"]), np.arange(len(jobs)), 0),
         (free(left, tail), in_reach(left + ride[tail, head], head), _NO_RESOURCE, km[tail, head]),
@@ -112,12 +112,12 @@ def _network(night: Hindsight) -> Network | None:
     arcs = np.empty(sum(len(kind[0]) for kind in kinds), _ARC)
     for column, name in enumerate(("tail", "head", "resource", "km")):
         arcs[name] = np.concatenate([np.broadcast_to(kind[column], len(kind[0])) for kind in kinds])
-    capacity = np.append(np.ones(len(jobs)), ending)
+    capacity = np.append(np.ones(len(jobs)), ending).astype(float)
     return Network(arcs[arcs["tail"].argsort(kind="stable")], np.bincount(own).astype(float), capacity)
 
 
 def _zones(origins: Spots, ends: Spots, wanted: int) -> tuple[Ints, Ints, Floats]:
-    """The zone of each origin and of each end, and the shortest straight line from an end in one to an origin in one."""
+    """Each origin's zone, each end's zone, and by two zones the shortest line from an end to an origin."""
     from scipy.spatial import KDTree
 
     starts, stops = (vectors_of(np.ascontiguousarray(each)) for each in (origins, ends))

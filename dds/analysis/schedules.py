@@ -48,9 +48,9 @@ def schedule_bound(night: Hindsight, gain: Floats, km_price: float, prices: Floa
     count, shifts, decisions = len(night.jobs), len(night.shifts), int(night.shifts["last"].max()) + 2
     if count * decisions > _MOST_LABELS or count * (count + shifts) > _MOST_DISTANCES:
         return math.inf
-    scratch = np.zeros(count * decisions, _LABEL), np.empty(decisions, np.intp), np.empty(count)
-    search, rng = _Search(*_tables(night), *scratch, np.empty(count)), np.random.default_rng(0)
-    best, progress, searches = math.inf, 0.0, 0
+    labels, first_label = np.zeros(count * decisions, _LABEL), np.empty(decisions, np.intp)
+    search = _Search(*_tables(night), labels, first_label, np.empty(count), np.empty(count))
+    best, progress, searches, rng = math.inf, 0.0, 0, np.random.default_rng(0)
 
     def one_round(prices: Floats, step: float) -> tuple[float, int]:
         nonlocal searches

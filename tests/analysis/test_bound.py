@@ -138,7 +138,9 @@ def test_both_sides_of_each_limit(orders, shifts, changes, served):
 
 
 def test_a_cancelled_job_carries_a_driver_who_may_not_reposition():
-    made = night([order(0, 1), order(60, 2, patience_s=0)], [shift(limit_km=0)], orders__cancel_after_match=0.5, **TIGHT)
+    made = night(
+        [order(0, 1), order(60, 2, patience_s=0)], [shift(limit_km=0)], orders__cancel_after_match=0.5, **TIGHT
+    )
     made.orders.cancel_draw[:] = 0.1, 0.9
     assert dds.bound(made) == follow(made, [[0, 1]])["served"] == 1
 
