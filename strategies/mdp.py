@@ -9,7 +9,7 @@ from pydantic import Field
 
 import dds
 from dds.arrays import Floats, Ints
-from dds.strategies.spacetime import Episode, Grid, play, training_night
+from dds.strategies.spacetime import Episode, Grid, play, refuses, training_night
 
 ROUND_NIGHTS = 20
 
@@ -28,6 +28,7 @@ class MDP(dds.Learner):
 
     def load(self, checkpoint: dict[str, Any]) -> None:
         self.grid, self.values = Grid.of_checkpoint(checkpoint), checkpoint["values"]
+        self.refuse = refuses(self, checkpoint)
 
     def validation_score(self, scores: dict[str, float]) -> float:
         return scores["income"]
@@ -42,7 +43,7 @@ class MDP(dds.Learner):
             change = (backward_induction(episodes, self.discount) - self.values) * (len(episodes) / done)
             self.values = self.values + change
             report = {"episode": done, "curve/value_change": float(np.abs(change).mean())}
-            yield asdict(self.grid) | {"values": self.values} | report
+            yield asdict(self.grid) | {"values": self.values, "refuse": self.refuse} | report
 
     def match(self, view: dds.View) -> dds.Matches | None:
         if not (len(view.orders) and len(view.drivers)):

@@ -109,6 +109,11 @@ class Episode:
         return drivers
 
 
+def refuses(learner: dds.Learner, checkpoint: dict[str, Any]) -> bool:
+    """The option `refuse` if it is given, and otherwise as the model was trained. Those of DDS 0.1 never refused."""
+    return bool(vars(learner).get("refuse", checkpoint.get("refuse", False)))
+
+
 def training_night(history: dds.History, seed: int, episode: int) -> dds.Night:
     """Each training seed has draws of its own."""
     return history.night(seed * NIGHTS_PER_SEED + episode)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 import dds
 from dds.strategies.kl.policy import Policy
+from dds.strategies.spacetime import refuses
 
 
 class IL(dds.Learner):
@@ -25,7 +26,8 @@ class IL(dds.Learner):
     _checkpoint: dict[str, Any] | None = None
 
     def load(self, checkpoint: dict[str, Any]) -> None:
-        self._checkpoint, self.policy = checkpoint, Policy.of_checkpoint(checkpoint, self.temperature, self.refuse)
+        refuse = refuses(self, checkpoint)
+        self._checkpoint, self.policy = checkpoint, Policy.of_checkpoint(checkpoint, self.temperature, refuse)
 
     def match(self, view: dds.View) -> dds.Matches | None:
         return self.policy.match(view)

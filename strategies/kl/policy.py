@@ -73,7 +73,7 @@ class Policy:
 
     def checkpoint(self) -> dict[str, Any]:
         weights = {f"q/{name}": array for name, array in self.weights.items()}
-        settings = {"place": self.place, "mean_fare": self.mean_fare, "discount": self.discount}
+        settings = {"place": self.place, "mean_fare": self.mean_fare, "discount": self.discount, "refuse": self.refuse}
         return asdict(self.grid) | settings | weights
 
     def match(self, view: dds.View, inputs: Inputs | None = None) -> dds.Matches | None:

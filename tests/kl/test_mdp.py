@@ -1,5 +1,6 @@
 from dataclasses import asdict, replace
 from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,3 +92,13 @@ def test_the_grid_stays_small_in_a_fine_city_and_a_long_run():
     grid = Grid.over(fine.city, fine.night().rules)
     assert MOST_ZONES / 2 < grid.zones <= MOST_ZONES < len(fine.city.cells)
     assert grid.periods <= MOST_PERIODS + 1
+
+
+def test_a_model_from_before_refusing_plays_as_it_was_trained():
+    folder = Path(__file__).parents[1] / "stored/format-1"
+    plain, forced, refusing = (
+        dds.simulate(folder / "town.yaml", f"mdp:model={folder / 'mdp.npz'}{option}").orders
+        for option in ("", ":refuse=false", ":refuse=true")
+    )
+    assert plain.equals(forced)
+    assert not plain.equals(refusing)
