@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from dds.plugins.conformance import check_strategy as check_strategy
     from dds.plugins.simulate import simulate as simulate
     from dds.results.results import Results as Results
+    from dds.scenario.forecast import Forecast as Forecast
     from dds.scenario.history import History as History
     from dds.scenario.load import load as load
     from dds.scenario.night import Night as Night
@@ -49,6 +50,7 @@ _HOMES = {
     "Distance": "scenario.units",
     "Duration": "scenario.units",
     "Event": "kernel.log",
+    "Forecast": "scenario.forecast",
     "History": "scenario.history",
     "InputError": "errors",
     "Learner": "learning.learner",

@@ -19,7 +19,7 @@ from dds.files import resolved, slug
 from dds.kernel.strategy import Strategy
 from dds.plugins.find import option_text
 from dds.plugins.spec import Spec
-from dds.scenario.document import PATH_KEYS
+from dds.scenario.document import is_path
 from dds.user_code.file_reads import file_digest
 from dds.user_code.importing import UserFile
 
@@ -94,8 +94,8 @@ class _Writer:
             return {name: self._with_paths(prefix + name, item) for name, item in value.items()}
         if isinstance(value, list):
             return [self._with_paths(dotted, item) for item in value]
-        if isinstance(value, str) and dotted in PATH_KEYS:
-            path, colon, function = value.rpartition(":") if dotted == "orders.generator" else (value, "", "")
+        if is_path(dotted, value):
+            path, colon, function = value.rpartition(":") if ".py:" in value else (value, "", "")
             return self._path(path) + colon + function
         return value
 

@@ -68,6 +68,9 @@ def of_scenario(scenario: Scenario) -> str:
             str(scenario.settings.orders.generator).split(":")[-1],
             _of_code(generator.code),
         ]
+    if forecast := scenario.forecast.file:
+        values["forecast"]["use"] = [scenario.forecast.use, _of_code(forecast.code)]
+    values["forecast"]["options"] = _with_files(values["forecast"]["options"])
     values["orders"]["options"] = _with_files(values["orders"]["options"])
     return fingerprint(values)
 
@@ -89,6 +92,11 @@ def data_files(scenario: Scenario) -> dict[str, list[Path]]:
 
 def generator_of(scenario: Scenario) -> UserFile | None:
     return scenario.demand.file if isinstance(scenario.demand, Scripted) else None
+
+
+def user_files(scenario: Scenario) -> list[UserFile]:
+    """The user's code that a scenario runs: its generator and its forecast."""
+    return [file for file in (generator_of(scenario), scenario.forecast.file) if file]
 
 
 def with_key(half: Spec, strategy: Strategy) -> Spec:

@@ -47,7 +47,7 @@ class Runs:
     trace: bool = False
 
     def revision(self, setting: PlannedSetting, spec: Spec) -> Revision | None:
-        return self.revisions.current(keys.of_strategy(spec), spec, keys.generator_of(setting.scenario))
+        return self.revisions.current(keys.of_strategy(spec), spec, keys.user_files(setting.scenario))
 
     def strategy_key(self, setting: PlannedSetting, spec: Spec) -> str:
         return revised(keys.of_strategy(spec), self.revision(setting, spec))

@@ -55,14 +55,14 @@ class Revisions:
         self._store, self._say, self._reuse, self._remote = store, say, reuse, remote
         self._chosen: dict[tuple[str, ...], Revision] = {}
 
-    def current(self, key: str, spec: Spec, generator: UserFile | None) -> Revision | None:
+    def current(self, key: str, spec: Spec, of_scenario: list[UserFile]) -> Revision | None:
         """The revision of `key` to play under. There is none where no code of the user's takes part."""
         own = [half for half in spec.halves if not half.is_built_in]
-        if not (own or generator):
+        if not (own or of_scenario):
             return None
-        code = [half.code for half in own] + ([generator.code] if generator else [])
-        files = [file for file in [generator, *(half.source for half in own)] if isinstance(file, UserFile)]
-        key = fingerprint(key, generator and file_digest(generator.path))
+        code = [half.code for half in own] + [file.code for file in of_scenario]
+        files = [file for file in [*of_scenario, *(half.source for half in own)] if isinstance(file, UserFile)]
+        key = fingerprint(key, [file_digest(file.path) for file in of_scenario])
         folders = [str(Path.cwd()), *(str(file.path.parent) for file in files)]
         if (key, *folders) not in self._chosen:
             self._chosen[key, *folders] = self._stored(key, folders, spec.label) or self._begin(key, folders, code)

@@ -75,7 +75,7 @@ class Trainer:
         with half.loaded() as kind:
             assert issubclass(kind, Learner) and spec.training_seed is not None
         episodes, seed = spec.train.episodes or kind.default_episodes, spec.training_seed
-        revision = self.revisions.current(half.key, half, keys.generator_of(setting.scenario))
+        revision = self.revisions.current(half.key, half, keys.user_files(setting.scenario))
         key = revised(keys.fingerprint(half.key, setting.key, episodes, seed), revision)
         file = self.models / f"{slug(kind.__name__).lower()}-seed{seed}-{key[:16]}.npz"
         return _Training(file, episodes, seed, half, setting, revision)

@@ -47,4 +47,4 @@ def play(
                 simulation.move(moves)
     except RuleError as error:
         raise RuleError(f"{name or strategy!s} broke a rule at {simulation.now_s:.10g} s: {error}") from None
-    return simulation.result(strategy_s, recorded(ready))
+    return simulation.result(strategy_s, recorded(ready) | ({"cheating": 1} if history.cheating else {}))

@@ -145,9 +145,9 @@ class Dispatcher:
             datetime.combine(today + timedelta(day), each.time()) for day in (-1, 0, 1) for each in scenario.starts
         ]
         begin = max(each for each in begins if self._since_start_s(each) <= now_s)
-        history = scenario.history_for(begin)
-        self._matcher, self._mover = halves(self._strategy.ready_for(history))
         streams, begin_s = Streams(self._seed, begin), self._since_start_s(begin)
+        history = scenario.forecast.told(scenario.history_for(begin), streams)
+        self._matcher, self._mover = halves(self._strategy.ready_for(history))
         self._match_rng, self._move_rng = streams.rng("strategy.match"), streams.rng("strategy.reposition")
         since_s = max(self._now_s - begin_s, 0) if self._now_s >= 0 else math.nan
         self._service.begin_night(history.rules, -begin_s, since_s)

@@ -10,7 +10,9 @@ from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
 from dds.kernel.strategy import Strategy
 from dds.plugins.find import find
+from dds.scenario.forecast import Forecast
 from dds.scenario.night import Night
+from dds.scenario.replaced_forecast import ForecastChoice
 from dds.scenario.scenario import Scenario
 
 
@@ -19,17 +21,21 @@ def simulate(
     strategy: str | Strategy | type[Strategy] = "stay",
     seed: int | None = None,
     start: datetime | str | None = None,
+    forecast: str | type[Forecast] | None = None,
 ) -> Result:
     """Play one night: a scenario's, for a seed (0 by default) and one of its starts (the first), or a given one.
 
     A `Simulation`, such as a fork, is played on from where it stands, and is itself left as it was.
+    A `forecast` replaces the scenario's: `history`, `perfect`, `file.py:Class`, or a subclass of `dds.Forecast`.
     """
     if not isinstance(scenario, Simulation):
         simulation = Simulation(scenario, seed, start)
-    elif seed is None and start is None:
+        if forecast is not None:
+            simulation = Simulation(ForecastChoice.read(forecast).given_to(simulation.night))
+    elif seed is None and start is None and forecast is None:
         simulation = copy.copy(scenario)
     else:
-        raise InputError("a simulation is under way, so it takes no seed or start; its `fork` takes a seed")
+        raise InputError("a simulation is under way, so it takes no seed, start or forecast; its `fork` takes a seed")
     if isinstance(strategy, Strategy):
         return play(simulation, strategy)
     with find(strategy).built() as built:

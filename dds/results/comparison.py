@@ -78,7 +78,10 @@ class Comparison:
 
     def verdict(self, score: str | None = None) -> str:
         """The leader against the runner-up, in a sentence."""
-        score = score or self.score
+        cheating = "cheating" in self._finished and (self._finished["cheating"] == 1).any()
+        return "Cheating, with a perfect forecast: " * bool(cheating) + self._verdict(score or self.score)
+
+    def _verdict(self, score: str) -> str:
         if not self.strategies:
             return "No night was finished by every strategy, so there is nothing to compare."
         label, unit = (SCORES[score].label, SCORES[score].unit) if score in SCORES else (score, "")

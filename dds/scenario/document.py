@@ -53,6 +53,8 @@ class Document:
             old, new = values.get(name), child.values.get(name)
             if isinstance(old, dict) and isinstance(new, dict):
                 values[name] = {k: v for k, v in old.items() if k not in _displaced(new, generating)}
+        if isinstance(values.get("forecast"), str):  # so that setting its noise keeps it
+            values["forecast"] = {"use": values["forecast"]}
         return Document(_merged(values, child.values), self.sources | child.sources)
 
     def changed(self, changes: Mapping[str, Any]) -> "Document":
@@ -164,6 +166,11 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, int | float | str | None) else str(value)
 
 
+def is_path(dotted: str, value: Any) -> bool:
+    """Whether a key's value names a file, perhaps as `file.py:name`."""
+    return isinstance(value, str) and (dotted in PATH_KEYS or (dotted in ("forecast", "forecast.use") and ".py:" in value))
+
+
 def _anchored(dotted: str, value: Any, folder: Path) -> Any:
     """Make every path in `value`, which stands at the key `dotted`, absolute."""
     if isinstance(value, dict):
@@ -171,7 +178,7 @@ def _anchored(dotted: str, value: Any, folder: Path) -> Any:
         return {name: _anchored(prefix + name, item, folder) for name, item in value.items()}
     if isinstance(value, list):
         return [_anchored(dotted, item, folder) for item in value]
-    if isinstance(value, str) and dotted in PATH_KEYS:
+    if is_path(dotted, value):
         path = resolved(folder, value)
         is_pattern = not path.exists() and any(sign in value for sign in "*?[")
         return str(resolved(Path(glob.escape(str(folder))), value) if is_pattern else path)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from dds.arrays import Floats, Ints, Points, Table, read_only
-from dds.scenario.night import Night, Rules
+from dds.scenario.night import Night, Orders, Rules
 from dds.space.city import City
 
 _ENOUGH_ORDERS = 100_000  # more past orders than this cost time and add little
@@ -69,6 +69,23 @@ class Futures(Table):
     placed_s: Floats
     due_s: Floats
 
+    @classmethod
+    def of_orders(cls, orders: Orders, future: int, rules: Rules) -> Self:
+        columns = orders.arrived_s, orders.origin, orders.destination, orders.trip_s, orders.fare
+        service_s = orders.handover_s + orders.trip_s + rules.dropoff_handover_s
+        return cls(np.full(len(orders), future), *columns, service_s, orders.placed_s, orders.due_s)
+
+    @classmethod
+    def of_arrivals(cls, table: Arrivals, rows: Ints, future: Ints | int) -> Self:
+        return cls(np.full(len(rows), future), *(getattr(table, field.name)[rows] for field in fields(cls)[1:]))
+
+
+def with_bookings(drawn: Futures, view: Present, end_s: float, count: int) -> Futures:
+    """`count` futures in order, each ending with the bookings that are known to arrive before `end_s`."""
+    future, rows = np.indices((count, int(view.booked.arrived_s.searchsorted(end_s)))).reshape(2, -1)
+    joined = Futures.join([drawn, Futures.of_arrivals(view.booked, rows, future)])
+    return joined.take(joined.future.argsort(kind="stable"))
+
 
 @dataclass(frozen=True)
 class _Outlook:
@@ -84,7 +101,10 @@ class _Outlook:
 
 
 class Forecast:
-    """It keeps nothing about a run: each answer follows from history and the view."""
+    """It keeps nothing about a run: each answer follows from history and the view.
+
+    A researcher's own forecast is a subclass that overrides `expected`, `futures` or both, and perhaps `prepare`.
+    """
 
     def __init__(self, city: City, rules: Rules, nights: Sequence[Night], starts: Sequence[datetime]) -> None:
         self.city, self.rules = city, rules
@@ -96,10 +116,7 @@ class Forecast:
                 break
         nowhere, nothing = np.empty((0, 2)), np.empty(0)
         parts = [Futures(np.arange(0), nothing, nowhere, nowhere, *[nothing] * 5)]
-        for index, past in enumerate(night.orders for night in self.nights):
-            columns = past.arrived_s, past.origin, past.destination, past.trip_s, past.fare
-            service_s = past.handover_s + past.trip_s + rules.dropoff_handover_s
-            parts.append(Futures(np.full(len(past), index), *columns, service_s, past.placed_s, past.due_s))
+        parts += [Futures.of_orders(night.orders, index, rules) for index, night in enumerate(self.nights)]
         joined = Futures.join(parts)
         self.orders = joined.take(np.argsort(joined.arrived_s, kind="stable"))
         """Those nights' orders, by arrival."""
@@ -109,6 +126,9 @@ class Forecast:
                 read_only(array)  # every run in the process shares them
         self._bookings = (self.orders.placed_s < self.orders.arrived_s).nonzero()[0]
         self._weight = 1 / max(len(self.nights), 1)
+
+    def prepare(self, history: Any) -> None:
+        """Called on a subclass in place of `__init__`, with any `forecast.options` as keywords."""
 
     def expected(self, view: Present, horizon_s: float, after_s: float = 0.0) -> Floats:
         """The orders expected in each cell during the `horizon_s` that begin `after_s` from now, by arrival."""
@@ -159,10 +179,7 @@ class Forecast:
         drawn, booked = Futures(future, arrived_s, *trips, placed_s, due_s), view.booked  # type: ignore[call-arg]
         if not (len(booked) or len(self._bookings)):
             return drawn
-        copy, rows = np.indices((count, int(booked.arrived_s.searchsorted(end_s)))).reshape(2, -1)
-        known = Futures(copy, *(getattr(booked, field.name)[rows] for field in fields(Futures)[1:]))
-        joined = Futures.join([drawn.take((placed_s > view.now_s) | (placed_s == arrived_s)), known])
-        return joined.take(joined.future.argsort(kind="stable"))
+        return with_bookings(drawn.take((placed_s > view.now_s) | (placed_s == arrived_s)), view, end_s, count)
 
     def _window(self, begin_s: float, length_s: float) -> tuple[float, float]:
         return min(begin_s, self.rules.duration_s), min(begin_s + length_s, self.rules.duration_s)

@@ -26,6 +26,7 @@ class History:
     _make: Callable[[datetime, Streams], Night] = field(repr=False)
     _stream: str = "history"
     _kept: dict[Any, Any] = field(default_factory=dict, repr=False)
+    cheating = False  # true where its forecast is the orders of the night being played
 
     def __deepcopy__(self, memo: object) -> "History":
         return self

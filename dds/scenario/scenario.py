@@ -19,6 +19,7 @@ from dds.scenario.fleet import DrawnWave
 from dds.scenario.generate import Generated, Scripted
 from dds.scenario.history import History
 from dds.scenario.night import Night, Pay, Rules, Shifts, with_new_ids
+from dds.scenario.replaced_forecast import ForecastChoice
 from dds.scenario.schema import Settings, Tariff
 from dds.scenario.streams import Streams
 from dds.scenario.traffic import Traffic
@@ -40,6 +41,7 @@ class Scenario:
             self.starts = self.demand.starts
             self.duration_s = self.demand.duration_s
             self._open_fleet()
+            self.forecast = ForecastChoice.read(**dict(settings.forecast))
             decisions = (self.duration_s + settings.orders.max_wait_s) / settings.step_s
             limits.check(decisions, limits.DECISIONS, "decisions in one run", "raise step or shorten duration")
         except InputError as error:
@@ -63,7 +65,7 @@ class Scenario:
     @property
     def notes(self) -> list[str]:
         """Assumptions that output must mention."""
-        notes = self.demand.notes + (self.roster.notes if self.roster else [])
+        notes = self.demand.notes + (self.roster.notes if self.roster else []) + self.forecast.notes
         if "cancel_after_match" not in self.settings.orders.model_fields_set:
             notes.append(
                 f"Cancelling after a match is assumed, by the quoted wait: {self.settings.orders.cancel_after_match}; "
@@ -92,9 +94,10 @@ class Scenario:
             raise InputError(f"a seed is a whole number from 0, not {seed!r}")
         start = self._known(start)
         if self.settings.nights == "history":
-            return self.history(start).night(int(seed))
+            return self.forecast.given_to(self.history(start).night(int(seed)))
         streams = Streams(int(seed), start)
-        return self._night(self.demand, streams.pinned(self.settings.orders.seed), streams, start, start)
+        night = self._night(self.demand, streams.pinned(self.settings.orders.seed), streams, start, start)
+        return self.forecast.given_to(night)
 
     def history(self, start: datetime | str | None = None) -> History:
         """What a run that begins at `start` may learn from."""

@@ -30,6 +30,11 @@ def known_zone(name: str) -> str:
         raise ValueError(f"{name} is not an IANA time zone such as America/New_York") from None
 
 
+def _from_percent(value: Any) -> Any:
+    percent = re.fullmatch(r"\s*(\d+\.?\d*)\s*%\s*", str(value))
+    return float(percent[1]) / 100 if percent else value
+
+
 class Place(Section):
     at: Point
     spread_km: Distance = 0.0
@@ -197,6 +202,19 @@ class DriverSettings(Wave, Traits, TableFile):
         return self
 
 
+class ForecastSettings(Section):
+    """`perfect` is short for `{use: perfect}`."""
+
+    use: str = "history"
+    noise: Annotated[Amount, BeforeValidator(_from_percent), Field(le=10)] = 0.0
+    options: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_one_value(cls, value: Any) -> Any:
+        return value if isinstance(value, dict) else {"use": value}
+
+
 class Settings(Section):
     name: str
     description: str = ""
@@ -212,6 +230,7 @@ class Settings(Section):
     orders: OrderSettings
     drivers: DriverSettings
     history: Annotated[TripFile, BeforeValidator(lambda v: v if isinstance(v, dict) else {"file": v})] | None = None
+    forecast: ForecastSettings = Field(default_factory=ForecastSettings)
     nights: Literal["unseen", "history"] = "unseen"
     # The batch. `dds.batch` gives these their meaning.
     strategies: Annotated[list[Any], OneOrMore] = Field(default_factory=list)
