@@ -35,13 +35,15 @@ def evaluate(
     cluster: str | None = None,
     device: str = "auto",
     reuse: bool = False,
+    bound: str | None = None,
 ) -> Any:
     """Play every strategy on the same nights, and return the DataFrame behind runs.csv.
 
     `strategies` lists names, files, classes, objects or entries such as `{"use": "mpc", "name": "ours"}`, or maps
     labels to them. It and `seeds` default to the scenario's own. Runs are played on all cores, or with `jobs=1`
     in this process. Nothing is written unless `out` names a folder, which is then that of `dds run`, and resumes.
-    If runs fail, the rest finish and `RunsFailed` is raised.
+    If runs fail, the rest finish and `RunsFailed` is raised. `bound` names a score, and adds its hindsight bound
+    on each night as the strategy `bound`.
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs is a number of processes from 1, not {jobs}")
@@ -53,7 +55,8 @@ def evaluate(
     progress = Progress(shown=bool(sys.stderr and sys.stderr.isatty()))
     compile_if_new(progress.say)
     plan = make_plan(sources, _listed(strategies), seeds, sweep, stored=out is not None, progress=progress)
-    options = Options(None if out is None else Path(out), timeout_s, trace, device=device, reuse=reuse)
+    score = bound if isinstance(bound, str) else "served"
+    options = Options(None if out is None else Path(out), timeout_s, trace, score, device, reuse, bool(bound))
     with Pool() if jobs == 1 and not (timeout_s or cluster) else open_pool(progress, jobs, cluster) as pool:
         results = run_batch(plan, pool, options, progress)
     if results.failures:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dds.batch import keys
+from dds.batch.bounds import Bounds
 from dds.batch.plan import PlannedSetting
 from dds.batch.playing import Runs
 from dds.batch.progress import Progress
@@ -16,7 +17,7 @@ from dds.results.store import FORMAT
 from dds.version import VERSION
 
 
-def describe(runs: Runs, score: str, progress: Progress) -> dict[str, Any]:
+def describe(runs: Runs, score: str, progress: Progress, bounds: Bounds | None = None) -> dict[str, Any]:
     """Only a batch with a folder gets what the report and a colleague need."""
     about = {
         "format": FORMAT,
@@ -29,6 +30,8 @@ def describe(runs: Runs, score: str, progress: Progress) -> dict[str, Any]:
     with progress.counting("Describing settings", len(runs.plan)) as advance:
         for setting in runs.plan:
             settings.append(entry := _setting(setting, runs))
+            if bounds:
+                entry["bound"] = bounds.key(setting)
             if runs.folder:
                 entry["facts"] = facts(setting.scenario)
                 entry["facts"]["map"] = maps.setdefault(json.dumps(entry["facts"]["map"]), len(maps))
@@ -38,8 +41,9 @@ def describe(runs: Runs, score: str, progress: Progress) -> dict[str, Any]:
 
 def identity(manifest: dict[str, Any], trace: bool) -> str:
     """Batches with the same identity have the same tables, so the later one resumes the earlier."""
-    shown = "label", "description", "seeds", "starts", "strategies"
-    return keys.fingerprint(manifest["score"], trace, [[each[key] for key in shown] for each in manifest["settings"]])
+    shown = "label", "description", "seeds", "starts", "strategies", "bound"
+    settings = [[each.get(key) for key in shown] for each in manifest["settings"]]
+    return keys.fingerprint(manifest["score"], trace, settings)
 
 
 def _setting(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:

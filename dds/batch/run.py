@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from dds.batch import manifest
+from dds.batch.bounds import Bounds, check_bounded
 from dds.batch.folder import Folder, trace_stem
 from dds.batch.inputs import write_inputs
 from dds.batch.plan import PlannedSetting
@@ -36,6 +37,7 @@ class Options:
     score: str = "served"
     device: str = "auto"
     reuse: bool = False
+    bound: bool = False
 
     def __post_init__(self) -> None:
         if self.score not in SCORES:
@@ -55,6 +57,8 @@ def run_batch(plan: list[PlannedSetting], pool: Pool, options: Options, progress
     """Train, play and, with `options.out`, write the folder. Ctrl-C closes the pool, and still writes the tables."""
     if options.score in ("pay", "profit") and not all(setting.scenario.settings.pay for setting in plan):
         raise InputError(f"--score {options.score} needs the drivers' pay; add `pay` to the scenario")
+    if options.bound:
+        check_bounded(plan, options.score)
     with ExitStack() as stack:
         folder = stack.enter_context(Folder.claimed(options.out)) if options.out else None
         store = folder.store if folder else Store()
@@ -63,14 +67,21 @@ def run_batch(plan: list[PlannedSetting], pool: Pool, options: Options, progress
         revisions = Revisions(store, progress.say, options.reuse, remote=not pool.shares_files)
         plan = Trainer(models, store, revisions, progress, options.device).with_models(plan, pool)
         runs = Runs(plan, store, revisions, folder, options.trace)
-        described = manifest.describe(runs, options.score, progress)
+        bounds = Bounds(runs, options.score) if options.bound else None
+        described = manifest.describe(runs, options.score, progress, bounds)
+
+        def play(number: int) -> None:
+            runs.play(number, pool, progress, options.timeout_s)
+            if bounds:
+                bounds.work_out(number, pool, progress)
+
         if not folder:
-            runs.play(store.save_batch(None, "", "", described), pool, progress, options.timeout_s)
+            play(store.save_batch(None, "", "", described))
             return Results(store)
 
         number, identity = _begin(runs, folder, described, progress)
         try:
-            runs.play(number, pool, progress, options.timeout_s)
+            play(number)
         except KeyboardInterrupt:
             pool.close()
             _publish(runs, folder, identity, progress)
@@ -88,6 +99,7 @@ def _begin(runs: Runs, folder: Folder, described: dict[str, Any], progress: Prog
         progress.say(f"The batch before this one is now in {home}.")
     described["inputs"] = write_inputs(runs, folder, identity)
     flags = ["--score", described["score"]] * (described["score"] != "served") + ["--trace"] * runs.trace
+    flags += ["--bound"] * ("bound" in described["settings"][0])
     if not any(each["left_out"] for each in described["inputs"]):
         home = folder.path.relative_to(Path.cwd()) if folder.path.is_relative_to(Path.cwd()) else folder.path
         files = ((home / each["file"]).as_posix() for each in described["inputs"])
@@ -110,6 +122,7 @@ def _publish(runs: Runs, folder: Folder, identity: str, progress: Progress) -> R
     if runs.trace:
         keys = results.runs_with("start_key", "strategy_key")[["start_key", "strategy_key", "seed"]]
         table = table.assign(trace=[trace_stem(RunKey(*key)) for key in keys.itertuples(index=False)])
+        table.loc[table["run_s"].isna(), "trace"] = None  # a bound has none
     failures = as_csv(pd.DataFrame(map(vars, results.failures), dtype=object)) if results.failures else None
     folder.write_outputs({"runs.csv": as_csv(table), "summary.csv": as_csv(results.summary), "failures.csv": failures})
     write_report(results)

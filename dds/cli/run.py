@@ -25,6 +25,7 @@ import click
 @click.option("--timeout", metavar="TIME", help="Stop a run that takes longer: seconds, or such as 10min.")
 @click.option("--trace", is_flag=True, help="Keep every run's order and driver tables too.")
 @click.option("--score", default="served", show_default=True, help="The score that the verdict ranks by.")
+@click.option("--bound", is_flag=True, help="Add the row `bound`: what no strategy could pass on that score.")
 @click.option("--device", default="auto", show_default=True, help="Where learners with no model are trained.")
 @click.option("--reuse", is_flag=True, help="Trust the stored runs of plugins whose reads DDS cannot watch.")
 def run(

@@ -37,7 +37,7 @@ def show(results: Results) -> None:
         if len(results.settings) > 1 or setting.changes:
             click.secho(setting.label, bold=True)
         if setting.strategies:
-            click.echo(_aligned([_row(setting, label) for label in setting.strategies]) + "\n")
+            click.echo(_aligned([_row(setting, label) for label in setting.rows]) + "\n")
         click.secho(setting.verdict(), bold=True)
         click.echo(" ".join(setting.scope))
     click.echo(f"\nWrote {results.folder / 'report.html'}, with runs.csv and summary.csv beside it.")
@@ -59,7 +59,7 @@ def _row(setting: Setting, label: str) -> dict[str, str]:
         row[heading] = "" if math.isnan(mean.value) else pattern.format(mean.value * factor)
         if score == setting.score:
             row["±95%"] = "" if math.isnan(mean.high) else pattern.format((mean.high - mean.value) * factor)
-            if len(setting.strategies) > 1:
+            if len(setting.rows) > 1:
                 row["against the first"] = "" if label == baseline else _gain(setting.percent(label, baseline, score))
     return row
 

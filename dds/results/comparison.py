@@ -12,6 +12,7 @@ from dds.kernel.scores import SCORES
 from dds.results import stats
 from dds.results.stats import Interval, Sample
 
+BOUND = "bound"
 _VERBS = {"served": "serves", "income": "earns"}
 _UNITS = {  # factor, suffix, decimals
     **{unit: (1, f" {unit}", 1) for unit in ("orders", "offers", "s", "km")},
@@ -24,9 +25,12 @@ class Comparison:
     """`finished` has a row per run: `strategy`, `training_seed`, `start`, `seed`, `day`, and the scores.
 
     `planned` gives each strategy's number of models (1 if it is not trained), each to play `nights` nights.
+    If it is `bounded`, the runs of the strategy `bound` are hindsight bounds on `score`, and take no part in rankings.
     """
 
-    def __init__(self, finished: Any, planned: dict[str, int], nights: int, recorded: bool, score: str) -> None:
+    def __init__(
+        self, finished: Any, planned: dict[str, int], nights: int, recorded: bool, score: str, bounded: bool = False
+    ) -> None:
         self.score, self._planned, self._nights, self._recorded = score, planned, nights, recorded
         night = finished.groupby(["start", "seed"]).ngroup().to_numpy()
         rows = {label: np.flatnonzero(finished["strategy"].to_numpy() == label) for label in planned}
@@ -44,11 +48,16 @@ class Comparison:
         self._day_count = int(days.max(initial=-1)) + 1 if recorded else 1  # generated nights are all independent
         self._units = days if self._day_count > 1 else np.arange(self._shared_count)
         self._columns: dict[str, Any] = {}
+        bounds = np.flatnonzero((finished["strategy"].to_numpy() == BOUND) & shared[night])
+        if bounded and len(bounds) == self._shared_count > 0:
+            self._rows[BOUND] = bounds
+        self.rows = list(self._rows)
+        """`strategies`, and then `bound` if every compared night has one."""
 
     @cached_property
     def runs(self) -> Any:
         """The runs that are compared: those of the nights that every strategy in `strategies` finished."""
-        return self._finished.iloc[np.concatenate([np.arange(0), *self._rows.values()])]
+        return self._finished.iloc[np.concatenate([np.arange(0), *(self._rows[each] for each in self.strategies)])]
 
     def run_count(self, strategy: str) -> int:
         return len(self._rows[strategy])
@@ -66,7 +75,7 @@ class Comparison:
 
     def unit(self, strategy: str) -> tuple[str, int]:
         """What a strategy's intervals count as independent, and how many of them there are."""
-        if self._planned[strategy] > 1:
+        if self._planned.get(strategy, 1) > 1:
             return "training seed", self._planned[strategy]
         return ("day", self._day_count) if self._day_count > 1 else ("seed", self._shared_count)
 
@@ -126,6 +135,10 @@ class Comparison:
             )
         if left_out := [label for label in self._planned if label not in self.strategies]:
             lines.append(f"Left out, with too few finished runs: {', '.join(left_out)}.")
+        if self.rows != self.strategies and (most := self.mean(BOUND, self.score).value) > 0:
+            leader = self.ranking()[0]
+            share = self.mean(leader, self.score).value / most
+            lines.append(f"No strategy can pass the bound, even with hindsight; {leader} reaches {share:.1%} of it.")
         return lines
 
     def _basis(self) -> str:
@@ -143,7 +156,7 @@ class Comparison:
                 raise InputError(f"{score} is not a score; {suggest(score, SCORES)}")
             self._columns[score] = self._finished[score].to_numpy(float)
         values = self._columns[score][self._rows[strategy]]
-        return Sample(values.reshape(self._planned[strategy], -1), self._units)
+        return Sample(values.reshape(self._planned.get(strategy, 1), -1), self._units)
 
 
 def _sign(score: str) -> int:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from dds.errors import InputError
 from dds.kernel.scores import SCORES
-from dds.results.comparison import Comparison
+from dds.results.comparison import BOUND, Comparison
 from dds.results.failures import Failure
 from dds.results.store import EARLIER, FILE, MANIFEST, Arrays, RunKey, Store
 
@@ -41,9 +41,9 @@ class Setting(Comparison):
         self.scores: list[str] = list(self.finished.columns[len(_RUN) :])
         """The names of the scores, with any that the strategies recorded."""
         nights = len(entry["starts"]) * len(entry["seeds"])
-        self.missing = nights * len(entry["strategies"]) - len(self.finished)
+        self.missing = nights * (len(entry["strategies"]) + ("bound" in entry)) - len(self.finished)
         planned = Counter(each["strategy"] for each in entry["strategies"])
-        super().__init__(self.finished, planned, nights, entry["recorded"], score)
+        super().__init__(self.finished, planned, nights, entry["recorded"], score, "bound" in entry)
 
     @property
     def scope(self) -> list[str]:
@@ -66,7 +66,8 @@ class Setting(Comparison):
 
     def _read(self, batch: int) -> Any:
         runs, scores, seeds = [], [], set(self._entry["seeds"])
-        for strategy, start in product(self._entry["strategies"], self._entry["starts"]):
+        bound = [{"strategy": BOUND, "training_seed": None, "key": self._entry.get("bound")}] * ("bound" in self._entry)
+        for strategy, start in product(self._entry["strategies"] + bound, self._entry["starts"]):
             label, training_seed, days = strategy["strategy"], strategy["training_seed"], start["days"]
             keys = start["key"], strategy["key"]
             for seed, scored in self._store.scores(*keys):
@@ -138,9 +139,7 @@ class Results:
     def summary(self) -> Any:
         """The table behind summary.csv."""
         rows = [
-            self._place(setting) | _summary_row(setting, label)
-            for setting in self.settings
-            for label in setting.strategies
+            self._place(setting) | _summary_row(setting, label) for setting in self.settings for label in setting.rows
         ]
         return pd.DataFrame(rows, columns=None if rows else ["scenario", "strategy"])
 

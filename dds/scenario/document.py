@@ -168,7 +168,9 @@ def _plain(value: Any) -> Any:
 
 def is_path(dotted: str, value: Any) -> bool:
     """Whether a key's value names a file, perhaps as `file.py:name`."""
-    return isinstance(value, str) and (dotted in PATH_KEYS or (dotted in ("forecast", "forecast.use") and ".py:" in value))
+    return isinstance(value, str) and (
+        dotted in PATH_KEYS or (dotted in ("forecast", "forecast.use") and ".py:" in value)
+    )
 
 
 def _anchored(dotted: str, value: Any, folder: Path) -> Any:

@@ -131,7 +131,9 @@ class Noisy(Forecast):
     def futures(self, view: Present, horizon_s: float, count: int, rng: np.random.Generator) -> Futures:
         drawn = self._exact.futures(view, horizon_s, count, rng)
         hour = np.minimum(drawn.arrived_s // _HOUR_S, len(self._factor) - 1).astype(np.intp)
-        factor = np.where(drawn.placed_s > view.now_s, self._factor[hour, self._area[self.city.cell_of(drawn.origin)]], 1)
+        factor = np.where(
+            drawn.placed_s > view.now_s, self._factor[hour, self._area[self.city.cell_of(drawn.origin)]], 1
+        )
         return drawn.take(np.repeat(np.arange(len(drawn)), (factor + rng.random(len(drawn))).astype(np.intp)))
 
 
@@ -139,7 +141,8 @@ class Own(Forecast):
     """A researcher's subclass of `Forecast`. If it overrides only `expected` or only `futures`, the other follows."""
 
     def __init__(self, usual: History, choice: ForecastChoice) -> None:
-        vars(self).update(vars(usual.forecast), _history=usual, _choice=choice)
+        vars(self).update(vars(usual.forecast))
+        self._history, self._choice = usual, choice
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process may not be able to import the researcher's class, so its object is made again there."""

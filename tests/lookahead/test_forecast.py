@@ -1,5 +1,6 @@
 """The forecast against the rates that generated the orders."""
 
+import pickle
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -9,6 +10,7 @@ import stories
 from made_up import layout, misled
 
 import dds
+from dds.scenario.replaced_forecast import ForecastChoice
 
 PEAK_S = 3 * 3600  # the hour from here has 24% of the night's orders
 
@@ -95,3 +97,96 @@ def test_it_learns_from_nights_of_tonights_kind_when_there_are_enough(day, days,
     history = dds.load("night-city", {"start": str(start), "orders.count": 5}).history()
     history = replace(history, starts=[start - timedelta(back) for back in range(days, 0, -1)])
     assert {night.rules.start.weekday() for night in history.forecast.nights} == weekdays
+
+
+class Eastern(dds.Forecast):
+    """It expects twice history's orders, all in the east, and leaves `futures` alone."""
+
+    def expected(self, view, horizon_s, after_s=0.0):
+        return 2 * super().expected(view, horizon_s, after_s) * (self.city.centers[:, 1] > self.city.center[1])
+
+
+class Dear(dds.Forecast):
+    """It expects only the dear orders, and leaves `expected` alone."""
+
+    def futures(self, view, horizon_s, count, rng):
+        drawn = super().futures(view, horizon_s, count, rng)
+        return drawn.take(drawn.fare > 50)
+
+
+def test_the_perfect_forecast_is_tonights_orders_with_each_booking_once():
+    night = dds.load("night-market", {"forecast": "perfect"}).night(1)
+    forecast, view = at(night, PEAK_S)
+    coming = night.orders.take((night.orders.arrived_s > PEAK_S) & (night.orders.arrived_s < PEAK_S + 3600))
+    futures = forecast.futures(view, 3600, 2, view.rng)
+    assert len(view.booked)
+    assert forecast.expected(view, 3600) == pytest.approx(len(coming) * shares(night.city, coming))
+    assert sorted(futures.due_s[futures.future == 1]) == sorted(coming.due_s)
+
+
+def test_a_run_with_the_perfect_forecast_says_that_it_cheats_and_spoils_no_other(night_city):
+    before = dds.simulate(night_city, "hotspot")
+    perfect = dds.simulate(night_city, "hotspot", forecast="perfect")
+    after = dds.simulate(perfect.night, "hotspot", forecast="history")
+    assert (perfect.scores["cheating"], "cheating" in after.scores) == (1, False)
+    assert before.orders.equals(after.orders)
+    assert not before.orders.equals(perfect.orders)
+    with pytest.raises(dds.InputError, match="live service"):
+        dds.Dispatcher(night_city.changed({"forecast": "perfect"}))
+
+
+def test_noise_has_the_stated_size_and_no_bias_and_is_fixed_by_the_night(night_city):
+    exact, view = at(night_city.night(0), PEAK_S)
+    areas, noisy = night_city.city.zones(3), night_city.changed({"forecast.noise": "40%"})
+    usual = areas.total(exact.expected(view, 3600))
+    drawn = [areas.total(noisy.night(seed).history.forecast.expected(view, 3600)) for seed in [*range(20), 0]]
+    factors = np.array(drawn)[:, usual > 0] / usual[usual > 0]
+    assert (factors.mean(), factors.std()) == pytest.approx((1, 0.4), abs=0.03)
+    assert list(factors[0]) == list(factors[-1]) != list(factors[1])
+
+
+@pytest.mark.parametrize("choice", [ForecastChoice(Eastern), ForecastChoice(Dear), ForecastChoice(noise=1)], ids=str)
+def test_futures_and_expected_agree_whichever_is_replaced(choice):
+    night = dds.load("night-market").night(0)
+    forecast, view = at(choice.given_to(night), PEAK_S)
+    futures, areas = forecast.futures(view, 3600, 300, view.rng), night.city.zones(10)
+    expected, usual = (areas.total(each.expected(view, 3600)) for each in (forecast, night.history.forecast))
+    drawn = areas.total(shares(night.city, futures)) * len(futures) / 300
+    assert np.abs(drawn - expected).sum() < 0.4 * np.abs(usual - expected).sum()
+    assert futures.due_s[-1] == view.booked.due_s[view.booked.arrived_s < PEAK_S + 3600][-1]
+
+
+@pytest.mark.parametrize("has_history", [True, False])
+def test_planners_and_forks_take_a_researchers_forecast(has_history):
+    night = dds.load("night-market", {"duration": "1 h", "orders.count": 50, "drivers.shift_start": "0 s"}).night()
+    night = night if has_history else replace(night, history=replace(night.history, starts=[]))
+    for name in ("mpc", "lookahead"):
+        own = dds.simulate(night, name, forecast=Eastern)
+        assert not own.drivers.equals(dds.simulate(night, name).drivers)
+    simulation = dds.Simulation(own.night)
+    while simulation.advance() and simulation.now_s < 1200:
+        pass
+    orders = simulation.fork().night.orders
+    assert (orders.origin[orders.placed_s > 1200, 1] > night.city.center[1] - 0.02).all()
+
+
+def test_a_forecast_file_is_found_beside_the_scenario_and_survives_a_restart(tmp_path):
+    (tmp_path / "mine.py").write_text("import dds\nclass Flat(dds.Forecast):\n  def expected(s, *_): return [1]\n")
+    (tmp_path / "city.yaml").write_text("extends: night-city\nforecast: mine.py:Flat\n")
+    scenario = dds.load(tmp_path / "city.yaml", {"forecast.noise": 0.1})
+    live = dds.Dispatcher(scenario, "mpc")
+    for _ in range(2):
+        with pytest.raises(dds.RuleError, match=r"Flat.expected must give .* each of the \d+ cells"):
+            live.decide(0, None, {"id": [1], "lat": [30.26], "lng": [120.17]})
+        live = pickle.loads(pickle.dumps(dds.Dispatcher(scenario, "mpc")))
+    with pytest.raises(dds.InputError, match=r"no subclass of dds.Forecast called Flta; choose from Flat"):
+        scenario.changed({"forecast": f"{tmp_path}/mine.py:Flta"})
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [("prefect", "write history, perfect"), ({"noise": -1}, "noise"), ({"options": {"a": 1}}, "takes no options")],
+)
+def test_a_bad_forecast_is_named(night_city, value, message):
+    with pytest.raises(dds.InputError, match=message):
+        night_city.changed({"forecast": value})
