@@ -70,7 +70,7 @@ class Revisions:
 
     def note(self, revision: Revision | None, reads: Reads) -> None:
         """Add what one run or training has read."""
-        if revision:
+        if revision and (reads.files or reads.logs or reads.written or reads.unseen or not revision.played):
             before, known = _STORED.dump_json(revision), revision.reads
             if self._remote and (there := {path for path in reads.files.keys() - reads.logs if path[-3:] != ".py"}):
                 known.unseen = f"it opened {Path(min(there)).name} on a cluster"

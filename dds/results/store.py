@@ -6,10 +6,12 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from dds.errors import InputError
@@ -197,20 +199,34 @@ class Store:
 
 
 def pack(arrays: Arrays) -> bytes:
-    """Named arrays as one deflated .npy record. A run's digest is written and read in 0.1 ms so, and in 0.4 as .npz."""
+    """Named arrays as a deflated .npy file of one record. As .npz, a digest takes 0.4 ms to write and read back."""
     arrays = {name: np.asarray(array) for name, array in arrays.items()}
-    record, buffer = np.zeros((), [(name, array.dtype, array.shape) for name, array in arrays.items()]), io.BytesIO()
-    for name, array in arrays.items():
-        record[name] = array
-    np.save(buffer, record, allow_pickle=False)
-    return zlib.compress(buffer.getvalue(), 1)
+    header = _npy_header(tuple((name, array.dtype.str, array.shape) for name, array in arrays.items()))
+    return zlib.compress(b"".join([header, *(array.tobytes() for array in arrays.values())]), 1)
 
 
 def unpack(packed: bytes | None) -> Arrays | None:
     if packed is None:
         return None
-    record = np.load(io.BytesIO(zlib.decompress(packed)), allow_pickle=False)
-    return {name: record[name] for name in record.dtype.names}
+    content = bytearray(zlib.decompress(packed))
+    start = content.index(b"\n", npy.MAGIC_LEN + 2) + 1  # the header's text follows two bytes with its length
+    record = np.ndarray((), _npy_dtype(bytes(content[:start])), content, start)
+    return {name: record[name] for name in record.dtype.names or ()}
+
+
+@lru_cache(maxsize=64)  # a setting's runs share a header, which takes longer to write or parse than their arrays
+def _npy_header(fields: tuple[Any, ...]) -> bytes:
+    buffer = io.BytesIO()
+    npy.write_array_header_1_0(buffer, {"descr": list(fields), "fortran_order": False, "shape": ()})
+    return buffer.getvalue()
+
+
+@lru_cache(maxsize=64)
+def _npy_dtype(header: bytes) -> np.dtype[Any]:
+    dtype: np.dtype[Any] = npy.read_array_header_1_0(io.BytesIO(header[npy.MAGIC_LEN :]))[2]
+    if dtype.hasobject:
+        raise InputError("a stored array holds objects, so DDS did not write it")
+    return dtype
 
 
 def _connect(path: Path | None) -> sqlite3.Connection:

@@ -1,9 +1,11 @@
 """A results folder loses no batch, repeats any, and mends itself."""
 
+import io
 import json
 import shlex
 import shutil
 import sqlite3
+import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -128,7 +130,7 @@ def test_a_damaged_description_is_written_again(played):
 )
 def test_packed_arrays_come_back_as_they_were(named):
     back = unpack(pack(named))
-    assert list(back) == list(named)
+    assert list(back) == list(named) == list(np.load(io.BytesIO(zlib.decompress(pack(named)))).dtype.names)
     for name, array in named.items():
         np.testing.assert_array_equal(back[name], array, strict=True)
 
