@@ -30,7 +30,7 @@ from dds.user_code.file_reads import file_digest
 from dds.user_code.importing import UserFile
 from dds.version import VERSION
 
-_NOT_PLAYED = {"name", "description", "strategies", "seeds", "sweep"}
+_NOT_PLAYED = {"name", "description", "strategies", "seeds", "sweep", "uncertain"}
 _NOT_SIMULATOR = {"cli", "report", "strategies", "scenarios"}
 
 

@@ -236,6 +236,7 @@ class Settings(Section):
     strategies: Annotated[list[Any], OneOrMore] = Field(default_factory=list)
     seeds: Any = None
     sweep: dict[str, Annotated[list[Any], OneOrMore, Field(min_length=1)]] = Field(default_factory=dict)
+    uncertain: list[dict[str, Any]] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
