@@ -1,6 +1,5 @@
 """A scenario as it was written: plain YAML values that remember their file and line."""
 
-import copy
 import glob
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -48,7 +47,7 @@ class Document:
 
     def extended(self, child: "Document") -> "Document":
         """Lay `child` over this: mappings merge key by key, lists and curves replace, and null removes."""
-        values = copy.deepcopy(self.values)
+        values = dict(self.values)  # what is left as it is stays shared, so nothing may change it in place
         for name, generating in GENERATING.items():
             old, new = values.get(name), child.values.get(name)
             if isinstance(old, dict) and isinstance(new, dict):

@@ -5,6 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
+
 from dds.arrays import Points
 from dds.errors import InputError
 from dds.records.cache import once
@@ -23,17 +25,15 @@ def build_city(settings: Settings, points: Points | None = None) -> City:
     """The city that `settings.city` states, or else the area that the recorded `points` cover."""
     stated, detour = settings.city, settings.travel.detour
     circle = (stated.center, stated.radius_km) if stated.center and stated.radius_km else None
-    cells: list[int] = []
+    cells: tuple[int, ...] = ()
     if circle:
-        cells = cells_in_circle(*circle, stated.resolution)
+        cells = _cells_in(circle, stated.resolution)
     elif not (stated.boundary or stated.roads):
-        from dds.space.area import cells_covering
-
         assert points is not None
-        cells = cells_covering(points, stated.resolution)
+        cells = _cells_covering(points.astype(float).tobytes(), stated.resolution)
     if not (stated.boundary or stated.blocked or stated.roads):
-        return City(cells, Travel(detour))
-    return _mapped(_read_maps(stated), tuple(cells), circle, stated.resolution, 1.0 if stated.roads else detour)
+        return _unmapped(cells, detour)
+    return _mapped(_read_maps(stated), cells, circle, stated.resolution, 1.0 if stated.roads else detour)
 
 
 def _read_maps(stated: CitySettings) -> "Maps":
@@ -55,7 +55,27 @@ def _read(key: str, read: Callable[[Path], T], path: Path | None) -> T | None:
         raise InputError(f"city.{key}: {error}") from None
 
 
-@lru_cache(maxsize=2)  # the settings of a sweep share a city, and its tables are too large to keep many
+# The settings of a sweep, a search or a fit share a city, which takes far longer to build than the rest of a scenario.
+
+
+@lru_cache(maxsize=8)
+def _cells_in(circle: "Circle", resolution: int) -> tuple[int, ...]:
+    return tuple(cells_in_circle(*circle, resolution))
+
+
+@lru_cache(maxsize=2)
+def _cells_covering(points: bytes, resolution: int) -> tuple[int, ...]:
+    from dds.space.area import cells_covering
+
+    return tuple(cells_covering(np.frombuffer(points).reshape(-1, 2).copy(), resolution))
+
+
+@lru_cache(maxsize=8)
+def _unmapped(cells: tuple[int, ...], detour: float) -> City:
+    return City(cells, Travel(detour))
+
+
+@lru_cache(maxsize=2)  # its tables are too large to keep many
 def _mapped(maps: "Maps", cells: tuple[int, ...], circle: "Circle | None", resolution: int, detour: float) -> City:
     from dds.space.mapped import mapped_city
 
