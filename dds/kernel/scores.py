@@ -8,8 +8,11 @@ import numpy as np
 
 from dds.arrays import Floats, Ints
 
-RUN_COLUMNS = ("setting", "strategy", "start", "seed", "train_seed", "trace")
-"""What names a run in a table, beside its scores."""
+RUN_COLUMNS = (
+    *("scenario", "version", "strategy", "training_seed", "start", "seed", "day", "start_key", "strategy_key", "trace"),
+    *("baseline", "runs", "unit", "units"),
+)
+"""The columns of the tables of a batch that are no scores, and so cannot be recorded."""
 
 
 class Score(NamedTuple):

@@ -13,13 +13,12 @@ from typing import Any
 import pandas as pd
 
 from dds.errors import InputError
-from dds.kernel.scores import SCORES
+from dds.kernel.scores import RUN_COLUMNS, SCORES
 from dds.results.comparison import BOUND, Comparison
 from dds.results.failures import Failure
 from dds.results.store import EARLIER, FILE, MANIFEST, Arrays, RunKey, Store
 
 _RUN = ("strategy", "training_seed", "start", "seed", "day", "start_key", "strategy_key")
-_NOT_SCORES = {*_RUN, "scenario", "trace", "baseline", "runs", "unit", "units"}
 
 
 class Setting(Comparison):
@@ -83,9 +82,7 @@ class Setting(Comparison):
         rows = [
             (*run, *(scored.get(name, math.nan) for name in names)) for run, scored in zip(runs, scores, strict=True)
         ]
-        return pd.DataFrame(
-            rows, columns=[*_RUN, *(f"recorded.{name}" if name in _NOT_SCORES else name for name in names)]
-        )
+        return pd.DataFrame(rows, columns=[*_RUN, *names])
 
 
 class Results:
@@ -147,7 +144,7 @@ class Results:
         return {"scenario": setting.scenario} | {self._column(key): setting.changes.get(key) for key in self.swept}
 
     def _column(self, swept: str) -> str:
-        return f"sweep.{swept}" if swept in _RUN or swept in self.scores else swept
+        return f"sweep.{swept}" if swept in RUN_COLUMNS or swept in self.scores else swept
 
 
 def _summary_row(setting: Setting, label: str) -> dict[str, Any]:

@@ -130,14 +130,32 @@ def test_each_option_of_an_entry_goes_to_the_half_that_has_it(run):
 def test_any_score_ranks_and_a_strategys_own_numbers_become_columns(run):
     write(
         "center.py",
-        CENTER.replace("        return dds", "        self.record(sent=self.count, day=1)\n        return dds"),
+        CENTER.replace("        return dds", "        self.record(sent=self.count)\n        return dds"),
     )
     printed = run("town.yaml", "-s", "center.py", "-s", "stay", "--seeds", "3", "--score", "empty_km").stdout
     best = table().groupby("strategy")["empty_km"].mean().idxmin()
     assert re.search(rf"{best} is [\d.]+% below \S+ in empty km per driver", printed)
-    assert list(table().columns[4:]) == [*SCORES, "sent", "recorded.day"]
+    assert list(table().columns[4:]) == [*SCORES, "sent"]
     assert table()["sent"].fillna(0).tolist() == [3, 3, 3, 0, 0, 0]
     assert table("summary")["sent"][0] == 3
+
+
+def test_no_column_of_the_tables_can_be_recorded(run):
+    run("town.yaml", "-s", "toy.py", "--seeds", "1", "--trace")
+    results = Results.open("results")
+    columns = {*table(), *table("summary"), *results.settings[0].finished}
+    for name in columns - {name for name in columns if name.endswith(("_diff", "_pct", "_low", "_high"))}:
+        with pytest.raises(dds.RuleError, match=f"{name} is a column of the results already"):
+            dds.Strategy().record(**{name: 1})
+
+
+def test_the_settings_of_a_sweep_share_their_city(town):
+    write("trips.csv", trips([1]))
+    for name in (town, write("day.yaml", "orders: {file: trips.csv}\ndrivers: {count: 2}")):
+        scenario = dds.load(name)
+        assert scenario.changed({"drivers.count": 9}).city is scenario.city
+        assert scenario.changed({"travel.detour": 2}).city.travel.factor == 2
+        assert scenario.document.values == dds.load(name).document.values
 
 
 def test_a_long_sweep_shows_progress_before_its_settings_are_all_checked(run, monkeypatch):
