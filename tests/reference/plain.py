@@ -68,6 +68,7 @@ class Order:
     destination: tuple
     trip_km: float
     recorded_s: float | None
+    handover_s: float  # at the pickup; 0 where the recorded duration holds it
     fare: float
     patience_s: float
     cancel_draw: float
@@ -114,7 +115,7 @@ class Offer:
         self.pickup_s = self.pickup_km / (driver.shift["kmh"] * rules.factor(rules.empty_traffic, now_s)) * 3600
         self.picked_up_s = on_clock(now_s + self.pickup_s)
         self.quoted_s = max(self.picked_up_s - order.due_s, 0)
-        self.trip_start_s = max(self.picked_up_s, order.due_s) + rules.pickup_handover_s
+        self.trip_start_s = max(self.picked_up_s, order.due_s) + order.handover_s
         loaded_kmh = rules.loaded_kmh * rules.factor(rules.loaded_traffic, self.trip_start_s)
         trip_s = order.trip_km / loaded_kmh * 3600 if order.recorded_s is None else order.recorded_s
         self.dropped_off_s = on_clock(self.trip_start_s + trip_s)
@@ -177,9 +178,7 @@ def read_orders(rules, rows):
     for row in rows:
         origin = row["origin_lat"], row["origin_lng"]
         destination = row["destination_lat"], row["destination_lng"]
-        trip_km, trip_s, fare = km(origin, destination) * rules.detour, row["trip_s"], row["fare"]
-        if trip_s is not None and not 0 < trip_s <= 3 * 3600:
-            trip_s = None
+        trip_km, fare = km(origin, destination) * rules.detour, row["fare"]
         if fare is None or fare < 0:
             fare = rules.base + rules.per_km * max(trip_km - rules.included_km, 0)
         placed_s = row["time"]
@@ -187,9 +186,20 @@ def read_orders(rules, rows):
         if 0 <= due_s < rules.duration_s and km(origin, rules.center) <= rules.city_km:
             times = placed_s, due_s, max(placed_s, due_s - rules.release_s, 0)
             patience_s = math.inf if row["patience_s"] is None else row["patience_s"]
+            trip = origin, destination, trip_km, *recorded_duration(rules, row)
             draws = row["cancel_draw"], row["decline_draws"]
-            orders.append(Order(row["id"], *times, origin, destination, trip_km, trip_s, fare, patience_s, *draws))
+            orders.append(Order(row["id"], *times, *trip, fare, patience_s, *draws))
     return sorted(orders, key=lambda order: order.arrived_s)
+
+
+def recorded_duration(rules, row):
+    """The trip's recorded time or None, and the handover that is still to come before it."""
+    trip_s, handover_s = row.get("trip_s"), rules.pickup_handover_s
+    if row.get("dropoff_time") is not None:
+        trip_s = row["dropoff_time"] - row.get("pickup_time", row["time"])
+        handover_s = handover_s if "pickup_time" in row else 0
+    usable = trip_s is not None and 0 < trip_s <= 3 * 3600
+    return (trip_s, handover_s) if usable else (None, rules.pickup_handover_s)
 
 
 def read_drivers(rules, rows):

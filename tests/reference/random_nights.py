@@ -14,6 +14,7 @@ START = datetime(2024, 6, 7, 23, 50)
 CENTERS = [(30.26, 120.17), (39.10, 122.30), (-16.8, 179.999), (64.1, -21.9)]  # with a pentagon and longitude 180
 MARKET = ["bookings", "declines", "cancelling", "handovers", "traffic", "patience", "pay"]
 
+# Bookings reach DDS through a generator, which refuses the bad values that the reader of files passes over.
 GENERATOR = """
 import pandas as pd
 
@@ -52,6 +53,7 @@ class RandomNight:
         )
         self.switch_on(self.rules)
         self.patience = rng.choice(["4 min", curve_text(self.curve(least=2))]) if "patience" in market else "unlimited"
+        self.timed_from = None if "bookings" in market else rng.choice([None, "order", "order", "pickup"])
         self.places = [self.point() for _ in range(5)]
         self.orders = [self.order(row) for row in range(rng.randint(12, 40))]
         self.drivers = [shift for row in range(rng.randint(1, 7)) for shift in self.shifts(row)]
@@ -113,10 +115,18 @@ class RandomNight:
             "due_time": time_s if booked else None,
             **dict(zip(["origin_lat", "origin_lng"], origin, strict=True)),
             **dict(zip(["destination_lat", "destination_lng"], destination, strict=True)),
-            "trip_s": rng.choice([None, None, None, 0, 20_000, *(self.time_s(1, 6) for _ in range(6))]),
+            **self.duration(time_s),
             "fare": rng.choice([None, -5, 0, 12.5, 20, 31.25, 40]),
             "patience_s": rng.choice([None, None, 0, self.rules.max_wait_s, self.time_s(0, 12), self.time_s(0, 12)]),
         }
+
+    def duration(self, time_s):
+        """The columns that record a trip's duration: a number, or the times at which it began and ended."""
+        trip_s = self.rng.choice([None, None, None, 0, 20_000, *(self.time_s(1, 6) for _ in range(6))])
+        if not self.timed_from:
+            return {"trip_s": trip_s}
+        began = {"pickup_time": time_s + self.time_s(1, 6)} if self.timed_from == "pickup" else {}
+        return began | {"dropoff_time": None if trip_s is None else began.get("pickup_time", time_s) + trip_s}
 
     def shifts(self, row):
         rng, start_s = self.rng, self.time_s(-5, 25)
@@ -221,5 +231,5 @@ def write_rows(path, rows):
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()
         for row in rows:
-            times = [key for key in ("time", "due_time", "start", "end") if row.get(key) is not None]
+            times = [key for key in row if key.endswith(("time", "start", "end")) and row[key] is not None]
             writer.writerow(row | {key: START + timedelta(seconds=row[key]) for key in times})

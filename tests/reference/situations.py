@@ -58,11 +58,12 @@ def of_job(rules, job, driver):
         "driver late for a booking": served and booked and job.picked_up_s > job.due_s,
         "served later than promised": served and job.quoted_s > rules.promise_s,
         "served just as promised": served and job.quoted_s == rules.promise_s,
-        "both handovers": served and rules.pickup_handover_s and rules.dropoff_handover_s,
+        "both handovers": served and job.handover_s and rules.dropoff_handover_s,
+        "a recorded duration holds the handover": served and job.handover_s < rules.pickup_handover_s,
         "traffic changes on the way to a pickup": served
         and changes(rules.empty_traffic, job.matched_s, job.picked_up_s),
         "traffic changes in the handover": timed
-        and changes(rules.loaded_traffic, job.trip_start_s - rules.pickup_handover_s, job.trip_start_s),
+        and changes(rules.loaded_traffic, job.trip_start_s - job.handover_s, job.trip_start_s),
         "traffic changes on a trip": timed and changes(rules.loaded_traffic, job.trip_start_s, job.dropped_off_s),
         "recorded duration in traffic": served
         and job.recorded_s
