@@ -178,17 +178,23 @@ def read_orders(rules, rows):
     for row in rows:
         origin = row["origin_lat"], row["origin_lng"]
         destination = row["destination_lat"], row["destination_lng"]
+        placed_s = row["time"]
+        due_s = placed_s if row["due_time"] is None else max(row["due_time"], placed_s)
+        arrived_s = max(placed_s, due_s - rules.release_s, 0)
+        if not 0 <= due_s < rules.duration_s or km(origin, rules.center) > rules.city_km:
+            continue
+        if row["cancel_time"] is not None:
+            if row["cancel_time"] < arrived_s:
+                continue
+            shown_s = max(row["cancel_time"] - due_s, 0)
+            row = row | {"patience_s": shown_s, "fare": None, "trip_s": None, "dropoff_time": None}
         trip_km, fare = km(origin, destination) * rules.detour, row["fare"]
         if fare is None or fare < 0:
             fare = rules.base + rules.per_km * max(trip_km - rules.included_km, 0)
-        placed_s = row["time"]
-        due_s = placed_s if row["due_time"] is None else max(row["due_time"], placed_s)
-        if 0 <= due_s < rules.duration_s and km(origin, rules.center) <= rules.city_km:
-            times = placed_s, due_s, max(placed_s, due_s - rules.release_s, 0)
-            patience_s = math.inf if row["patience_s"] is None else row["patience_s"]
-            trip = origin, destination, trip_km, *recorded_duration(rules, row)
-            draws = row["cancel_draw"], row["decline_draws"]
-            orders.append(Order(row["id"], *times, *trip, fare, patience_s, *draws))
+        patience_s = math.inf if row["patience_s"] is None else row["patience_s"]
+        trip = origin, destination, trip_km, *recorded_duration(rules, row)
+        draws = row["cancel_draw"], row["decline_draws"]
+        orders.append(Order(row["id"], placed_s, due_s, arrived_s, *trip, fare, patience_s, *draws))
     return sorted(orders, key=lambda order: order.arrived_s)
 
 
@@ -196,8 +202,9 @@ def recorded_duration(rules, row):
     """The trip's recorded time or None, and the handover that is still to come before it."""
     trip_s, handover_s = row.get("trip_s"), rules.pickup_handover_s
     if row.get("dropoff_time") is not None:
-        trip_s = row["dropoff_time"] - row.get("pickup_time", row["time"])
-        handover_s = handover_s if "pickup_time" in row else 0
+        began = next(column for column in ("pickup_time", "driver_arrival_time", "time") if column in row)
+        trip_s = row["dropoff_time"] - row[began]
+        handover_s = handover_s if began == "pickup_time" else 0
     usable = trip_s is not None and 0 < trip_s <= 3 * 3600
     return (trip_s, handover_s) if usable else (None, rules.pickup_handover_s)
 

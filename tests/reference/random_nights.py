@@ -14,15 +14,6 @@ START = datetime(2024, 6, 7, 23, 50)
 CENTERS = [(30.26, 120.17), (39.10, 122.30), (-16.8, 179.999), (64.1, -21.9)]  # with a pentagon and longitude 180
 MARKET = ["bookings", "declines", "cancelling", "handovers", "traffic", "patience", "pay"]
 
-# Bookings reach DDS through a generator, which refuses the bad values that the reader of files passes over.
-GENERATOR = """
-import pandas as pd
-
-def listed(city, duration_s, rng, rows):
-    table = pd.DataFrame(rows).astype({name: float for name in rows[0] if name != "id"})
-    return table.assign(trip_s=table.trip_s.mask(~table.trip_s.between(1, 10800)), fare=table.fare.mask(table.fare < 0))
-"""
-
 
 class RandomNight:
     """Half of its times fall exactly on decisions, and half of its points on a few shared places.
@@ -53,7 +44,9 @@ class RandomNight:
         )
         self.switch_on(self.rules)
         self.patience = rng.choice(["4 min", curve_text(self.curve(least=2))]) if "patience" in market else "unlimited"
-        self.timed_from = None if "bookings" in market else rng.choice([None, "order", "order", "pickup"])
+        self.timed_from = rng.choice(
+            [None, "pickup_time", "driver_arrival_time", None if "bookings" in market else "time"]
+        )
         self.places = [self.point() for _ in range(5)]
         self.orders = [self.order(row) for row in range(rng.randint(12, 40))]
         self.drivers = [shift for row in range(rng.randint(1, 7)) for shift in self.shifts(row)]
@@ -109,24 +102,31 @@ class RandomNight:
         destination = origin if rng.random() < 0.1 else self.place(outside=0.04)
         time_s = self.time_s(-1, 51) if row else 7
         booked = "bookings" in self.market and row and rng.random() < 0.5
-        return {
+        placed_s = time_s - self.time_s(-2, 20) if booked else time_s
+        columns = {
             "id": f"o{row}",
-            "time": time_s - self.time_s(-2, 20) if booked else time_s,
+            "time": placed_s,
             "due_time": time_s if booked else None,
             **dict(zip(["origin_lat", "origin_lng"], origin, strict=True)),
             **dict(zip(["destination_lat", "destination_lng"], destination, strict=True)),
-            **self.duration(time_s),
+            **self.duration(max(placed_s, time_s)),
             "fare": rng.choice([None, -5, 0, 12.5, 20, 31.25, 40]),
             "patience_s": rng.choice([None, None, 0, self.rules.max_wait_s, self.time_s(0, 12), self.time_s(0, 12)]),
+            "status": "served",
+            "cancel_time": None,
         }
+        if booked and rng.random() < 0.2:
+            columns |= dict.fromkeys(columns.keys() & {"driver_arrival_time", "pickup_time", "dropoff_time"})
+            columns |= {"status": "cancelled", "cancel_time": placed_s + self.time_s(0, 20), "patience_s": None}
+        return columns
 
-    def duration(self, time_s):
+    def duration(self, due_s):
         """The columns that record a trip's duration: a number, or the times at which it began and ended."""
         trip_s = self.rng.choice([None, None, None, 0, 20_000, *(self.time_s(1, 6) for _ in range(6))])
         if not self.timed_from:
             return {"trip_s": trip_s}
-        began = {"pickup_time": time_s + self.time_s(1, 6)} if self.timed_from == "pickup" else {}
-        return began | {"dropoff_time": None if trip_s is None else began.get("pickup_time", time_s) + trip_s}
+        began_s = due_s if self.timed_from == "time" else due_s + self.time_s(1, 6)
+        return {self.timed_from: began_s, "dropoff_time": None if trip_s is None else began_s + trip_s}
 
     def shifts(self, row):
         rng, start_s = self.rng, self.time_s(-5, 25)
@@ -157,12 +157,7 @@ class RandomNight:
     def load(self, folder):
         rules = self.rules
         write_rows(folder / "drivers.csv", self.drivers)
-        if "bookings" in self.market:
-            (folder / "demand.py").write_text(GENERATOR)
-            source = {"generator": "demand.py:listed", "options": {"rows": self.orders}}
-        else:
-            write_rows(folder / "orders.csv", self.orders)
-            source = {"file": "orders.csv"}
+        write_rows(folder / "orders.csv", self.orders)
         own_curves = {name: {"decline": curve_text(curve)} for name, curve in rules.decline_by_group.items()}
         keys = {
             "start": str(START),
@@ -180,7 +175,8 @@ class RandomNight:
             },
             "fare": {"base": rules.base, "included": f"{rules.included_km} km", "per_km": rules.per_km},
             "orders": {
-                **source,
+                "file": "orders.csv",
+                "columns": {name: name for name in self.orders[0]},  # the values are too wild to be told apart
                 "patience": self.patience,
                 "max_wait": f"{rules.max_wait_s} s",
                 "cancel_after_match": curve_text(rules.cancel),

@@ -6,6 +6,11 @@ from reference import plain, plain_scores
 def situations(play):
     """Pairs of a situation's name and whether it came up, for each order, job, move and driver."""
     rules = play.rules
+    kept = {order.id for order in play.orders}
+    for row in play.night.orders:
+        if row["cancel_time"] is not None and 0 <= row["time"] < row["due_time"] < rules.duration_s:
+            yield "booking cancelled before it arrived", row["cancel_time"] < row["due_time"] - rules.release_s
+            yield "booking cancelled before it was due", row["id"] in kept and row["cancel_time"] < row["due_time"]
     for order in play.orders:
         yield from of_order(rules, order).items()
     for driver in play.drivers:
@@ -52,7 +57,7 @@ def of_job(rules, job, driver):
         "cancelled at a later decision": cancelled
         and job.gave_up_s > job.matched_s
         and not job.gave_up_s % rules.step_s,
-        "cancelled before it was due": cancelled and job.gave_up_s < job.due_s,
+        "cancelled after a match, before it was due": cancelled and job.gave_up_s < job.due_s,
         "cancelled after the shift's end": cancelled and during("end"),
         "driver early for a booking": served and job.picked_up_s < job.due_s,
         "driver late for a booking": served and booked and job.picked_up_s > job.due_s,
