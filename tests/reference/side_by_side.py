@@ -1,7 +1,12 @@
 """One strategy, written once for each simulator. Both note what they are shown at each decision."""
 
+import contextlib
 import dataclasses
+import functools
+import itertools
 import random
+import tempfile
+from pathlib import Path
 
 import numpy as np
 from reference import plain, plain_matching
@@ -11,25 +16,32 @@ import dds
 from dds.kernel.rules import decline_draw
 
 
-def play(seed, insist, moving, folder):
-    """Play a random night in both simulators: the plain play, DDS's result, and what DDS showed its strategy.
-
-    Of six seeds, two have every rule on, three a mix and one none. With the AB-circle and no moves DDS plays the
-    built-in `stay`, which notes nothing.
-    """
-    rng = random.Random(f"{seed} {insist} {moving}")
+@functools.cache
+def random_night(seed, attempt):
+    """A night, and the same as DDS loads it. Of six seeds, two have every rule on, three a mix and one none."""
+    rng = random.Random(f"{seed} {attempt}")
     mix = rng.sample(MARKET, rng.randint(1, len(MARKET) - 1))
-    while True:
-        night = RandomNight(rng, [MARKET, MARKET, mix, mix, mix, []][seed % 6])
-        drawn = night.load(folder).night(seed)
-        try:
+    night = RandomNight(rng, [MARKET, MARKET, mix, mix, mix, []][seed % 6])
+    with tempfile.TemporaryDirectory() as folder:
+        return night, night.load(Path(folder)).night(seed)
+
+
+@functools.cache
+def play(seed, matcher, moves):
+    """Play the seed's first night without a tie: the plain play, DDS's result, and what DDS showed its strategy.
+
+    With the AB-circle and no moves DDS plays the built-in `stay`, which notes nothing.
+    """
+    insist, moving = matcher == "insist", moves == "moving"
+    for attempt in itertools.count():
+        night, drawn = random_night(seed, attempt)
+        with contextlib.suppress(plain.TieError):
             expected = PlainPlay(night, with_draws(night, drawn), insist, moving)
-        except plain.TieError:
-            continue
-        if not insist and not moving:
-            return expected, dds.simulate(drawn, "stay"), None
-        seen = {}
-        return expected, dds.simulate(drawn, watcher(night, insist, moving, seen)), seen
+            break
+    if not insist and not moving:
+        return expected, dds.simulate(drawn, "stay"), None
+    seen = {}
+    return expected, dds.simulate(drawn, watcher(night, insist, moving, seen)), seen
 
 
 def decline_draws(drawn, order_row):
