@@ -148,7 +148,7 @@ def _is_users_doing(event: str, frame: FrameType | None) -> bool:
         if not frame.f_globals.get("__name__", "").startswith(("ctypes", "numpy.ctypeslib")):
             return is_users(frame.f_code.co_filename)
         frame = frame.f_back
-    while frame:
+    while frame and not is_users(frame.f_code.co_filename):  # beyond the user's code lies whatever hosts DDS
         code = frame.f_code
         if code.co_name == "<module>" and is_installed(code.co_filename) and frame.f_globals["__name__"] != "__main__":
             return False
