@@ -8,7 +8,7 @@ from itertools import product
 
 from dds.analysis.bound import BOUNDED_SCORES, bound
 from dds.batch import keys
-from dds.batch.plan import PlannedSetting, shared_scenarios
+from dds.batch.plan import PlannedSetting, shared_scenario
 from dds.batch.playing import Runs
 from dds.batch.pool import Job, Pool
 from dds.batch.progress import Progress
@@ -45,14 +45,15 @@ class Bounds:
         store, lacking, seen = self.runs.store, dict[PlannedSetting, list[tuple[RunKey, datetime]]](), set[RunKey]()
         for setting in self.runs.plan:
             own_key = self.key(setting)
-            stored = {start: store.seeds(setting.start_key(start), own_key) for start in setting.scenario.starts}
-            for start, seed in product(stored, setting.experiment.seeds):
+            stored = {start: store.seeds(setting.start_key(start), own_key) for start in setting.starts}
+            for start, seed in product(stored, setting.seeds):
                 if seed not in stored[start] and (key := RunKey(setting.start_key(start), own_key, seed)) not in seen:
                     seen.add(key)
                     lacking.setdefault(setting, []).append((key, start))
 
         def jobs() -> Iterator[tuple[tuple[RunKey, Revision | None], Job]]:
-            for setting, scenario in zip(lacking, shared_scenarios(lacking), strict=True):
+            for setting in lacking:
+                scenario = shared_scenario(setting)
                 for key, start in lacking[setting]:
                     yield (key, self._revision(setting)), Job(_bound, (scenario,), (start, key.seed, self._score))
 

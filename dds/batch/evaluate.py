@@ -36,6 +36,8 @@ def evaluate(
     device: str = "auto",
     reuse: bool = False,
     bound: str | None = None,
+    score: str | None = None,
+    uncertain: bool = True,
 ) -> Any:
     """Play every strategy on the same nights, and return the DataFrame behind runs.csv.
 
@@ -43,7 +45,8 @@ def evaluate(
     labels to them. It and `seeds` default to the scenario's own. Runs are played on all cores, or with `jobs=1`
     in this process. Nothing is written unless `out` names a folder, which is then that of `dds run`, and resumes.
     If runs fail, the rest finish and `RunsFailed` is raised. `bound` names a score, and adds its hindsight bound
-    on each night as the strategy `bound`.
+    on each night as the strategy `bound`. The folder's verdict ranks by `score`, and is tried again under the
+    scenario's `uncertain` versions; `dds.Results` reads both back.
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs is a number of processes from 1, not {jobs}")
@@ -54,8 +57,10 @@ def evaluate(
     sources = [scenario] if isinstance(scenario, str) or not isinstance(scenario, Sequence) else scenario
     progress = Progress(shown=bool(sys.stderr and sys.stderr.isatty()))
     compile_if_new(progress.say)
-    plan = make_plan(sources, _listed(strategies), seeds, sweep, stored=out is not None, progress=progress)
-    score = bound if isinstance(bound, str) else "served"
+    plan = make_plan(sources, _listed(strategies), seeds, sweep, out is not None, progress, uncertain)
+    if isinstance(bound, str) and score not in (None, bound):
+        raise InputError(f"the bound is on the score that ranks, so bound={bound!r} cannot go with score={score!r}")
+    score = bound if isinstance(bound, str) else score or "served"
     options = Options(None if out is None else Path(out), timeout_s, trace, score, device, reuse, bool(bound))
     with Pool() if jobs == 1 and not (timeout_s or cluster) else open_pool(progress, jobs, cluster) as pool:
         results = run_batch(plan, pool, options, progress)

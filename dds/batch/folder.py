@@ -14,7 +14,7 @@ from dds.files import write_atomically
 from dds.results import store
 from dds.results.store import EARLIER, MANIFEST, RunKey, Store
 
-OUTPUTS = (MANIFEST, "runs.csv", "summary.csv", "failures.csv", "report.html")
+OUTPUTS = (MANIFEST, "runs.csv", "summary.csv", "uncertain.csv", "failures.csv", "report.html")
 """The files that describe one batch."""
 TRACE_TABLES = ("orders", "drivers")
 

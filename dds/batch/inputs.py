@@ -12,9 +12,11 @@ from ruamel.yaml import YAML
 
 from dds.batch import keys
 from dds.batch.folder import Folder
+from dds.batch.manifest import plain
 from dds.batch.plan import Experiment
 from dds.batch.playing import Runs
 from dds.batch.strategy_entries import Entry
+from dds.batch.uncertain import versions_in
 from dds.files import resolved, slug
 from dds.kernel.strategy import Strategy
 from dds.plugins.find import option_text
@@ -49,9 +51,12 @@ class _Writer:
     def write(self, identity: str) -> dict[str, Any]:
         experiment, seeds = self._experiment, self._experiment.seeds
         objects = [spec for spec in experiment.strategies if any(isinstance(h.source, Strategy) for h in spec.halves)]
-        values = self._with_paths("", _plain(experiment.document.values | {"sweep": experiment.sweep})) | {
+        asked: dict[str, Any] = {"sweep": experiment.sweep}
+        if versions := versions_in(experiment.document, [s for s in experiment.strategies if s not in objects]):
+            asked["uncertain"] = [version.changes for version in versions]
+        values = self._with_paths("", plain(experiment.document.values | asked)) | {
             "name": experiment.name,
-            "strategies": _plain([self._entry(spec) for spec in experiment.strategies if spec not in objects]),
+            "strategies": plain([self._entry(spec) for spec in experiment.strategies if spec not in objects]),
             "seeds": f"{seeds[0]}..{seeds[-1]}" if seeds[-1] - seeds[0] < len(seeds) else seeds,
         }
         text, yaml = io.BytesIO(), YAML(typ="safe", pure=True)
@@ -113,8 +118,3 @@ class _Writer:
         self._folder.write(f"{INPUTS}/{name}", content)
         self._copies.add(f"{INPUTS}/{name}")
         return name
-
-
-def _plain(value: Any) -> Any:
-    """What was given in Python, as YAML can hold it."""
-    return json.loads(json.dumps(value, default=lambda each: each.tolist() if hasattr(each, "tolist") else str(each)))

@@ -72,6 +72,9 @@ def of_scenario(scenario: Scenario) -> str:
         values["forecast"]["use"] = [scenario.forecast.use, _of_code(forecast.code)]
     values["forecast"]["options"] = _with_files(values["forecast"]["options"])
     values["orders"]["options"] = _with_files(values["orders"]["options"])
+    told, rules = (each(scenario.starts[0]) for each in (scenario.believed_rules, scenario.rules))
+    if told is not rules:  # it is a version
+        values["believed"] = [told.cancel_after_match, told.decline_by_group]
     return fingerprint(values)
 
 

@@ -29,7 +29,7 @@ def describe(runs: Runs, score: str, progress: Progress, bounds: Bounds | None =
     settings, maps = [], dict[str, int]()
     with progress.counting("Describing settings", len(runs.plan)) as advance:
         for setting in runs.plan:
-            settings.append(entry := _setting(setting, runs))
+            settings.append(entry := describe_setting(setting, runs))
             if bounds:
                 entry["bound"] = bounds.key(setting)
             if runs.folder:
@@ -41,12 +41,12 @@ def describe(runs: Runs, score: str, progress: Progress, bounds: Bounds | None =
 
 def identity(manifest: dict[str, Any], trace: bool) -> str:
     """Batches with the same identity have the same tables, so the later one resumes the earlier."""
-    shown = "label", "description", "seeds", "starts", "strategies", "bound"
+    shown = "label", "description", "seeds", "starts", "strategies", "bound", "uncertain"
     settings = [[each.get(key) for key in shown] for each in manifest["settings"]]
     return keys.fingerprint(manifest["score"], trace, settings)
 
 
-def _setting(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:
+def describe_setting(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:
     scenario = setting.scenario
     return {
         "scenario": setting.experiment.name,
@@ -57,8 +57,17 @@ def _setting(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:
         "dirt": list(map(str, scenario.dirt)),
         "notes": scenario.notes,
         "recorded": bool(scenario.settings.orders.file),
-        "seeds": setting.experiment.seeds,
-        "starts": [_start(setting, start) for start in scenario.starts],
+        "assumes_cancelling": "cancel_after_match" not in scenario.settings.orders.model_fields_set,
+        "pickup_limit_s": setting.pickup_limit_s,
+        "uncertain": [plain(version.changes) for version in setting.versions],
+    } | describe_runs(setting, runs)
+
+
+def describe_runs(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:
+    """What finds a setting's runs in the store."""
+    return {
+        "seeds": setting.seeds,
+        "starts": [_start(setting, start) for start in setting.starts],
         "strategies": [
             {
                 "strategy": spec.label,
@@ -73,6 +82,11 @@ def _setting(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:
             for spec in setting.strategies
         ],
     }
+
+
+def plain(value: Any) -> Any:
+    """What was given in Python, as JSON and YAML can hold it."""
+    return json.loads(json.dumps(value, default=lambda each: each.tolist() if hasattr(each, "tolist") else str(each)))
 
 
 def _start(setting: PlannedSetting, start: datetime) -> dict[str, Any]:

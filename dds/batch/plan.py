@@ -2,9 +2,10 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property, lru_cache
 from itertools import chain, count, product
 from os import PathLike
 from typing import Any
@@ -12,20 +13,24 @@ from uuid import uuid4
 
 from dds import limits
 from dds.batch import keys
+from dds.batch.pickups import recorded_limit_s
 from dds.batch.pool import Shared
 from dds.batch.progress import Progress
 from dds.batch.seeds import DEFAULT_SEEDS, read_seeds
 from dds.batch.strategy_entries import strategies_of
+from dds.batch.uncertain import Version, check_names, distinct, versions_in
 from dds.errors import InputError
 from dds.plugins.spec import Spec
 from dds.scenario.document import Document
 from dds.scenario.load import load_document
 from dds.scenario.scenario import Scenario
+from dds.space.city import City
 from dds.user_code.file_reads import file_digest
 
 Source = Scenario | str | PathLike[str]
 _BATCH_KEYS = {"strategies": "-s", "seeds": "--seeds", "sweep": "--set"}
 _NOT_SWEPT = _BATCH_KEYS | {"name": "a file", "extends": "a file"}
+_VERSION_NIGHTS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +61,9 @@ class PlannedSetting:
     """Of each file that the scenario has read."""
     strategies: list[Spec]
     """A learner with no model comes once for each training seed."""
+    starts: list[datetime]
+    seeds: list[int]
+    versions: list[Version]
     keeps_replay: bool = False
     """Whether its first night is recorded for the report's replay."""
 
@@ -66,7 +74,28 @@ class PlannedSetting:
 
     @property
     def run_count(self) -> int:
-        return len(self.scenario.starts) * len(self.experiment.seeds) * len(self.strategies)
+        return len(self.starts) * len(self.seeds) * len(self.strategies)
+
+    @cached_property
+    def pickup_limit_s(self) -> float | None:
+        return recorded_limit_s(self.scenario)
+
+    @property
+    def version_seeds(self) -> list[int]:
+        """The first of its seeds that give one night of each recorded day, or else four generated nights."""
+        seeds = [*self.seeds, *range(self.seeds[-1] + 1, self.seeds[-1] + _VERSION_NIGHTS)]
+        settings = self.scenario.settings
+        if settings.nights == "history" and (settings.orders.file or settings.history):
+            days = len(self.scenario.history().starts) or 1
+            return sorted({seed % days: seed for seed in reversed(self.seeds)}.values())
+        return seeds[: 1 if settings.orders.file else math.ceil(_VERSION_NIGHTS / len(self.starts))]
+
+    def under(self, version: Version, labels: list[str]) -> "PlannedSetting":
+        """This setting as a version has it, for some of its strategies."""
+        scenario = version.scenario(self.scenario)
+        strategies = [version.strategy(spec) for spec in self.strategies if spec.label in labels]
+        own = {"key": keys.of_scenario(scenario), "seeds": self.version_seeds, "versions": [], "keeps_replay": False}
+        return replace(self, scenario=scenario, strategies=strategies, **own)  # type: ignore[arg-type]
 
     def start_key(self, start: datetime) -> str:
         """With a seed and a strategy's key, this fixes a run."""
@@ -80,16 +109,19 @@ def make_plan(
     sweep: Mapping[str, Sequence[Any]] | None = None,
     stored: bool = True,
     progress: Progress | None = None,
+    uncertain: bool = True,
 ) -> list[PlannedSetting]:
     """`strategies` and `seeds` replace each scenario's own, and `sweep` adds to its own.
 
-    Runs that are not `stored` need no key from the scenario's files, which may be gone by now.
+    Runs that are not `stored` need no key from the scenario's files, which may be gone by now. They have no
+    `uncertain` versions either, since nothing could show those.
     """
     experiments: dict[Experiment, Source] = {}
     for source, document in _distinct(sources):
         name = _unique_name(source, document, {each.name for each in experiments})
-        asked = strategies_of(document, strategies), _seeds(document, seeds), _sweep(document, sweep or {})
-        experiments[Experiment(name, _without_batch_keys(document), *asked)] = source
+        if not (uncertain and stored):
+            document = document.extended(Document({"uncertain": None}))
+        experiments[read_experiment(name, document, strategies, seeds, sweep or {})] = source
     _check_size(sum(each.setting_count * len(each.strategies) * len(each.seeds) for each in experiments))
 
     plan, run_count, total = [], 0, sum(each.setting_count for each in experiments)
@@ -97,18 +129,45 @@ def make_plan(
         for experiment, source in experiments.items():
             for setting in _settings(experiment, source, stored):
                 plan.append(setting)
-                _check_size(run_count := run_count + setting.run_count)
+                nights = len(setting.versions) * len(setting.starts) * len(setting.version_seeds)
+                _check_size(run_count := run_count + setting.run_count + nights * min(len(setting.strategies), 3))
                 advance(1)
     return plan
 
 
-def shared_scenarios(settings: Iterable[PlannedSetting]) -> Iterator[Shared]:
-    """Each setting's scenario as a job's argument. A city with a map is large, and settings may share it."""
-    city = None
-    for setting in settings:
-        if not city or city.value is not setting.scenario.city:
-            city = Shared("city", setting.scenario.city)
-        yield Shared("scenario", setting.scenario, f"{setting.key} {setting.scenario.settings.nights}", city)
+def read_experiment(
+    name: str, document: Document, strategies: Sequence[Any] | None, seeds: Any, sweep: Mapping[str, Sequence[Any]]
+) -> Experiment:
+    specs = strategies_of(document, strategies)
+    check_names(document, specs)
+    return Experiment(name, _without_batch_keys(document), specs, _seeds(document, seeds), _sweep(document, sweep))
+
+
+def plan_setting(experiment: Experiment, changes: dict[str, Any], scenario: Scenario, key: str = "") -> PlannedSetting:
+    """`scenario` is the experiment's with `changes`. Given a `key`, its files are not looked at."""
+    files = chain.from_iterable([] if key else keys.data_files(scenario).values())
+    return PlannedSetting(
+        experiment,
+        {dotted: _shown(value) for dotted, value in changes.items()},
+        scenario,
+        key or keys.of_scenario(scenario),
+        {str(path): file_digest(path) for path in files},
+        [each for spec in experiment.strategies for each in _entered(spec, scenario)],
+        scenario.starts,
+        experiment.seeds,
+        distinct(versions_in(scenario.document, experiment.strategies)),
+    )
+
+
+def shared_scenario(setting: PlannedSetting) -> Shared:
+    """A setting's scenario as a job's argument. A city with a map is large, and settings may share it."""
+    scenario = setting.scenario
+    return Shared("scenario", scenario, f"{setting.key} {scenario.settings.nights}", _shared_city(scenario.city))
+
+
+@lru_cache(maxsize=1)
+def _shared_city(city: City) -> Shared:
+    return Shared("city", city)
 
 
 def _settings(experiment: Experiment, source: Source, stored: bool) -> Iterator[PlannedSetting]:
@@ -119,12 +178,11 @@ def _settings(experiment: Experiment, source: Source, stored: bool) -> Iterator[
             scenario = source
         else:  # what is stored is keyed by the files as they are now, so they are read again
             scenario = Scenario(experiment.document.changed(changes))
-        key = keys.of_scenario(scenario) if stored else keys.fingerprint(unstored, changes | {"nights": None})
-        files = chain.from_iterable(keys.data_files(scenario).values() if stored else [])
-        sha256 = {str(path): file_digest(path) for path in files}
-        strategies = [each for spec in experiment.strategies for each in _entered(spec, scenario)]
-        shown = {dotted: _shown(value) for dotted, value in changes.items()}
-        yield PlannedSetting(experiment, shown, scenario, key, sha256, strategies, keeps_replay=stored and not index)
+        key = "" if stored else keys.fingerprint(unstored, changes | {"nights": None})
+        setting = plan_setting(experiment, changes, scenario, key)
+        for version in setting.versions:
+            version.check(scenario, experiment.strategies, in_full=not index)
+        yield replace(setting, keeps_replay=True) if stored and not index else setting
 
 
 def _entered(spec: Spec, scenario: Scenario) -> list[Spec]:
@@ -144,7 +202,9 @@ def _entered(spec: Spec, scenario: Scenario) -> list[Spec]:
 def _without_batch_keys(document: Document) -> Document:
     """A long sweep must not be copied into each of its settings. The lines of its keys are kept, for messages."""
     values = {key: value for key, value in document.values.items() if key not in _BATCH_KEYS}
-    sources = {key: line for key, line in document.sources.items() if len(key) < 3 or key[0] not in _BATCH_KEYS}
+    sources = {
+        key: line for key, line in document.sources.items() if len(key) < 3 or key[0] not in {*_BATCH_KEYS, "uncertain"}
+    }
     return replace(document, values=values, sources=sources)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -12,14 +12,15 @@ from uuid import uuid4
 
 from dds.batch import keys
 from dds.batch.folder import TRACE_TABLES, Folder
-from dds.batch.plan import PlannedSetting, shared_scenarios
+from dds.batch.pickups import long_pickups
+from dds.batch.plan import PlannedSetting, shared_scenario
 from dds.batch.pool import Job, Pool, Shared
-from dds.batch.progress import Progress
 from dds.batch.staleness import Revision, Revisions, revised
 from dds.batch.worker import Failed
 from dds.kernel.play import play
 from dds.kernel.simulation import Simulation
 from dds.plugins.spec import Spec
+from dds.results.comparison import LONG_PICKUPS
 from dds.results.digest import Replay, digest
 from dds.results.store import Record, RunKey, Store, pack
 from dds.scenario.scenario import Scenario
@@ -36,6 +37,9 @@ class _Run(NamedTuple):
     replay: bool
 
 
+Lacking = dict[PlannedSetting, list[_Run]]
+
+
 @dataclass(frozen=True)
 class Runs:
     """The runs of a plan whose learners have their models. With no `folder`, only the scores are kept."""
@@ -43,8 +47,14 @@ class Runs:
     plan: list[PlannedSetting]
     store: Store
     revisions: Revisions
+    pool: Pool
     folder: Folder | None = None
     trace: bool = False
+    timeout_s: float | None = None
+
+    @property
+    def count(self) -> int:
+        return sum(setting.run_count for setting in self.plan)
 
     def revision(self, setting: PlannedSetting, spec: Spec) -> Revision | None:
         return self.revisions.current(keys.of_strategy(spec), spec, keys.user_files(setting.scenario))
@@ -52,42 +62,44 @@ class Runs:
     def strategy_key(self, setting: PlannedSetting, spec: Spec) -> str:
         return revised(keys.of_strategy(spec), self.revision(setting, spec))
 
-    def play(self, batch: int, pool: Pool, progress: Progress, timeout_s: float | None = None) -> None:
-        """Save each run as it ends, and each failure under the number of the `batch`."""
-        lacking: dict[PlannedSetting, list[_Run]] = {}
-        failed = 0
+    def lacking(self, batch: int) -> tuple[Lacking, int]:
+        """What is to be played, and how many runs are done. Those of a failed training fail here, under the `batch`."""
+        lacking, done = Lacking(), self.count
         for setting, run in self._lacking():
+            done -= 1
             if failures := [half.failure for half in setting.strategies[run.strategy].halves if half.failure]:
                 self.store.save_failure(batch, run.key, *failures[0])
-                failed += 1
             else:
                 lacking.setdefault(setting, []).append(run)
         self.store.commit()
-        total = sum(setting.run_count for setting in self.plan) - failed
-        if (done := total - sum(map(len, lacking.values()))) and progress.shown:
-            progress.say(f"{done:,} of {total:,} runs are done already, or equal to another.")
+        return lacking, done
+
+    def play(self, batch: int, advance: Callable[[int], None], lacking: Lacking | None = None) -> None:
+        """Save each run as it ends, and each failure under the number of the `batch`."""
+        if lacking is None:
+            lacking, done = self.lacking(batch)
+            advance(done)
         committed_s = time.monotonic()
-        with progress.counting("Runs", total, done) as advance:
-            for ended in pool.run(self._jobs(lacking, timeout_s)) if lacking else ():
-                for (key, revision), outcome in ended:
-                    self._save(batch, key, revision, outcome)
-                if time.monotonic() - committed_s >= _COMMIT_EVERY_S:
-                    self.store.commit()
-                    committed_s = time.monotonic()
-                advance(len(ended))
+        for ended in self.pool.run(self._jobs(lacking)) if lacking else ():
+            for (key, revision), outcome in ended:
+                self._save(batch, key, revision, outcome)
+            if time.monotonic() - committed_s >= _COMMIT_EVERY_S:
+                self.store.commit()
+                committed_s = time.monotonic()
+            advance(len(ended))
         self.store.commit()
 
     def _lacking(self) -> Iterator[tuple[PlannedSetting, _Run]]:
         """Night by night, so that a batch cut short still compares all strategies. Equal runs come once."""
         seeds_of, replays = cache(self._finished), set[RunKey]()
         for setting in self.plan:
-            labels, seeds = [spec.label for spec in setting.strategies], setting.experiment.seeds
+            labels = [spec.label for spec in setting.strategies]
             strategy_keys = [self.strategy_key(setting, spec) for spec in setting.strategies]
-            for start in setting.scenario.starts:
+            for start in setting.starts:
                 start_key = setting.start_key(start)
-                for seed, (at, strategy_key) in product(seeds, enumerate(strategy_keys)):
+                for seed, (at, strategy_key) in product(setting.seeds, enumerate(strategy_keys)):
                     key, known = RunKey(start_key, strategy_key, seed), seeds_of(start_key, strategy_key)
-                    is_shown = setting.keeps_replay and (start, seed) == (setting.scenario.starts[0], seeds[0])
+                    is_shown = setting.keeps_replay and (start, seed) == (setting.starts[0], setting.seeds[0])
                     replay = (
                         is_shown and at == labels.index(labels[at]) and not (key in replays or self.store.replay(key))
                     )
@@ -103,18 +115,18 @@ class Runs:
             return {seed for seed in seeds if self.folder.has_trace(RunKey(start_key, strategy_key, seed))}
         return seeds
 
-    def _jobs(
-        self, lacking: dict[PlannedSetting, list[_Run]], timeout_s: float | None
-    ) -> Iterator[tuple[tuple[RunKey, Revision | None], Job]]:
+    def _jobs(self, lacking: Lacking) -> Iterator[tuple[tuple[RunKey, Revision | None], Job]]:
         shared, batch = dict[int, Shared](), uuid4()  # a pool may still hold another batch's strategies
-        for setting, scenario in zip(lacking, shared_scenarios(lacking), strict=True):
+        for setting, runs in lacking.items():
+            scenario = shared_scenario(setting)
             revisions = [self.revision(setting, spec) for spec in setting.strategies]
-            for key, start, at, replay in lacking[setting]:
+            for key, start, at, replay in runs:
                 spec = setting.strategies[at]
                 if at not in shared or shared[at].key != f"{batch} {key.strategy}":
                     shared[at] = Shared(f"strategy {at}", spec, f"{batch} {key.strategy}")
-                arguments = spec.label, start, key.seed, bool(self.folder), replay, self.trace
-                yield (key, revisions[at]), Job(_play, (scenario, shared[at]), arguments, timeout_s)
+                kept = _Kept(bool(self.folder), replay, self.trace, setting.pickup_limit_s)
+                job = Job(_play, (scenario, shared[at]), (spec.label, start, key.seed, kept), self.timeout_s)
+                yield (key, revisions[at]), job
 
     def _save(self, batch: int, key: RunKey, revision: Revision | None, outcome: "Failed | _Played") -> None:
         if isinstance(outcome, Failed):
@@ -126,22 +138,30 @@ class Runs:
             self.folder.write_trace(key, outcome.trace)
 
 
+class _Kept(NamedTuple):
+    """What is kept of a run beside its scores."""
+
+    digest: bool
+    replay: bool
+    trace: bool
+    pickup_limit_s: float | None
+
+
 class _Played(NamedTuple):
     record: Record
     trace: dict[str, bytes]
     reads: Reads
 
 
-def _play(
-    scenario: Scenario, spec: Spec, label: str, start: datetime, seed: int, digested: bool, replayed: bool, traced: bool
-) -> _Played:
+def _play(scenario: Scenario, spec: Spec, label: str, start: datetime, seed: int, kept: _Kept) -> _Played:
     """A worker's job."""
-    replay, trace = Replay() if replayed else None, {}
+    replay, trace = Replay() if kept.replay else None, {}
     with Reads().watching() as reads, spec.isolated() as strategy:
         result = play(Simulation(scenario, seed, start), strategy, label, replay.watch if replay else None)
-    if traced:
+    if kept.trace:
         from dds.results.safe_csv import as_csv
 
         trace = {name: as_csv(getattr(result, name)) for name in TRACE_TABLES}
-    arrays = pack(digest(result)) if digested else None, pack(replay.arrays(result)) if replay else None
-    return _Played(Record(json.dumps(result.scores), *arrays), trace, reads)
+    scores = result.scores | ({LONG_PICKUPS: long_pickups(result, kept.pickup_limit_s)} if kept.pickup_limit_s else {})
+    arrays = pack(digest(result)) if kept.digest else None, pack(replay.arrays(result)) if replay else None
+    return _Played(Record(json.dumps(scores), *arrays), trace, reads)

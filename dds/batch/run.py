@@ -1,7 +1,8 @@
 """A whole batch, from its plan to its tables and page, as both `dds run` and `dds.evaluate` run it."""
 
 import shlex
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +12,7 @@ import pandas as pd
 
 from dds.batch import manifest
 from dds.batch.bounds import Bounds, check_bounded
+from dds.batch.doubt import play_versions
 from dds.batch.folder import Folder, trace_stem
 from dds.batch.inputs import write_inputs
 from dds.batch.plan import PlannedSetting
@@ -25,6 +27,7 @@ from dds.kernel.scores import SCORES
 from dds.results.results import Results
 from dds.results.safe_csv import as_csv
 from dds.results.store import RunKey, Store
+from dds.scenario.scenario import Scenario
 
 
 @dataclass(frozen=True)
@@ -53,42 +56,65 @@ def open_pool(progress: Progress, jobs: int | None = None, cluster: str | None =
     return LocalPool(jobs)
 
 
-def run_batch(plan: list[PlannedSetting], pool: Pool, options: Options, progress: Progress) -> Results:
-    """Train, play and, with `options.out`, write the folder. Ctrl-C closes the pool, and still writes the tables."""
-    if options.score in ("pay", "profit") and not all(setting.scenario.settings.pay for setting in plan):
-        raise InputError(f"--score {options.score} needs the drivers' pay; add `pay` to the scenario")
-    if options.bound:
-        check_bounded(plan, options.score)
+@contextmanager
+def open_runs(pool: Pool, options: Options, progress: Progress) -> Iterator[Callable[[list[PlannedSetting]], Runs]]:
+    """Hold the folder, and give a function that trains what a plan lacks and returns its runs, ready to be played."""
     with ExitStack() as stack:
         folder = stack.enter_context(Folder.claimed(options.out)) if options.out else None
         store = folder.store if folder else Store()
         models = folder.path / "models" if folder else Path(stack.enter_context(TemporaryDirectory()))
+        stack.callback(store.commit)  # also when a cluster is lost
         stack.push(lambda kind, *_: pool.close() if kind else None)  # no worker may outlast the hold on the folder
         revisions = Revisions(store, progress.say, options.reuse, remote=not pool.shares_files)
-        plan = Trainer(models, store, revisions, progress, options.device).with_models(plan, pool)
-        runs = Runs(plan, store, revisions, folder, options.trace)
-        bounds = Bounds(runs, options.score) if options.bound else None
-        described = manifest.describe(runs, options.score, progress, bounds)
+        trainer = Trainer(models, store, revisions, progress, options.device)
+        yield lambda plan: Runs(
+            trainer.with_models(plan, pool), store, revisions, pool, folder, options.trace, options.timeout_s
+        )
 
-        def play(number: int) -> None:
-            runs.play(number, pool, progress, options.timeout_s)
-            if bounds:
-                bounds.work_out(number, pool, progress)
 
-        if not folder:
-            play(store.save_batch(None, "", "", described))
-            return Results(store)
+def run_batch(plan: list[PlannedSetting], pool: Pool, options: Options, progress: Progress) -> Results:
+    """Train, play and, with `options.out`, write the folder."""
+    for setting in plan:
+        check_scored(setting.scenario, options.score, "--score ")
+    if options.bound:
+        check_bounded(plan, options.score)
+    with open_runs(pool, options, progress) as prepare:
+        return play_batch(prepare(plan), options, progress)
 
-        number, identity = _begin(runs, folder, described, progress)
-        try:
-            play(number)
-        except KeyboardInterrupt:
-            pool.close()
-            _publish(runs, folder, identity, progress)
-            raise
-        finally:
-            store.commit()  # also when a cluster is lost
-        return _publish(runs, folder, identity, progress)
+
+def check_scored(scenario: Scenario, score: str, where: str = "") -> None:
+    if score in ("pay", "profit") and not scenario.settings.pay:
+        raise InputError(f"{where}{score} needs the drivers' pay; add `pay` to the scenario")
+
+
+def play_batch(runs: Runs, options: Options, progress: Progress, more: dict[str, Any] | None = None) -> Results:
+    """`more` is added to the manifest. Ctrl-C closes the pool, and still writes the tables."""
+    bounds = Bounds(runs, options.score) if options.bound else None
+    described, folder = manifest.describe(runs, options.score, progress, bounds) | (more or {}), runs.folder
+
+    def play(number: int) -> None:
+        lacking, done = runs.lacking(number)
+        if done and progress.shown:
+            progress.say(f"{done:,} of {runs.count:,} runs are done already, or equal to another.")
+        with progress.counting("Runs", done + sum(map(len, lacking.values())), done) as advance:
+            runs.play(number, advance, lacking)
+        if bounds:
+            bounds.work_out(number, runs.pool, progress)
+
+    if not folder:
+        play(runs.store.save_batch(None, "", "", described))
+        return Results(runs.store)
+
+    number, identity = _begin(runs, folder, described, progress)
+    try:
+        play(number)
+        if any(setting.versions for setting in runs.plan):
+            play_versions(runs, number, described, progress)
+    except KeyboardInterrupt:
+        runs.pool.close()
+        _publish(runs, folder, identity, described, progress)
+        raise
+    return _publish(runs, folder, identity, described, progress)
 
 
 def _begin(runs: Runs, folder: Folder, described: dict[str, Any], progress: Progress) -> tuple[int, str]:
@@ -106,17 +132,20 @@ def _begin(runs: Runs, folder: Folder, described: dict[str, Any], progress: Prog
         described["repeat"] = shlex.join(["dds", "run", *files, *flags])
     name = slug(" ".join(each["scenario"] for each in described["inputs"]))
     number = folder.store.save_batch(latest.number if latest and resumes else None, identity, name, described)
-    folder.write_manifest(described | {"about": described["about"] | {"batch": number}})
+    described["about"] = described["about"] | {"batch": number}
+    folder.write_manifest(described)
     return number, identity
 
 
-def _publish(runs: Runs, folder: Folder, identity: str, progress: Progress) -> Results:
+def _publish(runs: Runs, folder: Folder, identity: str, described: dict[str, Any], progress: Progress) -> Results:
     from dds.report.page import write_report
 
     folder.store.commit()
     if progress.shown and len(runs.plan) > 100:
         progress.say(f"Writing the tables and the page of {len(runs.plan):,} settings...")
     write_inputs(runs, folder, identity)  # more is known now of what the plugins read
+    if any(setting.versions for setting in runs.plan):
+        folder.write_manifest(described)
     results = Results(folder.store)
     table = results.runs
     if runs.trace:
@@ -124,6 +153,8 @@ def _publish(runs: Runs, folder: Folder, identity: str, progress: Progress) -> R
         table = table.assign(trace=[trace_stem(RunKey(*key)) for key in keys.itertuples(index=False)])
         table.loc[table["run_s"].isna(), "trace"] = None  # a bound has none
     failures = as_csv(pd.DataFrame(map(vars, results.failures), dtype=object)) if results.failures else None
-    folder.write_outputs({"runs.csv": as_csv(table), "summary.csv": as_csv(results.summary), "failures.csv": failures})
+    uncertain = as_csv(results.uncertain) if any(setting.versions for setting in results.settings) else None
+    tables = {"runs": as_csv(table), "summary": as_csv(results.summary), "uncertain": uncertain, "failures": failures}
+    folder.write_outputs({f"{name}.csv": content for name, content in tables.items()})
     write_report(results)
     return results

@@ -1,5 +1,6 @@
 """The strategies of a batch, from `-s`, from the entries of a scenario's `strategies`, or from Python."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import count, product
@@ -48,21 +49,27 @@ def strategies_of(document: Document, given: Iterable[Any] | None) -> list[Spec]
 
     A given name may be that of one of the scenario's entries. One that repeats another in every way counts once.
     """
-    listed = document.values.get("strategies", [])
-    listed = listed if isinstance(listed, list) else [listed]
+    listed = _listed(document)
     named = {str(item["name"]): index for index, item in enumerate(listed) if isinstance(item, dict) and "name" in item}
 
     def from_file(index: int) -> list[Spec]:
         where = f"{document.where('strategies', index)}: strategies: "
         try:
-            return [replace(spec, where=where) for spec in _read(listed[index], document.folder("strategies"))]
+            specs = [replace(spec, where=where) for spec in _read(listed[index], document.folder("strategies"))]
         except InputError as error:
             raise InputError(f"{where}{error}") from error
+        return _pinned(specs) if len(specs) > 1 or index in named.values() else specs
 
     specs = [] if given else [spec for index in range(len(listed)) for spec in from_file(index)]
     for item in given or (() if listed else DEFAULT_STRATEGIES):
-        specs += from_file(named[item]) if isinstance(item, str) and item in named else _read(item, Path())
+        specs += from_file(named[item]) if isinstance(item, str) and item in named else _pinned(_read(item, Path()))
     return _labelled_apart(map(checked, specs))
+
+
+def names_in(document: Document) -> set[str]:
+    """What a scenario calls its strategies, found without loading them."""
+    items = _listed(document) or DEFAULT_STRATEGIES
+    return {str(item.get("name", item.get("use")) if isinstance(item, dict) else item) for item in items}
 
 
 def checked(spec: Spec) -> Spec:
@@ -77,6 +84,15 @@ def checked(spec: Spec) -> Spec:
     except Exception as error:
         raise InputError(f"{spec.where}{spec.label}: it cannot be made: {type(error).__name__}: {error}") from error
     return replace(spec, train=(spec.train or Train()) if untrained else None)
+
+
+def _listed(document: Document) -> list[Any]:
+    listed = document.values.get("strategies", [])
+    return listed if isinstance(listed, list) else [listed]
+
+
+def _pinned(specs: list[Spec]) -> list[Spec]:
+    return [replace(spec, pinned=frozenset(re.findall(r":\s*(\w+)\s*=", spec.label))) for spec in specs]
 
 
 def _checked_half(half: Spec) -> Spec:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dds.batch import keys
-from dds.batch.plan import PlannedSetting, shared_scenarios
+from dds.batch.plan import PlannedSetting, shared_scenario
 from dds.batch.pool import Job, Pool, Shared
 from dds.batch.progress import Progress
 from dds.batch.staleness import Revision, Revisions, revised
@@ -98,10 +98,10 @@ class Trainer:
         failed, episodes_done = {}, dict[_Training, int]()
 
         def jobs() -> Iterator[tuple[_Training, Job]]:
-            for each, scenario in zip(trainings, shared_scenarios(each.setting for each in trainings), strict=True):
+            for each in trainings:
                 episodes_done[each], out = 0, each.file.absolute() if pool.shares_files else Path(each.file.name)
                 arguments = out, each.episodes, each.seed, self.device
-                yield each, Job(_train, (scenario, Shared("learner", each.learner)), arguments)
+                yield each, Job(_train, (shared_scenario(each.setting), Shared("learner", each.learner)), arguments)
 
         with self.progress.counting("Episodes", sum(each.episodes for each in trainings)) as advance:
             for ended in pool.run(jobs()):

@@ -26,6 +26,7 @@ import click
 @click.option("--trace", is_flag=True, help="Keep every run's order and driver tables too.")
 @click.option("--score", default="served", show_default=True, help="The score that the verdict ranks by.")
 @click.option("--bound", is_flag=True, help="Add the row `bound`: what no strategy could pass on that score.")
+@click.option("--no-uncertain", is_flag=True, help="Do not try the verdict under the scenario's `uncertain` versions.")
 @click.option("--device", default="auto", show_default=True, help="Where learners with no model are trained.")
 @click.option("--reuse", is_flag=True, help="Trust the stored runs of plugins whose reads DDS cannot watch.")
 def run(
@@ -37,6 +38,7 @@ def run(
     jobs: int | None,
     cluster: str | None,
     timeout: str | None,
+    no_uncertain: bool,
     **flags: Any,
 ) -> None:
     """Compare strategies on the same nights.
@@ -51,7 +53,7 @@ def run(
 
     options, progress = Options(out, None if timeout is None else _seconds(timeout), **flags), Progress()
     compile_if_new(progress.say)
-    plan = make_plan(scenarios, strategies, seeds, read_sets(sets), progress=progress)
+    plan = make_plan(scenarios, strategies, seeds, read_sets(sets), progress=progress, uncertain=not no_uncertain)
     introduce(plan)
     try:
         with open_pool(progress, jobs, cluster) as pool:

@@ -7,9 +7,11 @@ from rich.cells import cell_len
 
 from dds.batch.plan import PlannedSetting
 from dds.kernel.scores import SCORES
+from dds.results.comparison import Comparison
 from dds.results.failures import summarise
-from dds.results.results import Results, Setting
+from dds.results.results import Results
 from dds.results.stats import Interval
+from dds.results.wording import listed
 
 _COLUMNS = {  # score: heading, factor, format
     "served": ("served", 1, "{:,.1f}"),
@@ -19,6 +21,7 @@ _COLUMNS = {  # score: heading, factor, format
     "reposition_km": ("moved km", 1, "{:,.1f}"),
 }
 _FORMATS = {"share": "{:.1%}", "money": "{:,.0f}", "index": "{:.3f}"}
+_MOST_SETTINGS = 10
 
 
 def introduce(plan: list[PlannedSetting]) -> None:
@@ -36,14 +39,24 @@ def show(results: Results) -> None:
         click.echo()
         if len(results.settings) > 1 or setting.changes:
             click.secho(setting.label, bold=True)
-        if setting.strategies:
-            click.echo(_aligned([_row(setting, label) for label in setting.rows]) + "\n")
-        click.secho(setting.verdict(), bold=True)
-        click.echo(" ".join(setting.scope))
-    click.echo(f"\nWrote {results.folder / 'report.html'}, with runs.csv and summary.csv beside it.")
+        _compare(setting, "strategy", setting.rows)
+    for sweep in results.sweeps:
+        fixed = "".join(f", {key}={value}" for key, value in sweep.fixed.items())
+        click.secho(f"\nThe settings of {sweep.scenario} compared, under {sweep.strategy}{fixed}", bold=True)
+        shown = sweep.strategies
+        if len(shown) > _MOST_SETTINGS:
+            shown = list(dict.fromkeys([shown[0], *sweep.ranking()[:_MOST_SETTINGS]]))
+            click.echo(f"The first, and the best {_MOST_SETTINGS} of {len(sweep.strategies):,}:")
+        _compare(sweep, "setting", shown)
+    tables = ["runs.csv", "summary.csv", *["uncertain.csv"] * any(each.versions for each in results.settings)]
+    click.echo(f"\nWrote {results.folder / 'report.html'}, with {listed(tables)} beside it.")
+    show_failures(results)
+
+
+def show_failures(results: Results) -> None:
     if results.failures:
         click.secho("\n" + "\n".join(summarise(results.failures)), fg="red", err=True)
-        total = len(results.runs) + results.missing
+        total = len(results.runs) + len(results.uncertain) + results.missing
         click.echo(
             f"{len(results.failures):,} of {total:,} runs failed; see {results.folder / 'failures.csv'}. "
             "The same command tries them again.",
@@ -51,16 +64,24 @@ def show(results: Results) -> None:
         )
 
 
-def _row(setting: Setting, label: str) -> dict[str, str]:
-    baseline, row = setting.strategies[0], {"strategy": label}
-    for score in dict.fromkeys([setting.score, *_COLUMNS]):
+def _compare(comparison: Comparison, heading: str, labels: list[str]) -> None:
+    if comparison.strategies:
+        click.echo(aligned([{heading: label} | _row(comparison, label) for label in labels]) + "\n")
+    click.secho(comparison.headline(), bold=True)
+    click.echo("\n".join([*comparison.cautions(), " ".join(comparison.scope)]))
+
+
+def _row(comparison: Comparison, label: str) -> dict[str, str]:
+    baseline, row = comparison.strategies[0], {}
+    for score in dict.fromkeys([comparison.score, *_COLUMNS]):
         heading, factor, pattern = _COLUMNS.get(score) or (score, 1, _FORMATS.get(SCORES[score].unit, "{:,.2f}"))
-        mean = setting.mean(label, score)
+        mean = comparison.mean(label, score)
         row[heading] = "" if math.isnan(mean.value) else pattern.format(mean.value * factor)
-        if score == setting.score:
+        if score == comparison.score:
             row["±95%"] = "" if math.isnan(mean.high) else pattern.format((mean.high - mean.value) * factor)
-            if len(setting.rows) > 1:
-                row["against the first"] = "" if label == baseline else _gain(setting.percent(label, baseline, score))
+            if len(comparison.rows) > 1:
+                gain = _gain(comparison.percent(label, baseline, score))
+                row["against the first"] = "" if label == baseline else gain
     return row
 
 
@@ -70,7 +91,7 @@ def _gain(percent: Interval) -> str:
     return f"{percent.value:+.1f}%" + f" ({percent.low:.1f} to {percent.high:.1f})" * (not math.isnan(percent.low))
 
 
-def _aligned(rows: list[dict[str, str]]) -> str:
+def aligned(rows: list[dict[str, str]]) -> str:
     """Plain columns, which no terminal's width cuts short."""
     lines = [list(rows[0]), *(list(row.values()) for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]

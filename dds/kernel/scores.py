@@ -9,10 +9,10 @@ import numpy as np
 from dds.arrays import Floats, Ints
 
 RUN_COLUMNS = (
-    *("scenario", "version", "strategy", "training_seed", "start", "seed", "day", "start_key", "strategy_key", "trace"),
-    *("baseline", "runs", "unit", "units"),
+    *("scenario", "strategy", "training_seed", "start", "seed", "day", "start_key", "strategy_key", "trace"),
+    *("baseline", "runs", "unit", "units", "version", "assumption", "changes", "long_pickups"),
 )
-"""The columns of the tables of a batch that are no scores, and so cannot be recorded."""
+"""The columns of the tables of a batch beside these scores. A strategy cannot record under their names."""
 
 
 class Score(NamedTuple):

@@ -44,6 +44,8 @@ class Spec:
     # A batch fills in the rest.
     where: str = ""
     """The file and line of its entry, to begin a message with."""
+    pinned: frozenset[str] = frozenset()
+    """The options that were typed or swept, and so win over a version's."""
     train: Any = None
     """Its entry's `train`."""
     training_seed: int | None = None

@@ -17,6 +17,10 @@ class Interval(NamedTuple):
     low: float = math.nan
     high: float = math.nan
 
+    def times(self, factor: float) -> "Interval":
+        value, *ends = (factor * each + 0.0 for each in self)  # adding 0 turns -0 into 0
+        return Interval(value, *sorted(ends))
+
 
 @dataclass(frozen=True)
 class Sample:

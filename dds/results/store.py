@@ -133,11 +133,15 @@ class Store:
 
     def save_batch(self, number: int | None, identity: str, name: str, manifest: dict[str, Any]) -> int:
         """Begin a batch, or with its `number` begin it again, with no failures. Return the number."""
-        row = number, identity, name, zlib.compress(json.dumps(manifest).encode(), 1)
+        row = number, identity, name, _packed(manifest)
         number = self._db.execute("REPLACE INTO batches VALUES (?, ?, ?, ?)", row).lastrowid
         self._db.execute("DELETE FROM failures WHERE batch = ?", (number,))
         self.commit()
         return int(number or 0)
+
+    def update_manifest(self, batch: int, manifest: dict[str, Any]) -> None:
+        self._db.execute("UPDATE batches SET manifest = ? WHERE number = ?", (_packed(manifest), batch))
+        self.commit()
 
     def latest_batch(self) -> StoredBatch | None:
         rows = self._db.execute("SELECT number, identity, name FROM batches ORDER BY number DESC LIMIT 1").fetchall()
@@ -227,6 +231,10 @@ def _npy_dtype(header: bytes) -> np.dtype[Any]:
     if dtype.hasobject:
         raise InputError("a stored array holds objects, so DDS did not write it")
     return dtype
+
+
+def _packed(manifest: dict[str, Any]) -> bytes:
+    return zlib.compress(json.dumps(manifest).encode(), 1)
 
 
 def _connect(path: Path | None) -> sqlite3.Connection:

@@ -22,7 +22,7 @@ PATH_KEYS = {
     *("city.boundary", "city.blocked", "city.roads", "orders.zones", "orders.generator", "history.zones"),
     *("orders.file", "drivers.file", "history", "history.file"),
 }
-_CURVES = {"patience", "cancel_after_match", "decline", "empty", "loaded"}  # each is one value, though a mapping
+CURVES = {"patience", "cancel_after_match", "decline", "empty", "loaded"}  # each is one value, though a mapping
 _DEEPEST = 30
 
 
@@ -37,10 +37,14 @@ class Document:
         source = self._source(key)
         return source if isinstance(source, str) else f"{_shown(source[0])}:{source[1]}"
 
+    def file(self, *key: str | int) -> Path | None:
+        """The file that states a key, unless an override does. With no key, the file that was loaded."""
+        source = self._source(key)
+        return None if isinstance(source, str) else source[0]
+
     def folder(self, *key: str | int) -> Path:
         """The folder that paths under a key are relative to."""
-        source = self._source(key)
-        return Path.cwd() if isinstance(source, str) else source[0].parent
+        return file.parent if (file := self.file(*key)) else Path.cwd()
 
     def _source(self, key: Key) -> tuple[Path, int] | str:
         return self.sources[key] if key in self.sources or not key else self._source(key[:-1])
@@ -66,8 +70,35 @@ class Document:
             kept = {k: source for k, source in document.sources.items() if k[: len(key)] != key}
             source = self.sources.get(("sweep", dotted), f"{dotted}={value}")
             made = {key[:length]: source for length in range(1, len(key) + 1) if key[:length] not in kept}
-            document = Document(document.values, kept).extended(Document(layer, made))
+            document = Document(document.values, kept).without_doubt_of({dotted: value}).extended(Document(layer, made))
         return document
+
+    def without_doubt_of(self, stated: Mapping[str, Any]) -> "Document":
+        """This with no version in `uncertain` changing what is `stated` after it. A version may be left empty."""
+        versions = self.values.get("uncertain")
+        if "uncertain" in stated or not (isinstance(versions, list) and all(isinstance(v, dict) for v in versions)):
+            return self
+        keys = set(flattened(stated))
+        for name, generating in GENERATING.items():
+            section = {key.removeprefix(f"{name}."): True for key in keys}
+            keys |= {f"{name}.{key}" for key in _displaced(section, generating)}
+
+        def is_stated(key: str) -> bool:
+            return any(f"{key}.".startswith(f"{each}.") or each.startswith(f"{key}.") for each in keys)
+
+        left = [{key: value for key, value in flattened(each).items() if not is_stated(key)} for each in versions]
+        return Document(self.values | {"uncertain": left}, self.sources)
+
+
+def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Sections as dotted keys. Lists, curves and a strategy's `name:option` stay whole."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        if value and isinstance(value, dict) and key.rpartition(".")[2] not in CURVES and ":" not in key:
+            flat |= flattened({f"{key}.{name}": item for name, item in value.items()})
+        else:
+            flat[key] = value
+    return flat
 
 
 def read_document(path: Path) -> Document:
@@ -175,7 +206,7 @@ def is_path(dotted: str, value: Any) -> bool:
 def _anchored(dotted: str, value: Any, folder: Path) -> Any:
     """Make every path in `value`, which stands at the key `dotted`, absolute."""
     if isinstance(value, dict):
-        prefix = "" if dotted in ("", "sweep") else f"{dotted}."
+        prefix = "" if dotted in ("", "sweep", "uncertain") else f"{dotted}."
         return {name: _anchored(prefix + name, item, folder) for name, item in value.items()}
     if isinstance(value, list):
         return [_anchored(dotted, item, folder) for item in value]
@@ -199,7 +230,7 @@ def _merged(old: Any, new: Any) -> Any:
     if not isinstance(new, dict):
         return new
     old = old if isinstance(old, dict) else {}
-    merged = old | {key: _merged(None if key in _CURVES else old.get(key), value) for key, value in new.items()}
+    merged = old | {key: _merged(None if key in CURVES else old.get(key), value) for key, value in new.items()}
     return {key: value for key, value in merged.items() if value is not None}
 
 

@@ -55,5 +55,5 @@ def _with_parents(chain: list[Path]) -> Document:
             raise InputError(f"{where}{name} leads back to this file")
         parent = _with_parents([*chain, parent_path])
     inherited = {key: value for key, value in parent.values.items() if key not in _NOT_INHERITED}
-    whole = Document(inherited, parent.sources).extended(document)
+    whole = Document(inherited, parent.sources).without_doubt_of(document.values).extended(document)
     return Document({"name": path.stem} | whole.values, whole.sources)

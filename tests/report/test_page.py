@@ -72,7 +72,7 @@ def summary_of(folder, drivers=None):
 def test_the_verdict_and_table_are_the_summarys_in_the_chosen_setting(page, swept):
     page.get_by_label("drivers.count", exact=True).select_option("30")
     setting = next(each for each in Results.open(swept).settings if list(each.changes.values()) == [30, "5 km"])
-    assert page.text_content("#verdict") == setting.verdict()
+    assert page.text_content("#verdict") == setting.headline()
     assert page.locator("#table tbody th").all_text_contents() == setting.ranking()
     page.get_by_label("Compare").select_option("Income")
     best = summary_of(swept, 30).loc[setting.ranking()[0]]

@@ -26,7 +26,7 @@ def test_a_results_folder_opens_whole(folder, tmp_path):
     stored = pd.read_csv(copy / "runs.csv")
     pd.testing.assert_frame_equal(results.runs[stored.columns], stored, check_dtype=False)
     assert results.runs.drop(columns=stored.columns).isna().all(axis=None)
-    assert results.settings[0].verdict() in write_report(copy).read_text("utf-8")
+    assert results.settings[0].headline() in write_report(copy).read_text("utf-8")
 
 
 @each_format

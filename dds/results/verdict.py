@@ -1,0 +1,169 @@
+"""What a verdict is made of: the lead, and the reasons for caution. Each holds plain values, and words for them."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from dds.kernel.scores import SCORES
+from dds.results import wording
+from dds.results.stats import Interval
+
+ASSUMED_CANCELLING = (
+    "This rests on an assumed curve of how often customers cancel after a match; "
+    "set `orders.cancel_after_match` to your own."
+)
+_MOST_NAMED = 3
+
+
+def direction(score: str) -> int:
+    """−1 where less is better. A score with no better way ranks highest first."""
+    return -1 if score in SCORES and SCORES[score].better < 0 else 1
+
+
+@dataclass(frozen=True)
+class Lead:
+    """How much better one strategy is than another, night by night. Below 0 is worse, whichever way the score runs."""
+
+    leader: str
+    rival: str
+    score: str
+    difference: Interval
+    percent: Interval
+    """Of the rival's mean."""
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval leaves out 0, on either side."""
+        return _is_clear(self.difference)
+
+    def gain(self, in_percent: bool = True) -> tuple[Interval, str]:
+        """As it is shown, with its suffix: in percent where that can be, but a share in points."""
+        factor, suffix, _ = wording.unit_of(self.score)
+        if in_percent and suffix != "%" and not math.isnan(self.percent.value):
+            return self.percent, "%"
+        return self.difference.times(factor), " points" if suffix == "%" else suffix
+
+    def size(self) -> tuple[str, bool, str]:
+        """`9.1%`, whether the leader's mean is the higher, and the interval of that size."""
+        # A percentage of a small and uncertain mean can blur a difference that is clear, so the difference decides.
+        gain, suffix = self.gain(in_percent=_is_clear(self.percent) == self.is_clear)
+        sign, digits = -1 if gain.value < 0 else 1, wording.decimals(gain)
+        span = wording.span(gain.times(sign), digits)
+        return f"{abs(gain.value):,.{digits}f}{suffix}", sign * direction(self.score) > 0, span
+
+    def text(self) -> str:
+        size, is_higher, span = self.size()
+        if verb := wording.VERBS.get(self.score):
+            claim = f"{self.leader} {verb} {size} {'more' if is_higher else 'less'} than {self.rival}"
+        else:
+            side = "above" if is_higher else "below"
+            claim = f"{self.leader} is {size} {side} {self.rival} in {wording.label_of(self.score)}"
+        return claim + ", which may be chance" * (self.difference.low <= 0 <= self.difference.high) + f" ({span})"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How the leader fares under one version of the scenario."""
+
+    number: int
+    """The version's place in `uncertain`, from 1."""
+    assumption: str
+    """In words that follow "if"."""
+    changes: dict[str, Any]
+    mean: Interval
+    """The leader's own."""
+    value: float
+    """Its lead over the rival who does best there, in the doubt's `unit`. With no rival, its own mean."""
+    over_baseline: float
+    """Likewise, over the first strategy; NaN if that is the leader."""
+    lead: Lead | None
+    """Over that rival, with its interval."""
+    holds: bool
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """The leader under the versions in `uncertain`. Each range is the spread of those, and no confidence interval."""
+
+    leader: str
+    rivals: list[str]
+    score: str
+    unit: str
+    """The suffix of each lead: `%`, ` points`, or the score's own."""
+    outcomes: list[Outcome]
+    """The worst for the leader first."""
+    held: int
+    """In how many of them it stays ahead of every rival."""
+    low: float
+    high: float
+    baseline: str
+    baseline_low: float
+    baseline_high: float
+
+    def lines(self) -> list[str]:
+        worst, count = self.outcomes[0], len(self.outcomes)
+        versions = f"{wording.counted(count, 'other version')} of this city"
+        caveat = " That is the spread of these assumptions, and not a confidence interval." * (count > 1)
+        if not self.rivals:
+            ends = " to ".join(dict.fromkeys(wording.amount(self.score, end) for end in (self.low, self.high)))
+            return [f"In {versions} it is {ends}.{caveat}", *[f"It is worst if {_named(worst)}."] * (count > 1)]
+        ranges = self._range(self.low, self.high)
+        if self.baseline in self.rivals[1:]:
+            ranges += (
+                f" over the next best, and {self._range(self.baseline_low, self.baseline_high)} over {self.baseline}"
+            )
+        lost = [(each, each.lead) for each in self.outcomes if each.lead and not each.holds]
+        reasons = [
+            f"It is overturned if {_named(each)}: there {lead.text()}."
+            if lead.difference.value
+            else f"It is gone if {_named(each)}: there {lead.rival} ties."
+            for each, lead in lost[:_MOST_NAMED]
+        ]
+        if others := [str(each.number) for each, _ in lost[_MOST_NAMED:]]:
+            reasons.append(f"It does not hold in version{'s' * (len(others) > 1)} {wording.listed(others)} either.")
+        return [
+            f"The lead of {self.leader} holds in {self.held} of {versions}. Across them it is {ranges}.{caveat}",
+            *(reasons or [f"It is smallest if {_named(worst)}."] * (count > 1)),
+        ]
+
+    def _range(self, low: float, high: float) -> str:
+        digits = wording.decimals([low, high])
+        ends = dict.fromkeys(f"{end:+,.{digits}f}" + "%" * (self.unit == "%") for end in (low, high))
+        return " to ".join(ends) + self.unit * (self.unit != "%")
+
+
+@dataclass(frozen=True)
+class LongPickups:
+    """Orders served after a longer ride to the pickup than 99 in 100 recorded ones. The model of those is a guess."""
+
+    strategy: str
+    limit_s: float
+    orders: float
+    """In a run."""
+    share: float
+    """Of the orders that it serves."""
+
+    def text(self) -> str:
+        return (
+            f"{self.strategy} relies on pickups of over {self.limit_s / 60:.0f} min for {self.share:.1%} of the orders "
+            "that it serves. Only 1 recorded pickup in 100 took so long, so the record cannot say whether customers "
+            "and drivers would accept them."
+        )
+
+
+def trade_off_lines(trade_offs: list[Lead]) -> list[str]:
+    """A sentence for each rival that is clearly better than the leader in something."""
+    losses: dict[tuple[str, str], list[str]] = {}
+    for lead in trade_offs:
+        size, is_higher, span = lead.size()
+        loss = f"{size} {'higher' if is_higher else 'lower'} in {wording.label_of(lead.score)} ({span})"
+        losses.setdefault((lead.leader, lead.rival), []).append(loss)
+    return [f"But {a} is clearly worse than {b} elsewhere: {wording.listed(each)}." for (a, b), each in losses.items()]
+
+
+def _is_clear(interval: Interval) -> bool:
+    return interval.low > 0 or interval.high < 0
+
+
+def _named(outcome: Outcome) -> str:
+    return f"{outcome.assumption}, as in version {outcome.number}"
