@@ -49,8 +49,9 @@ def _phrase(key: str, value: Any, main: Scenario, version: Scenario) -> str:
         return pattern.format(higher if is_higher else lower) + since + f" ({value})" * is_plain
     if key in _CROSSING:
         return _CROSSING[key]
-    subject = f"{name}'s {option}" if name else key
-    return f"{subject} is {value}" if is_plain else f"{subject} is {'not set' if value is None else 'different'}"
+    if name:
+        return f"{name} plays with {option}={value}"
+    return f"{key} is {value if is_plain else 'not set' if value is None else 'different'}"
 
 
 def _change(key: str, old: Any, new: Any) -> tuple[bool, float] | None:
@@ -65,7 +66,8 @@ def _change(key: str, old: Any, new: Any) -> tuple[bool, float] | None:
         from_s = float(_TIMES_S[max(differs[0] - 1, 0)])
         return bool(gaps.sum() > 0), from_s * (from_s >= 300)
     old, new = (1.0 if each is None and key == "drivers.compliance" else each for each in (old, new))
-    return None if old is None or new is None or old == new or np.inf in (old, new) else (bool(new > old), 0)
+    is_cell = key == "matching.radius" and np.inf in (old, new)
+    return None if old is None or new is None or old == new or is_cell else (bool(new > old), 0)
 
 
 def _setting(scenario: Scenario, dotted: str) -> Any:
