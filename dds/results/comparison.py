@@ -167,7 +167,9 @@ class Comparison:
         if not versions:
             return None
         leads = [{rival: each.comparison.lead(leader, rival, score) for rival in rivals} for each in versions]
-        in_percent = not any(math.isnan(lead.percent.value) for each in leads for lead in each.values())
+        in_percent = all(self.lead(leader, rival, score).suits_percent for rival in rivals[:1]) and not any(
+            math.isnan(lead.percent.value) for each in leads for lead in each.values()
+        )
         baseline, outcomes, unit = self.strategies[0], [], ""
         for (number, assumption, changes, comparison), by_rival in zip(versions, leads, strict=True):
             mean = comparison.mean(leader, score)

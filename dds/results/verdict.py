@@ -36,6 +36,11 @@ class Lead:
         """Whether the interval leaves out 0, on either side."""
         return _is_clear(self.difference)
 
+    @property
+    def suits_percent(self) -> bool:
+        """A percentage of a small and uncertain mean can blur a difference that is clear, so the difference decides."""
+        return not math.isnan(self.percent.value) and _is_clear(self.percent) == self.is_clear
+
     def gain(self, in_percent: bool = True) -> tuple[Interval, str]:
         """As it is shown, with its suffix: in percent where that can be, but a share in points."""
         factor, suffix, _ = wording.unit_of(self.score)
@@ -45,8 +50,7 @@ class Lead:
 
     def size(self) -> tuple[str, bool, str]:
         """`9.1%`, whether the leader's mean is the higher, and the interval of that size."""
-        # A percentage of a small and uncertain mean can blur a difference that is clear, so the difference decides.
-        gain, suffix = self.gain(in_percent=_is_clear(self.percent) == self.is_clear)
+        gain, suffix = self.gain(self.suits_percent)
         sign, digits = -1 if gain.value < 0 else 1, wording.decimals(gain)
         span = wording.span(gain.times(sign), digits)
         return f"{abs(gain.value):,.{digits}f}{suffix}", sign * direction(self.score) > 0, span
