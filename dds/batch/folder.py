@@ -12,9 +12,10 @@ from filelock import FileLock, Timeout
 from dds.errors import InputError
 from dds.files import write_atomically
 from dds.results import store
-from dds.results.store import EARLIER, MANIFEST, RunKey, Store
+from dds.results.store import EARLIER, MANIFEST, RunKey, Store, trace_stem
 
-OUTPUTS = (MANIFEST, "runs.csv", "summary.csv", "uncertain.csv", "failures.csv", "report.html")
+_SLICED = "by_hour.csv", "by_area.csv", "by_trip_length.csv"
+OUTPUTS = (MANIFEST, "runs.csv", "summary.csv", "uncertain.csv", "failures.csv", "report.html", *_SLICED)
 """The files that describe one batch."""
 TRACE_TABLES = ("orders", "drivers")
 
@@ -86,11 +87,6 @@ class Folder:
 
     def has_trace(self, key: RunKey) -> bool:
         return all((self.path / f"{trace_stem(key)}.{name}.csv").exists() for name in TRACE_TABLES)
-
-
-def trace_stem(key: RunKey) -> str:
-    """The stem of a run's tables, from the folder."""
-    return f"traces/{key.start[:12]}-{key.strategy[:12]}-seed{key.seed}"
 
 
 def _refuse_others(folder: Path, ours: list[str]) -> None:

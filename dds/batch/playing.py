@@ -11,7 +11,7 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from dds.batch import keys
-from dds.batch.folder import TRACE_TABLES, Folder
+from dds.batch.folder import Folder
 from dds.batch.pickups import long_pickups
 from dds.batch.plan import PlannedSetting, shared_scenario
 from dds.batch.pool import Job, Pool, Shared
@@ -22,7 +22,7 @@ from dds.kernel.simulation import Simulation
 from dds.plugins.spec import Spec
 from dds.results.comparison import LONG_PICKUPS
 from dds.results.digest import Replay, digest
-from dds.results.store import Record, RunKey, Store, pack
+from dds.results.store import Record, RunKey, Store, pack, trace_stem
 from dds.scenario.scenario import Scenario
 from dds.user_code.file_reads import Reads
 
@@ -124,7 +124,7 @@ class Runs:
                 spec = setting.strategies[at]
                 if at not in shared or shared[at].key != f"{batch} {key.strategy}":
                     shared[at] = Shared(f"strategy {at}", spec, f"{batch} {key.strategy}")
-                kept = _Kept(bool(self.folder), replay, self.trace, setting.pickup_limit_s)
+                kept = _Kept(bool(self.folder), replay, trace_stem(key) * self.trace, setting.pickup_limit_s)
                 job = Job(_play, (scenario, shared[at]), (spec.label, start, key.seed, kept), self.timeout_s)
                 yield (key, revisions[at]), job
 
@@ -143,7 +143,8 @@ class _Kept(NamedTuple):
 
     digest: bool
     replay: bool
-    trace: bool
+    trace: str
+    """Its stem, or empty."""
     pickup_limit_s: float | None
 
 
@@ -155,13 +156,14 @@ class _Played(NamedTuple):
 
 def _play(scenario: Scenario, spec: Spec, label: str, start: datetime, seed: int, kept: _Kept) -> _Played:
     """A worker's job."""
-    replay, trace = Replay() if kept.replay else None, {}
+    replay, trace, timezone = Replay() if kept.replay else None, {}, scenario.settings.timezone
     with Reads().watching() as reads, spec.isolated() as strategy:
         result = play(Simulation(scenario, seed, start), strategy, label, replay.watch if replay else None)
     if kept.trace:
         from dds.results.safe_csv import as_csv
+        from dds.results.traces import trace_tables
 
-        trace = {name: as_csv(getattr(result, name)) for name in TRACE_TABLES}
+        trace = {name: as_csv(table) for name, table in trace_tables(result, timezone, kept.trace).items()}
     scores = result.scores | ({LONG_PICKUPS: long_pickups(result, kept.pickup_limit_s)} if kept.pickup_limit_s else {})
-    arrays = pack(digest(result)) if kept.digest else None, pack(replay.arrays(result)) if replay else None
+    arrays = pack(digest(result, timezone)) if kept.digest else None, pack(replay.arrays(result)) if replay else None
     return _Played(Record(json.dumps(scores), *arrays), trace, reads)

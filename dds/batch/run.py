@@ -13,7 +13,7 @@ import pandas as pd
 from dds.batch import manifest
 from dds.batch.bounds import Bounds, check_bounded
 from dds.batch.doubt import play_versions
-from dds.batch.folder import Folder, trace_stem
+from dds.batch.folder import Folder
 from dds.batch.inputs import write_inputs
 from dds.batch.plan import PlannedSetting
 from dds.batch.playing import Runs
@@ -26,7 +26,7 @@ from dds.files import slug
 from dds.kernel.scores import SCORES
 from dds.results.results import Results
 from dds.results.safe_csv import as_csv
-from dds.results.store import RunKey, Store
+from dds.results.store import RunKey, Store, trace_stem
 from dds.scenario.scenario import Scenario
 
 
@@ -155,6 +155,7 @@ def _publish(runs: Runs, folder: Folder, identity: str, described: dict[str, Any
     failures = as_csv(pd.DataFrame(map(vars, results.failures), dtype=object)) if results.failures else None
     uncertain = as_csv(results.uncertain) if any(setting.versions for setting in results.settings) else None
     tables = {"runs": as_csv(table), "summary": as_csv(results.summary), "uncertain": uncertain, "failures": failures}
+    tables |= {name: as_csv(table.round(6)) for name, table in results.sliced.items()}
     folder.write_outputs({f"{name}.csv": content for name, content in tables.items()})
     write_report(results)
     return results

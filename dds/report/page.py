@@ -7,13 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dds.report.document import write_document
 from dds.report.replays import pack_replays
 from dds.results.results import Results, Setting
+from dds.results.slices import Slices
 from dds.results.stats import Interval
-from dds.results.store import Arrays
 
 FILE = "report.html"
 SCRIPTS = ("names.js", "scores.js", "cost.js", "sweep.js", "hours.js", "maps.js", "replay.js", "notes.js", "page.js")
@@ -29,7 +27,7 @@ def write_report(folder: Results | str | PathLike[str]) -> Path:
     """Write report.html in a results folder, from what the folder holds, and return its path."""
     results = folder if isinstance(folder, Results) else Results.open(folder)
     maps: list[dict[str, Any]] = []
-    settings = [_setting(setting, maps) for setting in results.settings]
+    settings = [_setting(setting, results.slices(setting), maps) for setting in results.settings]
     _drop_late_maps(settings)
     data = {
         "about": results.about,
@@ -47,12 +45,12 @@ def write_report(folder: Results | str | PathLike[str]) -> Path:
     return results.folder / FILE
 
 
-def _setting(setting: Setting, maps: list[dict[str, Any]]) -> dict[str, Any]:
+def _setting(setting: Setting, slices: Slices, maps: list[dict[str, Any]]) -> dict[str, Any]:
     """Settings that share a city share an entry of `maps`."""
     if setting.facts["map"] not in maps:
         maps.append(setting.facts["map"])
     ranking, families = setting.ranking(), _families(setting.strategies)
-    rows = [_row(setting, strategy, families[strategy]) for strategy in ranking]
+    rows = [_row(setting, slices, strategy, families[strategy]) for strategy in ranking]
     # All strategies met the same orders and shifts.
     shared = [{name: row["digest"].pop(name) for name in ("orders", "hex_orders", "on_shift")} for row in rows]
     return {
@@ -74,27 +72,22 @@ def _lead(setting: Setting, leader: str, second: str) -> dict[str, list[float | 
     return {score: _interval(setting.difference(leader, second, score)) for score in SCORES}
 
 
-def _row(setting: Setting, strategy: str, family: str) -> dict[str, Any]:
+def _row(setting: Setting, slices: Slices, strategy: str, family: str) -> dict[str, Any]:
     baseline = setting.strategies[0]
     return {
         "name": strategy,
         "family": family,
         "means": {score: _interval(setting.mean(strategy, score)) for score in SCORES},
         "gains": {score: _interval(setting.percent(strategy, baseline, score)) for score in SCORES},
-        "digest": _mean_digest(setting, strategy),
+        "digest": _mean_digest(slices, strategy),
     }
 
 
-def _mean_digest(setting: Setting, strategy: str) -> dict[str, list[float]]:
-    totals: Arrays = {}
-    count = 0
-    for digest in setting.digests(strategy):
-        totals = totals or {name: np.zeros(array.shape) for name, array in digest.items()}
-        count += 1
-        for name, array in digest.items():
-            totals[name] += array
+def _mean_digest(slices: Slices, strategy: str) -> dict[str, list[float]]:
+    areas = slices.columns("area", strategy)
+    means = slices.means[strategy] | {"hex_orders": areas["orders"], "hex_lost": areas["orders"] - areas["served"]}
     # A plain 0 is the shortest JSON, and most hexagons hold it.
-    return {name: [value or 0 for value in (total / count).round(4).tolist()] for name, total in totals.items()}
+    return {name: [value or 0 for value in mean.round(4).tolist()] for name, mean in means.items()}
 
 
 def _drop_late_maps(settings: list[dict[str, Any]]) -> None:

@@ -2,15 +2,18 @@
 
 import math
 from datetime import UTC
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dds.arrays import Floats
-from dds.kernel.result import Result
-from dds.results.chart import chart_of
+from dds.arrays import Floats, Ints
+from dds.kernel.result import REASONS, Result
+from dds.results.chart import Chart, chart_of
+from dds.results.local_time import clock_hours
 from dds.results.replay import Replay
 from dds.scenario.night import Rules
 from dds.scenario.scenario import Scenario
@@ -19,21 +22,24 @@ __all__ = ["Replay", "digest", "facts"]
 
 WAIT_BIN_S, WAIT_BINS = 30, 181  # the last bin holds every wait of 90 minutes or more
 PERIODS_S = (300, 900, 3600, 6 * 3600, 86_400, 7 * 86_400)
+HOURS = 24
+TRIP_EDGES_KM = np.array([0, 1, 2, 3, 5, 7, 10, 15, 20, 30, 50])  # where each band begins
 
 
-def digest(result: Result) -> dict[str, NDArray[Any]]:
+def digest(result: Result, timezone: str | None = None) -> dict[str, NDArray[Any]]:
     """Small arrays that add up over the runs of one setting.
 
     Per period: `orders` and `lost` by due time, and the mean number of drivers `on_shift` and `on_job`.
-    Per hexagon of the map: `hex_orders` and `hex_lost` by origin. Per half minute: the served orders' `waits`.
-    Per driver: the `empty_km` of pickups and repositioning together.
+    Per half minute: the served orders' `waits`. Per driver: the `empty_km` of pickups and repositioning together.
+    Per fifth of the hours on shift, from the worst paid: the `earnings` an hour, which are fares if no pay is stated.
+    And two tallies: `length` by band of trip length, and `area` by the origin's hexagon × `HOURS` + the hour it is due.
     """
     night, served = result.night, result.served
     edges_s, chart = period_edges_s(night.rules.duration_s), chart_of(night.city)
-    periods, hexes = len(edges_s) - 1, len(chart.hexes)
+    periods = len(edges_s) - 1
     period = edges_s[1:-1].searchsorted(night.orders.due_s, "right")
     hexagon = chart.of_cell[night.city.cell_of(night.orders.origin)]
-    waits_s = result.waits_s
+    hour = clock_hours(night.rules.start, timezone, night.orders.due_s)
     free_s = result.ended_s + night.rules.dropoff_handover_s * served
     return {
         "empty_km": np.array([result.empty_km.sum() / max(len(night.driver_ids), 1)]),
@@ -41,9 +47,10 @@ def digest(result: Result) -> dict[str, NDArray[Any]]:
         "lost": _count(period[~served], periods),
         "on_shift": _mean_open(night.shifts.start_s, night.shifts.end_s, edges_s),
         "on_job": _mean_open(result.matched_s[result.matched], free_s[result.matched], edges_s),
-        "hex_orders": _count(hexagon, hexes),
-        "hex_lost": _count(hexagon[~served], hexes),
-        "waits": _count(np.minimum(waits_s / WAIT_BIN_S, WAIT_BINS - 1).astype(np.intp), WAIT_BINS),
+        "waits": _count(np.minimum(result.waits_s / WAIT_BIN_S, WAIT_BINS - 1).astype(np.intp), WAIT_BINS),
+        "earnings": _by_fifth(result.pay if night.rules.pay else result.income, result.on_shift_s / 3600),
+        **_tally("length", TRIP_EDGES_KM[1:].searchsorted(night.orders.trip_km, "right"), result),
+        **_tally("area", hexagon * HOURS + hour, result),
     }
 
 
@@ -51,6 +58,7 @@ def facts(scenario: Scenario) -> dict[str, Any]:
     """What the report says about a setting, and what it needs to draw the digests, as JSON values."""
     settings = scenario.settings
     zone = ZoneInfo(settings.timezone) if settings.timezone else UTC
+    maps = settings.city.boundary, settings.city.blocked, settings.city.roads, settings.orders.zones
     return {
         "assumptions": _assumptions(scenario),
         "notes": list(scenario.notes),
@@ -59,8 +67,9 @@ def facts(scenario: Scenario) -> dict[str, Any]:
         "timezone": settings.timezone or "UTC",
         "unix_starts_s": [start.replace(tzinfo=zone).timestamp() for start in scenario.starts],
         "edges_s": period_edges_s(scenario.duration_s).tolist(),
+        "promise_s": settings.orders.promise_s,
         "wait_bin_s": WAIT_BIN_S,
-        "map": chart_of(scenario.city).drawing(),
+        "map": _drawing(chart_of(scenario.city), maps),
     }
 
 
@@ -69,6 +78,42 @@ def period_edges_s(duration_s: float) -> Floats:
     most = (12, 16, 400, 400, 400, math.inf)
     period_s = next(each for each, count in zip(PERIODS_S, most, strict=True) if duration_s <= each * count)
     return np.append(np.arange(0, duration_s, period_s, dtype=float), duration_s)
+
+
+@lru_cache(maxsize=4)
+def _drawing(chart: Chart, maps: tuple[Path | None, ...]) -> dict[str, Any]:
+    if not any(maps):
+        return chart.drawing()
+    from dds.results.basemap import basemap
+
+    return chart.drawing() | basemap(chart, *maps)
+
+
+def _tally(name: str, keys: Ints, result: Result) -> dict[str, NDArray[Any]]:
+    """A column for each of the `keys` that occur.
+
+    The rows of `counts` are the orders served on time, served late, and lost for each of `REASONS`.
+    Those of `sums` are the served orders' waits and fares.
+    """
+    night, served, rows = result.night, result.served, 2 + len(REASONS)
+    found, column = np.unique(keys, return_inverse=True)
+    outcome = np.where(served, result.quoted_s > night.rules.promise_s + 1e-9, 2 + result.reason)
+    counts = np.bincount(outcome * len(found) + column, minlength=rows * len(found)).reshape(rows, -1)
+    sums = [np.bincount(column[served], each, len(found)) for each in (result.waits_s, night.orders.fare[served])]
+    return {
+        f"{name}_keys": found.astype(np.int32),
+        f"{name}_counts": counts.astype(np.min_scalar_type(counts.max(initial=0))),
+        f"{name}_sums": np.array(sums, np.float32),
+    }
+
+
+def _by_fifth(earned: Floats, hours: Floats) -> Floats:
+    earned, hours = earned[hours > 0], hours[hours > 0]
+    if not len(hours):
+        return np.zeros(5)
+    order = np.argsort(earned / hours)
+    running_hours, running = (np.append(0, each[order].cumsum()) for each in (hours, earned))
+    return np.diff(np.interp(np.arange(6) / 5 * running_hours[-1], running_hours, running)) * 5 / running_hours[-1]
 
 
 def _count(bins: NDArray[Any], size: int) -> NDArray[np.int32]:

@@ -2,27 +2,33 @@
 
 import json
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dds.errors import InputError
 from dds.kernel.scores import RUN_COLUMNS
+from dds.results.areas import Areas
 from dds.results.setting import Setting
-from dds.results.store import EARLIER, FILE, MANIFEST, Store
+from dds.results.slices import Slices
+from dds.results.store import EARLIER, FILE, MANIFEST, RunKey, Store, trace_stem
 from dds.results.sweep import Across, Sweep, sweeps_of
 
 __all__ = ["Results", "Setting"]
+
+SLICED = "hour", "area", "trip_length"
 
 
 class Results:
     """A store's latest batch, or the one with the number `batch`, whose tables and page are in `folder`."""
 
     def __init__(self, store: Store, batch: int | None = None, folder: Path | None = None) -> None:
-        self.folder = folder or (store.path.parent if store.path else Path())
+        self._home = store.path.parent if store.path else Path()
+        self.folder = folder or self._home
         with store.explained():
             if not (latest := store.latest_batch()):
                 raise InputError(f"{self.folder} holds no runs yet; run the batch again to resume it")
@@ -39,6 +45,15 @@ class Results:
         """How many of the planned runs failed, or have not been played."""
         self.swept = list(dict.fromkeys(key for setting in self.settings for key in setting.changes))
         self.scores = list(dict.fromkeys(name for setting in self.settings for name in setting.scores))
+        areas: dict[int, Areas] = {}
+
+        @lru_cache(maxsize=32)  # the tables and the page both ask, and those of a wide sweep would fill the memory
+        def slices(setting: Setting) -> Slices:
+            if id(drawing := setting.facts["map"]) not in areas:
+                areas[id(drawing)] = Areas(drawing)
+            return Slices(setting, areas[id(drawing)])
+
+        self.slices = slices
 
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> "Results":
@@ -94,6 +109,28 @@ class Results:
         ]
         return pd.DataFrame(rows, columns=None if rows else ["scenario", "strategy"])
 
+    @cached_property
+    def sliced(self) -> dict[str, Any]:
+        """The tables behind by_hour.csv, by_area.csv and by_trip_length.csv, under those names without `.csv`."""
+        parts: dict[str, list[dict[str, Any]]] = {by: [] for by in SLICED}
+        for setting in self.settings:
+            slices, place = self.slices(setting), self._place(setting)
+            for by in SLICED:
+                for part in slices.tables(by):
+                    parts[by].append({key: _repeated(place[key], len(part["strategy"])) for key in place} | part)
+        return {f"by_{by}": _joined(each) for by, each in parts.items()}
+
+    def traces(self, table: str = "orders") -> Any:
+        """The `orders` or `drivers` of every run of a batch with `--trace`, after the columns that name the run."""
+        runs = self.runs_with("start_key", "strategy_key").dropna(subset="run_s")  # a bound has no trace
+        stems = [trace_stem(RunKey(*key)) for key in zip(runs.start_key, runs.strategy_key, runs.seed, strict=True)]
+        runs = runs.drop(columns=[*self.scores, "start_key", "strategy_key"]).assign(trace=stems)
+        paths = {stem: self._home / f"{stem}.{table}.csv" for stem in stems}
+        if not (paths and all(path.is_file() for path in paths.values())):
+            raise InputError(f"{self.folder} lacks traces of {table}; `dds run --trace` keeps orders and drivers")
+        traces = pd.concat(pd.read_csv(path).assign(trace=stem) for stem, path in paths.items())
+        return runs.merge(traces, on="trace", suffixes=("_of_run", ""))
+
     def _table(self, tables: list[Any], about: list[str], more: tuple[str, ...]) -> Any:
         runs = pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
         runs["training_seed"] = runs["training_seed"].astype("Int64")
@@ -108,6 +145,19 @@ class Results:
 
     def _column(self, swept: str) -> str:
         return f"sweep.{swept}" if swept in RUN_COLUMNS or swept in self.scores else swept
+
+
+def _repeated(value: Any, count: int) -> Any:
+    """Also a list or a mapping, which a sweep may set."""
+    column = np.empty(count, object)
+    column.fill(value)
+    return column
+
+
+def _joined(parts: list[dict[str, Any]]) -> Any:
+    if not parts:
+        return pd.DataFrame(columns=["scenario", "strategy"])
+    return pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]}).infer_objects()
 
 
 def _summary_row(setting: Setting, label: str) -> dict[str, Any]:

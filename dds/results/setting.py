@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from dds.arrays import Ints
 from dds.kernel.scores import SCORES
 from dds.results.comparison import BOUND, Comparison, Version
 from dds.results.failures import Failure
@@ -58,6 +59,16 @@ class Setting(Comparison):
         once = [label for label in self.strategies if trained.count(label) == 1]
         caveat = f"One trained model stands for {', '.join(once)}: training again may give another result."
         return super().scope + [caveat] * bool(once)
+
+    @property
+    def night_units(self) -> Ints:
+        """For each compared night, its independent unit."""
+        return self._units
+
+    @property
+    def different_nights(self) -> int:
+        """How many of the compared nights have orders of their own: the seeds of a recorded day share theirs."""
+        return self._day_count if self.recorded else self._shared_count
 
     def digests(self, strategy: str) -> Iterator[Arrays]:
         """The digest of each of a strategy's compared runs."""

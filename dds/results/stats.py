@@ -63,40 +63,62 @@ def percent(a: Sample, b: Sample) -> Interval:
     return _around(100 * above, 100 * _half_width([x, -ratio * y], a.units[nights]) / abs(y.mean()))
 
 
-def _around(value: float, half_width: float) -> Interval:
+class Ratios:
+    """For each of many slices, a total over another. Each table has a row per training seed and a column per night."""
+
+    def __init__(self, parts: Floats, wholes: Floats) -> None:
+        self.wholes, self.mean_whole = wholes, wholes.mean(axis=(1, 2), dtype=float)
+        scale = 1 / np.where(self.mean_whole > 0, self.mean_whole, np.nan)
+        self.values: Floats = parts.mean(axis=(1, 2), dtype=float) * scale
+        self.errors: Floats = (parts - self.values[:, None, None] * wholes) * scale[:, None, None]
+        """What each run adds to the ratio, by the delta method."""
+
+
+def ratio_difference(a: Ratios, b: Ratios, units: Ints) -> tuple[Floats, Floats]:
+    """a − b in each slice, paired by night, and the half-width of its interval: NaN where one unit holds it all."""
+    seen = np.minimum(*(np.count_nonzero(_unit_totals(each.wholes.sum(axis=1), units), axis=1) for each in (a, b)))
+    return a.values - b.values, np.where(seen > 1, _half_width([a.errors, -b.errors], units), np.nan)
+
+
+def _around(value: float, half_width: Floats) -> Interval:
     return Interval(float(value), float(value - half_width), float(value + half_width))
 
 
-def _half_width(terms: list[Floats], units: Ints) -> float:
+def _half_width(terms: list[Floats], units: Ints) -> Floats:
     """For the mean of a sum of tables, whose rows (training seeds) and columns (nights) are both samples.
 
     Each source of chance has its own t quantile, and the half-widths add in squares, which errs on the wide side.
+    Tables may be stacked, one for each slice.
     """
-    by_night = sum((term.mean(axis=0) for term in terms), np.zeros(len(units)))
+    by_night = sum((term.mean(axis=-2) for term in terms), np.zeros(len(units)))
     night_variance, night_count = _variance_of_mean(by_night, units)
-    trained = [term for term in terms if len(term) > 1]
+    trained = [term for term in terms if term.shape[-2] > 1]
     if not trained:
-        return _t(night_count) * math.sqrt(night_variance)
-    if len(trained) == 2 and len(trained[0]) == len(trained[1]):
+        return _t(night_count) * np.sqrt(night_variance)
+    if len(trained) == 2 and trained[0].shape == trained[1].shape:
         trained = [trained[0] + trained[1]]  # equal seeds drew equal training nights, so they pair
-    square = 0.0
+    square = np.zeros(())
     for term in trained:
-        square += _t(len(term)) ** 2 * term.mean(axis=1).var(ddof=1) / len(term)
+        count = term.shape[-2]
+        square = square + _t(count) ** 2 * term.mean(axis=-1).var(axis=-1, ddof=1) / count
         # What is particular to one model on one night is in both variances, and must count once.
-        particular = sum(_variance_of_mean(row, units)[0] for row in term - term.mean(axis=0))
-        night_variance -= particular / (len(term) * (len(term) - 1))
-    if night_variance > 0:
-        square += _t(night_count) ** 2 * night_variance
-    return math.sqrt(square)
+        particular = _variance_of_mean(term - term.mean(axis=-2, keepdims=True), units)[0].sum(axis=-1)
+        night_variance = night_variance - particular / (count * (count - 1))
+    return np.sqrt(square + np.where(night_variance > 0, _t(night_count) ** 2 * night_variance, 0))
 
 
-def _variance_of_mean(values: Floats, units: Ints) -> tuple[float, int]:
-    """With the number of units. Where units are equal in size, this is the usual s² / n of their means."""
-    count = np.count_nonzero(np.bincount(units))
-    if count < 2:
-        return math.nan, int(count)
-    totals = np.bincount(units, values - values.mean())
-    return float(totals @ totals * count / (count - 1) / len(values) ** 2), int(count)
+def _variance_of_mean(values: Floats, units: Ints) -> tuple[Floats, int]:
+    """Along the last axis, with the number of units. Where those are equal in size, it is s² / n of their means."""
+    totals = _unit_totals(values - values.sum(axis=-1, keepdims=True) / len(units), units)
+    count = totals.shape[-1]
+    return np.vecdot(totals, totals) * (count / (count - 1) / len(units) ** 2 if count > 1 else math.nan), count
+
+
+def _unit_totals(values: Floats, units: Ints) -> Floats:
+    sizes = np.bincount(units)
+    if sizes.max() == 1:
+        return values
+    return np.add.reduceat(values[..., units.argsort()], (sizes.cumsum() - sizes)[sizes > 0], axis=-1)
 
 
 def _t(count: int) -> float:

@@ -202,6 +202,11 @@ class Store:
         return rows[0][0] if rows else None
 
 
+def trace_stem(key: RunKey) -> str:
+    """The stem of a run's tables, from the folder."""
+    return f"traces/{key.start[:12]}-{key.strategy[:12]}-seed{key.seed}"
+
+
 def pack(arrays: Arrays) -> bytes:
     """Named arrays as a deflated .npy file of one record. As .npz, a digest takes 0.4 ms to write and read back."""
     arrays = {name: np.asarray(array) for name, array in arrays.items()}
@@ -218,14 +223,14 @@ def unpack(packed: bytes | None) -> Arrays | None:
     return {name: record[name] for name in record.dtype.names or ()}
 
 
-@lru_cache(maxsize=64)  # a setting's runs share a header, which takes longer to write or parse than their arrays
+@lru_cache(maxsize=1024)  # a setting's runs share a few headers, slower to write or parse than their arrays
 def _npy_header(fields: tuple[Any, ...]) -> bytes:
     buffer = io.BytesIO()
     npy.write_array_header_1_0(buffer, {"descr": list(fields), "fortran_order": False, "shape": ()})
     return buffer.getvalue()
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def _npy_dtype(header: bytes) -> np.dtype[Any]:
     dtype: np.dtype[Any] = npy.read_array_header_1_0(io.BytesIO(header[npy.MAGIC_LEN :]))[2]
     if dtype.hasobject:

@@ -43,7 +43,7 @@ def test_an_earlier_batch_stays_whole_even_if_the_next_one_fails(run):
     assert dds.Results.open("results/earlier/001-town").runs.equals(runs)
     assert len(dds.Results.open("results/earlier/002-town").failures) == 10
     assert write_report("results/earlier/001-town").read_bytes() == first["report.html"]
-    assert sorted(contents("results")) == ["batch.json", "report.html", "runs.csv", "summary.csv"]
+    assert sorted(contents("results")) == sorted(first)
 
 
 def test_resuming_a_batch_makes_no_earlier_one(played):

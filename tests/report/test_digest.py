@@ -35,10 +35,10 @@ def test_a_digest_agrees_with_the_order_table(night_city):
     by_hour = lost.groupby(orders["arrived_s"] // 3600)
     assert found["orders"].tolist() == by_hour.size().tolist()
     assert found["lost"].tolist() == by_hour.sum().tolist()
-    cells = night_city.city.cell_of(orders[["origin_lat", "origin_lng"]].to_numpy())
-    by_cell = lost.groupby(np.array(night_city.city.cells)[cells]).sum()
-    assert pd.Series(found["hex_lost"], chart_of(night_city.city).hexes)[by_cell.index].tolist() == by_cell.tolist()
-    assert found["hex_orders"].sum() == len(orders)
+    assert found["area_counts"].sum() == found["length_counts"].sum() == len(orders)
+    hourly = result.drivers.eval("income / on_shift_s * 3600")
+    assert hourly.min() < found["earnings"][0] < hourly.median() < found["earnings"][-1] < hourly.max()
+    assert found["earnings"].mean() == pytest.approx(result.income.sum() / result.on_shift_s.sum() * 3600)
     assert found["waits"][:20].sum() == (orders["picked_up_s"] - orders["arrived_s"] < 600).sum()
     assert found["empty_km"][0] == pytest.approx(result.drivers.eval("pickup_km + reposition_km").mean())
 
@@ -65,8 +65,8 @@ def test_a_fine_city_is_drawn_coarser_and_loses_no_order(night_city):
     scenario = night_city.changed(SMALL | {"city.resolution": 9})
     result = dds.simulate(scenario)
     found, outlines = digest(result), facts(scenario)["map"]["outlines"]
-    assert len(found["hex_lost"]) == len(outlines) <= MOST_HEXES < len(scenario.city.cells)
-    assert found["hex_lost"].sum() == 150 - result.scores["served"]
+    assert found["area_keys"].max() // 24 < len(outlines) <= MOST_HEXES < len(scenario.city.cells)
+    assert found["area_counts"][2:].sum() == 150 - result.scores["served"]
 
 
 def test_hexagons_across_longitude_180_keep_their_size(night_city):

@@ -1,0 +1,91 @@
+"""What a scenario knows of its ground, for the report's map: the boundary, water, roads and the names of zones."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from dds.records.cache import once
+from dds.results.chart import Chart
+from dds.space import land
+from dds.space.projection import flatten, plane_at, unflatten
+from dds.space.shapes import Feature, read_shapes
+
+MOST_CORNERS = 30_000  # in each of the three layers
+_NAME_KEYS = "name", "zone", "district", "neighbo", "label"
+
+
+def basemap(
+    chart: Chart, boundary: Path | None, blocked: Path | None, roads: Path | None, zones: Path | None
+) -> dict[str, Any]:
+    """`boundary`, `water` and `roads` as SVG paths in the chart's steps, and the name in `zones` of each hexagon."""
+    plane, reach_km = plane_at(chart.city.center), chart.side_km / 2
+    bounds, layers = (-reach_km, -reach_km, reach_km, reach_km), {}
+    if boundary:
+        layers["boundary"] = land.inside_boundary(once(land.read_boundary, [boundary], boundary), plane, bounds)
+    if blocked:
+        layers["water"] = land.water(once(land.read_blocked, [blocked], blocked), plane, bounds)
+    if roads:
+        from dds.space.roads import read_roads
+
+        network = once(read_roads, [roads], roads)
+        streets = np.unique(np.sort(np.column_stack(network.km.nonzero())), axis=0)
+        layers["roads"] = shapely.line_merge(shapely.multilinestrings(flatten(plane, network.points)[streets]))
+
+    def path_of(shape: shapely.Geometry) -> str:
+        parts = shapely.get_parts(shapely.clip_by_rect(shape, *bounds))
+        lines = _simplified(parts if shapely.get_dimensions(shape) == 1 else shapely.get_rings(parts), reach_km / 4000)
+        xy, line = shapely.get_coordinates(lines, return_index=True)
+        steps = chart.place(unflatten(plane, xy)).astype(int)
+        moves, begins = np.diff(steps, axis=0, prepend=0), np.diff(line, prepend=-1) > 0
+        return "".join(
+            f"M{x} {y}l" if begin else f" {dx} {dy}"
+            for begin, (x, y), (dx, dy) in zip(begins.tolist(), steps.tolist(), moves.tolist(), strict=True)
+        )
+
+    named = _named([*_zones(zones)]) or _named(read_shapes(boundary) if boundary else [])
+    return {name: path_of(shape) for name, shape in layers.items()} | {"zones": _names_of_hexes(chart, named)}
+
+
+def _simplified(lines: Any, tolerance_km: float) -> Any:
+    """Where smoothing leaves too many corners, the longest lines are kept."""
+    for _ in range(4):
+        lines, tolerance_km = shapely.simplify(lines, tolerance_km, preserve_topology=False), 2 * tolerance_km
+        if shapely.get_num_coordinates(lines).sum() <= MOST_CORNERS:
+            return lines
+    lines = lines[np.argsort(-shapely.length(lines))]
+    return lines[shapely.get_num_coordinates(lines).cumsum() <= MOST_CORNERS]
+
+
+def _zones(path: Path | None) -> Iterable[Feature]:
+    return read_shapes(path) if path and path.suffix.lower() in (".geojson", ".json") else []
+
+
+def _named(features: list[Feature]) -> list[tuple[str, shapely.Geometry]]:
+    """By the field that holds the most different words, and of those one that is called a name. One shape has none."""
+
+    def words(key: str) -> list[str]:
+        texts = (fields.get(key) for fields, _ in features)
+        return [text.strip() if isinstance(text, str) and any(map(str.isalpha, text)) else "" for text in texts]
+
+    counts = {
+        key: len(set(words(key)) - {""}) for key in dict.fromkeys(key for fields, _ in features for key in fields)
+    }
+    if not (keys := [key for key, count in counts.items() if count >= max(2, max(counts.values()) / 2)]):
+        return []
+    best = max(keys, key=lambda key: (any(word in key.lower() for word in _NAME_KEYS), counts[key]))
+    return [(name, shape) for name, (_, shape) in zip(words(best), features, strict=True) if name]
+
+
+def _names_of_hexes(chart: Chart, named: list[tuple[str, shapely.Geometry]]) -> list[str]:
+    """The zone at each hexagon's centre or, if there is none, the nearest within about a hexagon's width."""
+    if not named:
+        return []
+    shapes, names = [shape for _, shape in named], [""] * len(chart.hexes)
+    reach_km = chart.edge_km + 2 * (not shapely.area(shapes).any())  # a zone may be known only by its centre
+    pairs = shapely.STRtree(shapes).query_nearest(shapely.points(chart.centers[:, ::-1]), reach_km / 100)
+    for hexagon, zone in pairs.T.tolist():
+        names[hexagon] = named[zone][0]
+    return names

@@ -1,0 +1,124 @@
+"""Who gains and who loses: a setting's orders by hour, by area, by named place and by trip length."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from dds.arrays import Floats, Ints
+from dds.kernel.result import REASONS
+from dds.results import stats
+from dds.results.areas import Areas
+from dds.results.digest import HOURS, TRIP_EDGES_KM
+from dds.results.setting import Setting
+from dds.results.store import Arrays
+
+FEWEST_ORDERS = 20
+"""A share of fewer different orders than this, over all nights, gets no interval and no colour."""
+RATES = {"response_rate": (1, 0), "on_time_rate": (2, 0), "wait_mean_s": (3, 1)}
+"""Each is one of `_TOTALS` over another."""
+_TOTALS = "orders", "served", "on_time", "waited_s", "income", *(f"lost_{reason}" for reason in REASONS)
+_BY_RUN = 4  # the first totals are kept run by run, for the intervals
+
+Columns = dict[str, Any]
+
+
+class Slices:
+    """Means a run, over the runs that are compared. What a digest of format 1 does not hold is NaN."""
+
+    def __init__(self, setting: Setting, areas: Areas) -> None:
+        self.setting, self.areas = setting, areas
+        self._sizes = {
+            "hour": HOURS,
+            "area": len(areas.cells),
+            "place": len(areas.places),
+            "trip_length": len(TRIP_EDGES_KM),
+        }
+        self.fewest = FEWEST_ORDERS / max(setting.different_nights, 1)
+        """`FEWEST_ORDERS`, as a mean a run."""
+        self.hours = (datetime.fromisoformat(setting.first_night[0]).hour + np.arange(HOURS)) % HOURS
+        """The hours of the day, from the start."""
+        self.means: dict[str, Arrays] = {}
+        """By strategy, the digest's other arrays."""
+        self.area_hours: dict[str, Floats] = {}
+        """By strategy, the orders and the lost orders: two tables of areas by hours."""
+        self._columns: dict[tuple[str, str], Columns] = {}
+        self._baseline: dict[str, Floats] = {}
+        for strategy in setting.strategies:
+            self._read(strategy)
+
+    def columns(self, by: str, strategy: str) -> Columns:
+        """For every slice, empty ones too: totals, `RATES`, and their paired differences from the baseline."""
+        return self._columns[by, strategy]
+
+    def rows(self, by: str) -> Ints:
+        """The slices that have orders, in the order in which they are shown."""
+        if not self.setting.strategies:
+            return np.arange(0)
+        order = self.hours if by == "hour" else np.arange(self._sizes[by])
+        return order[self.columns(by, self.setting.strategies[0])["orders"][order] > 0]
+
+    def tables(self, by: str) -> Iterator[Columns]:
+        """Each strategy's part of `by_hour.csv`, `by_area.csv` or `by_trip_length.csv`."""
+        rows, (lat, lng) = self.rows(by), self.areas.centers.T
+        slices: Columns = {
+            "hour": {"hour": np.arange(HOURS)},
+            "area": {"area": self.areas.cells, "place": self.areas.names, "lat": lat, "lng": lng},
+            "trip_length": {"from_km": TRIP_EDGES_KM, "to_km": np.append(TRIP_EDGES_KM[1:], np.nan)},
+        }
+        for strategy in self.setting.strategies:
+            columns = slices[by] | self.columns(by, strategy)
+            yield {"strategy": np.full(len(rows), strategy, object)} | {name: columns[name][rows] for name in columns}
+
+    def _read(self, strategy: str) -> None:
+        count, width = self.setting.run_count(strategy), len(_TOTALS)
+        totals = {by: np.zeros((width, size)) for by, size in self._sizes.items()}
+        by_run = {by: np.zeros((_BY_RUN, size, count), np.float32) for by, size in self._sizes.items()}
+        area_hours, others = np.zeros((2, self._sizes["area"], HOURS)), defaultdict[str, Any](float)
+        for run, digest in enumerate(self.setting.digests(strategy)):
+            (area, hour), tally, length_tally = _tallies(digest)
+            found = {"area": (area, tally), "place": (self.areas.place[area], tally)}
+            if length_tally is not None:
+                found |= {"hour": (hour, tally), "trip_length": (digest.pop("length_keys"), length_tally)}
+                area_hours[:, area, hour] += tally[0], tally[0] - tally[1]
+            for by, (keys, values) in found.items():
+                size = self._sizes[by]
+                bins = keys + size * np.arange(width)[:, None]
+                totals[by] += (total := np.bincount(bins.ravel(), values.ravel(), width * size).reshape(width, size))
+                by_run[by][..., run] = total[:_BY_RUN]
+            for name, array in digest.items():
+                others[name] += array / count
+        self.means[strategy], self.area_hours[strategy] = dict(others), area_hours / count
+        for by, size in self._sizes.items():
+            runs = by_run[by].reshape(_BY_RUN, size, self.setting.planned[strategy], -1)
+            columns = dict(zip(_TOTALS, totals[by] / count, strict=True))
+            del columns["on_time"], columns["waited_s"]
+            self._columns[by, strategy] = columns | self._rates(runs, self._baseline.setdefault(by, runs))
+        if strategy == self.setting.strategies[-1]:
+            self._baseline.clear()
+
+    def _rates(self, runs: Floats, baseline: Floats) -> Columns:
+        columns = {}
+        for name, (part, whole) in RATES.items():
+            own, theirs = (stats.Ratios(each[part], each[whole]) for each in (runs, baseline))
+            difference, half_width = stats.ratio_difference(own, theirs, self.setting.night_units)
+            half_width[np.minimum(own.mean_whole, theirs.mean_whole) < self.fewest] = np.nan
+            columns[name], columns[f"{name}_diff"] = own.values, difference
+            columns |= {f"{name}_diff_low": difference - half_width, f"{name}_diff_high": difference + half_width}
+        return columns
+
+
+def _tallies(digest: Arrays) -> tuple[tuple[Ints, Ints], Floats, Floats | None]:
+    """Take out of a digest its areas and hours, with their `_TOTALS`, and the totals by trip length."""
+    if "area_keys" not in digest:  # format 1 counted only the orders and the losses of each area
+        orders, lost = digest.pop("hex_orders"), digest.pop("hex_lost")
+        unknown = np.full((len(_TOTALS) - 2, len(orders)), np.nan)
+        return (np.arange(len(orders)), np.arange(0)), np.vstack([orders, orders - lost, unknown]), None
+
+    def totals(by: str) -> Floats:
+        counts = digest.pop(f"{by}_counts").astype(float)
+        return np.vstack([counts.sum(axis=0), counts[0] + counts[1], counts[0], digest.pop(f"{by}_sums"), counts[2:]])
+
+    return np.divmod(digest.pop("area_keys"), HOURS), totals("area"), totals("length")
