@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dds.analysis.bound import bound as bound
     from dds.batch.evaluate import RunsFailed as RunsFailed
     from dds.batch.evaluate import evaluate as evaluate
+    from dds.batch.train import train as train
     from dds.errors import InputError as InputError
     from dds.errors import RuleError as RuleError
     from dds.kernel.decisions import Matches as Matches
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from dds.kernel.simulation import Simulation as Simulation
     from dds.kernel.strategy import Strategy as Strategy
     from dds.kernel.tables import Pairs as Pairs
+    from dds.kernel.vector import VectorSimulation as VectorSimulation
     from dds.kernel.view import View as View
     from dds.learning import agents as agents
     from dds.learning.learner import Learner as Learner
@@ -66,6 +68,7 @@ _HOMES = {
     "Scenario": "scenario.scenario",
     "Simulation": "kernel.simulation",
     "Strategy": "kernel.strategy",
+    "VectorSimulation": "kernel.vector",
     "View": "kernel.view",
     "ab_circle": "kernel.matching",
     "agents": "learning.agents",
@@ -81,6 +84,7 @@ _HOMES = {
     "load": "scenario.load",
     "make_view": "kernel.make_view",
     "simulate": "plugins.simulate",
+    "train": "batch.train",
 }
 __all__ = list(_HOMES)
 

@@ -1,6 +1,6 @@
 """Names for the array types used throughout, and a table made of them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -32,11 +32,11 @@ class Table:
     """Arrays of one length."""
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(getattr(self, next(iter(self.__dataclass_fields__))))
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+        return type(self)(*(getattr(self, name)[rows] for name in self.__dataclass_fields__))
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, c.name) for part in parts]) for c in fields(cls)))
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in cls.__dataclass_fields__))

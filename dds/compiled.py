@@ -37,7 +37,8 @@ def compiled(function: Any = None, /, *, inner: bool = False, allocates: bool = 
     """`numba.njit`, cached, without the GIL, and dividing by zero as NumPy does.
 
     An `inner` function can be called only by other compiled ones, and is quicker to compile. One that never
-    `allocates` an array keeps no reference counts, which would otherwise double the time of the kernel's loops.
+    `allocates` an array keeps no reference counts, which would otherwise double the time of the kernel's loops. So no
+    array may be returned from a function of one kind to a compiled function of the other.
     """
     if function is None:
         return partial(compiled, inner=inner, allocates=allocates, **options)

@@ -20,50 +20,37 @@ def train(
     scenario: str, strategy: str, out: Path, episodes: int | None, seed: int, device: str, changes: tuple[str, ...]
 ) -> None:
     """Train a learning strategy on a scenario's history. The same command resumes."""
-    from dds.batch import keys
     from dds.batch.progress import Progress
-    from dds.learning import training
-    from dds.learning.learner import Learner
-    from dds.learning.model import read_model
+    from dds.batch.train import learner_of
+    from dds.batch.train import train as train_model
+    from dds.learning.training import Row, curve_path, last_path, plot_path
     from dds.plugins.compiling import compile_if_new
-    from dds.plugins.find import find
-    from dds.report.curve import write_curve
     from dds.scenario.load import load
     from dds.user_code.tracebacks import blame
 
-    spec, swept, progress = find(strategy), read_sets(changes), Progress()
-    if len(spec.halves) > 1:
-        raise InputError(f"train each half of {strategy} by itself, then give it its model=FILE")
-    if not spec.is_learner():
-        raise InputError(f"{strategy} does not learn, so it needs no training; `dds list` marks those that do")
+    learner, swept, progress, done = learner_of(strategy), read_sets(changes), Progress(), 0
     if several := [key for key, values in swept.items() if len(values) != 1]:
         raise InputError(f"--set {several[0]}: one training takes one value; `dds run` trains for each of a sweep")
     loaded = load(scenario, {key: values[0] for key, values in swept.items()})
-
     compile_if_new(progress.say)
-    with spec.built() as learner:
-        assert isinstance(learner, Learner)
-        source, done = keys.of_training(keys.with_key(spec, learner), loaded), 0
 
-        def show(row: training.Row) -> None:
-            nonlocal done
-            progress.say("  ".join(f"{name} {value:.5g}" for name, value in row.items()))
-            advance(int(row["episode"]) - done)
-            done = int(row["episode"])
+    def show(row: Row) -> None:
+        nonlocal done
+        progress.say("  ".join(f"{name} {value:.5g}" for name, value in row.items() if name != "score"))
+        advance(int(row["episode"]) - done)
+        done = int(row["episode"])
 
-        try:
-            with progress.counting("Episodes", episodes or learner.default_episodes) as advance:
-                training.train(learner, loaded, out, episodes, seed, device, show, progress.say, source)
-        except InputError:
-            raise
-        except KeyboardInterrupt:
-            progress.say("The same command resumes from the last checkpoint.")
-            raise
-        except Exception as error:
-            raise click.ClickException(f"the training failed: {blame(error)}") from error
+    try:
+        with progress.counting("Episodes", episodes or learner.default_episodes) as advance:
+            model = train_model(loaded, strategy, episodes, out, seed, device, show, progress.say)
+    except InputError:
+        raise
+    except KeyboardInterrupt:
+        progress.say("The same command resumes from the last checkpoint.")
+        raise
+    except Exception as error:
+        raise click.ClickException(f"the training failed: {blame(error)}") from error
 
-    plot = out.with_suffix(".curve.html")
-    write_curve(plot, read_model(training.last_path(out)).about["curve"], f"{strategy} on {loaded.name}")
-    click.echo(f"Best model (episode {read_model(out).about['episode']}): {out}")
-    click.echo(f"Last model: {training.last_path(out)}\nLearning curve: {training.curve_path(out)} and {plot}")
+    click.echo(f"Best model (episode {model.episode}): {out}")
+    click.echo(f"Last model: {last_path(out)}\nLearning curve: {curve_path(out)} and {plot_path(out)}")
     click.echo(f"Score it with: dds run {scenario} -s stay -s {strategy}:model={out}")

@@ -1,123 +1,181 @@
-"""The PettingZoo environment: an agent for each driver."""
+"""The `drivers` environment: each idle driver acts for itself, as in the RLD3 paper."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 from gymnasium import spaces
-from pettingzoo import ParallelEnv
+from numpy.typing import ArrayLike, NDArray
 
-from dds.arrays import Floats, Ints
-from dds.envs.episode import Episode, Nights, Source, Which, box_like
-from dds.errors import RuleError
-from dds.kernel.decisions import Moves
-from dds.kernel.result import Result
+from dds.arrays import Floats, Ints, Points
+from dds.envs.controls import Controls, any_numbers, check_choice, check_positive, decisions_in, rows_of
+from dds.envs.nights import Nights
+from dds.envs.vector import VectorNights
+from dds.errors import InputError, RuleError
+from dds.kernel.decisions import check_targets
+from dds.kernel.present import Present
 from dds.kernel.view import View
 from dds.learning import agents
-
-Observations = dict[str, dict[str, Any]]
-
-
-def agent_names(drivers: Any) -> list[str]:
-    return list(map(_name, drivers))
+from dds.scenario.history import History
+from dds.scenario.night import Night, Rules
+from dds.space.sphere import points_of
 
 
-@cache
-def _name(driver: int) -> str:
-    return f"driver_{driver}"
+@dataclass(frozen=True, kw_only=True)
+class DriverControls(Controls):
+    """With `padded`, arrays are by night and driver. Without, they have a row for each idle driver of all nights."""
+
+    hold_s: float | None = None
+    """How long an action lasts; by default one step."""
+    padded: bool = True
+    size: int | None = None
+    """The drivers in a padded row; by default the most that any night has."""
+    observation: Callable[[View], Floats] | None = agents.observe
+    """A row for each idle driver. None gives no columns, for an agent that reads `envs.simulation` itself."""
+    action: Literal["heading", "target"] = "heading"
+    """One of `dds.agents`' seven, or a (latitude, longitude) with NaN for no change."""
+    matcher: Any = "stay"
+
+    def __post_init__(self) -> None:
+        check_positive(zone_km=self.zone_km, hold_s=self.hold_s, size=self.size)
+        check_choice("action", self.action, ("heading", "target"))
+
+    @property
+    def other_half(self) -> Any:
+        return self.matcher
+
+    def fitted(self, nights: Nights) -> Self:
+        return replace(super().fitted(nights), size=self.size or max(nights.most[1], 1))
+
+    def decisions(self, rules: Rules) -> int:
+        return decisions_in(self.hold_s or 0, rules)
+
+    def observe(self, present: Present, histories: Sequence[History]) -> dict[str, Any]:
+        night = present.idle[1]
+        if self.observation is agents.observe:
+            seen = agents.observe(present)
+        elif self.observation:
+            seen = np.concatenate([self.observation(view) for view in present.views], dtype=np.float32)
+        else:
+            seen = np.empty((len(night), 0), np.float32)
+        if len(seen) != len(night):
+            raise RuleError(f"observation must give a row for each of {len(night)} idle drivers, but gives {len(seen)}")
+        columns: dict[str, NDArray[Any]] = {"observation": seen}
+        if self.action == "heading":
+            columns["action_mask"] = agents.mask(present, self.decisions(present.rules)).view(np.int8)
+        if not self.padded:
+            return columns | {"night": night.copy(), "driver": present.idle_ids.copy()}
+        columns = {
+            name: self.by_driver(present, rows)
+            for name, rows in (columns | {"idle": np.ones(len(night), np.int8)}).items()
+        }
+        if self.action == "heading":
+            columns["action_mask"][..., agents.STAY] = 1
+        return columns
+
+    def decide(self, present: Present, actions: ArrayLike) -> Points:
+        chosen, (_, night, driver) = self.of_idle(present, actions), present.idle
+        if self.action == "heading":
+            return agents.targets(present, chosen, self.decisions(present.rules))
+        targets = np.full((*present.markets.drivers.shape, 2), np.nan)
+        targets[night, driver] = chosen
+        return check_targets(targets)
+
+    def of_idle(self, present: Present, actions: ArrayLike) -> NDArray[Any]:
+        """The idle drivers' actions."""
+        given, night = np.asarray(actions), present.idle[1]
+        rows = (len(present), self.width(present)) if self.padded else (len(night),)
+        if given.shape != (shape := (*rows, 2) if self.action == "target" else rows):
+            raise RuleError(f"the actions must have the shape {shape}, not {given.shape}")
+        return given[night, present.idle_ids] if self.padded else given
+
+    def by_driver(self, present: Present, rows: NDArray[Any]) -> NDArray[Any]:
+        """Rows of the idle drivers, in an array by night and driver that is 0 for the others."""
+        width = self.width(present)
+        padded = np.zeros((len(present) * width, *rows.shape[1:]), rows.dtype)
+        padded[present.idle[1] * width + present.idle_ids] = rows
+        return padded.reshape(len(present), width, *rows.shape[1:])
+
+    def width(self, present: Present) -> int:
+        return max(present.id_count, self.size or 0 if self.padded else 0)
+
+    def spaces(self, present: Present, observation: Any) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+        rows = (self.width(present),) if self.padded else ()
+        columns = {"observation": any_numbers(*rows, *observation["observation"].shape[1 + self.padded :])}
+        action: spaces.Space[Any] = spaces.Box(
+            np.full((*rows, 2), [-90, -180]), np.full((*rows, 2), [90, 180]), dtype=float
+        )
+        if self.action == "heading":
+            columns["action_mask"] = spaces.Box(0, 1, (*rows, agents.ACTION_COUNT), np.int8)
+            action = (
+                spaces.MultiDiscrete(np.full(rows, agents.ACTION_COUNT))
+                if rows
+                else spaces.Discrete(agents.ACTION_COUNT)
+            )
+        if self.padded:
+            return spaces.Dict(**columns, idle=spaces.Box(0, 1, rows, np.int8)), action  # type: ignore[arg-type]
+        number = any_numbers(dtype=np.intp)
+        return rows_of(**columns, night=number, driver=number), spaces.Sequence(action, stack=True)
 
 
-@dataclass(frozen=True)
-class DriverControls:
-    """Between a view and the agents: the same in the environment and in `as_strategy`."""
+class DriversVectorEnv(VectorNights[DriverControls]):
+    """A night's reward is the sum of its drivers'. `info` has their `rewards` and `matches`, by night and driver.
 
-    observation: Callable[[View], Floats] = agents.observe
-    decisions = 1
-
-    def observe(self, view: View, count: int | None = None) -> Observations:
-        """What the idle drivers see. With `count`, drivers 0 to `count` − 1: the rest see zeros and can only stay."""
-        ids = view.drivers.id
-        seen, mask = np.array(self.observation(view), np.float32), agents.mask(view).astype(np.int8)
-        if count is not None:
-            idle_seen, idle_mask = seen, mask
-            seen = np.zeros((count, *idle_seen.shape[1:]), np.float32)
-            mask = np.zeros((count, agents.ACTION_COUNT), np.int8)
-            seen[ids], mask[ids], mask[:, agents.STAY] = idle_seen, idle_mask, 1
-        names = agent_names(ids.tolist() if count is None else range(count))
-        rows = zip(names, seen, mask, strict=True)
-        return {name: {"observation": row, "action_mask": allowed} for name, row, allowed in rows}
-
-    def chosen(self, view: View, actions: Mapping[str, int]) -> Ints:
-        """An action for each idle driver. One who is left out stays."""
-        if not str(first := next(iter(actions), "driver_0")).startswith("driver_"):
-            raise RuleError(f"{first!r} is not an agent; they are driver_0, driver_1 and so on")
-        return np.array([actions.get(name, agents.STAY) for name in agent_names(view.drivers.id.tolist())])
-
-    def moves(self, view: View, actions: Mapping[str, int]) -> Moves:
-        return agents.moves(view, self.chosen(view, actions))
-
-
-class DriversEnv(ParallelEnv):  # type: ignore[misc]
-    """Every driver is an agent for the whole night, and a step is one decision. Only idle drivers' actions count.
-
-    `observation(view)` gives a row for each idle driver, and `reward(before, actions, after)` a number for each
-    idle driver of `before`. The clock ends an episode, so it is truncated and never terminated.
+    A match is paid to its driver in the step in which it is made, idle at its start or not, and is taken back if the
+    customer cancels. A held action earns its potential, and pays its cost, for each of its decisions.
     """
 
-    metadata = {"name": "dds_drivers_v0", "render_modes": []}  # noqa: RUF012
-    render_mode = None
+    kind = DriverControls
 
     def __init__(
         self,
-        scenario: Source,
-        nights: Which = "history",
-        observation: Callable[[View], Floats] = agents.observe,
+        *given: Any,
         reward: Callable[[View, Ints, View], Floats] = agents.reward,
+        potential_weight: float = 1.0,
+        cost_weight: float = 1.0,
+        **options: Any,
     ) -> None:
-        self.nights, self.controls, self._reward = Nights(scenario, nights), DriverControls(observation), reward
-        self._episode = Episode(self.nights[0])
-        most = max(len(self.nights[day].driver_ids) for day in range(self.nights.day_count))
-        self.possible_agents: list[str] = agent_names(range(most))
-        self.agents: list[str] = []
-        self._example = self.controls.observe(self._episode.view, most or 1)["driver_0"]["observation"]
-        self._spaces: dict[str, tuple[spaces.Dict, spaces.Space[Any]]] = {}
+        if not callable(reward):
+            raise InputError(f"the drivers' reward is a function of (before, actions, after), not {reward!r}")
+        super().__init__(*given, **options)
+        self._reward, self._potential_weight, self._cost_weight = reward, float(potential_weight), float(cost_weight)
 
-    @property
-    def result(self) -> Result | None:
-        """The night's result, once the episode is over."""
-        return self._episode.result
+    def _begin(self, nights: list[Night]) -> None:
+        if self.controls.padded and max(len(night.driver_ids) for night in nights) > (size := self.controls.size or 0):
+            raise InputError(f"the environment is made for {size} drivers, and a night has more; raise `size`")
+        super()._begin(nights)
 
-    def observation_space(self, agent: str) -> spaces.Dict:
-        return self._spaces_of(agent)[0]
+    def _reward_for(self, actions: Any, decided: Points) -> Callable[[], tuple[Floats, dict[str, Any]]]:
+        before, is_default = self._now, self._reward is agents.reward
+        chosen, steps = self.controls.of_idle(before, actions), self.controls.decisions(before.rules)
+        views, cost = [] if is_default else before.views, steps * self._cost_weight * before.idle_field("move_cost")
+        if self.controls.action == "target":
+            moves = ~np.isnan(chosen[:, 0]) & (chosen != points_of(before.idle_field("spot"))).any(axis=1)
+        else:
+            moves = chosen
 
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        return self._spaces_of(agent)[1]
+        def rewards() -> tuple[Floats, dict[str, Any]]:
+            if is_default:
+                own = agents.reward_of(False, steps * self._potential(before), moves, cost)
+            else:
+                parts = zip(views, np.split(chosen, before.idle[0][1:-1]), self._now.views, strict=True)
+                own = np.concatenate(
+                    [np.broadcast_to(self._reward(*each), len(each[1])) for each in parts], dtype=float
+                )
+            self._finish()
+            paid, gained = self.controls.by_driver(before, own), self._gain("served", by_driver=True)
+            matches = np.zeros(paid.shape, int)
+            matches[:, : gained.shape[1]] = gained
+            if is_default:
+                paid += agents.MATCH_REWARD * matches
+            return paid.sum(axis=1), {"rewards": paid, "matches": matches}
 
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Observations, dict[str, Any]]:
-        self._episode = Episode(self.nights.next(seed))
-        self.agents = self.possible_agents[: len(self._episode.simulation.night.driver_ids)]
-        return self.controls.observe(self._episode.view, len(self.agents)), {agent: {} for agent in self.agents}
+        return rewards
 
-    def step(self, actions: Mapping[str, int]) -> tuple[dict[str, Any], ...]:
-        episode, names, before = self._episode, self.agents, self._episode.view
-        chosen = self.controls.chosen(before, actions)
-        episode.step(agents.moves(before, chosen))
-        rewards = np.zeros(len(names))
-        rewards[before.drivers.id] = self._reward(before, chosen, episode.view)
-        self.agents = [] if episode.result else names
-        return (
-            self.controls.observe(episode.view, len(names)),
-            dict(zip(names, rewards.tolist(), strict=True)),
-            dict.fromkeys(names, False),
-            dict.fromkeys(names, bool(episode.result)),
-            {name: episode.info() for name in names},
-        )
-
-    def _spaces_of(self, agent: str) -> tuple[spaces.Dict, spaces.Space[Any]]:
-        if agent not in self._spaces:
-            mask = spaces.Box(0, 1, (agents.ACTION_COUNT,), np.int8)
-            seen = spaces.Dict({"observation": box_like(self._example), "action_mask": mask})
-            self._spaces[agent] = seen, spaces.Discrete(agents.ACTION_COUNT)
-        return self._spaces[agent]
+    def _potential(self, before: Present) -> Floats:
+        """That of the drivers who were idle `before`, where they are now. It is 0 for one who is no longer idle."""
+        pull = np.zeros(before.markets.drivers.size)
+        if self._potential_weight:
+            pull[self._now.idle_places] = self._potential_weight * agents.potential(self._now)
+        return pull[before.idle_places]

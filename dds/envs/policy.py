@@ -1,40 +1,129 @@
 """A policy from an environment, as a strategy."""
 
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, ClassVar
 
-from dds.envs.drivers import DriverControls, DriversEnv
-from dds.envs.fleet import FleetControls, FleetEnv
+import numpy as np
+
+from dds.envs.controls import Controls
+from dds.envs.drivers import DriverControls
+from dds.envs.fleet import FleetControls
+from dds.envs.single import DriversEnv, Env, by_agent, for_one, of_idle_agents, of_one
+from dds.envs.vector import VectorNights
 from dds.errors import InputError
-from dds.kernel.decisions import Moves
-from dds.kernel.strategy import Strategy
+from dds.kernel.decisions import Matches, Moves
+from dds.kernel.present import Present, moves_to
+from dds.kernel.strategy import Combined, Strategy
 from dds.kernel.view import View
-
-
-def as_strategy(policy: Callable[[Any], Any], env: DriversEnv | FleetEnv | None = None) -> Strategy:
-    """Enter a policy in a comparison. It takes what `env.step` returns first, and returns what `env.step` takes.
-
-    `env` lends its observation and timing; by default they are those of a plain `DriversEnv`. A drivers' policy
-    is given the idle drivers only, and no policy is called while there is none.
-    """
-    if env is not None and not isinstance(env, DriversEnv | FleetEnv):
-        raise InputError(
-            f"as_strategy cannot repeat what {type(env).__name__} does: give it env.unwrapped, "
-            "and let the policy make the wrapper's changes to observations and actions"
-        )
-    return Policy(policy, DriverControls() if env is None else env.controls)
+from dds.plugins.find import resolve
+from dds.scenario.history import History
 
 
 class Policy(Strategy):
+    """Set `controls` as in the environment, and write `act`; for a model file write `load`, and for a memory `reset`.
+
+    `act` is called whenever the environment would have given an observation, and is given the same one.
+    """
+
+    model: str | None = None  # a file, which is given to `load`
+
+    controls: ClassVar[Controls] = FleetControls()
+    _history: History
+    _turn: int | None = None
+
+    def load(self, path: str) -> None:
+        """Called before each run, if there is a `model`."""
+        raise InputError(f"{self!r} is given a model, but has no load method")
+
+    def reset(self, rng: np.random.Generator) -> None:
+        """Called before a night's first action, with the stream that the environment has as `policy_rng`."""
+
+    def act(self, observation: Any) -> Any:
+        """From what a single environment observes to what its `step` takes."""
+        raise NotImplementedError(f"{type(self).__name__} needs an act method")
+
+    def ready_for(self, history: History) -> Any:
+        """Joined to the strategy that the environment leaves the other half to."""
+        ready, other = super().ready_for(history), resolve(self.controls.other_half).ready_for(history)
+        ready._history = history
+        if self.model is not None:
+            if not Path(self.model).exists():
+                raise InputError(f"{self.model}: there is no such model file")
+            ready.load(self.model)
+        return Combined(ready, other) if self.controls.matches else Combined(other, ready)
+
+    def match(self, view: View) -> Matches | None:
+        if not self.controls.matches:
+            return super().match(view)
+        return Matches(*self._decided(view, 0)[1:])
+
+    def reposition(self, view: View) -> Moves | None:
+        # A live service may skip the step at which a turn begins.
+        turn = round(view.now_s / view.rules.step_s) // self.controls.decisions(view.rules)
+        if self.controls.matches or turn == self._turn or (targets := self._decided(view, turn)) is None:
+            return None
+        return moves_to(view, targets)
+
+    def _decided(self, view: View, turn: int) -> Any:
+        if self._turn is None:
+            self.reset(view.rng)
+        self._turn, present = turn, Present.of(view)
+        return self.controls.decide(present, self._actions(present, self.controls.observe(present, [self._history])))
+
+    def _actions(self, present: Present, observations: Any) -> Any:
+        return for_one(self.controls, self.act(of_one(self.controls, observations)))
+
+
+def as_strategy(policy: Callable[[Any], Any], env: DriversEnv | Env | VectorNights[Any] | None = None) -> Strategy:
+    """Enter a policy in a comparison. It takes what `env.step` returns first, and returns what `env.step` takes.
+
+    `env` lends its options; by default they are those of a plain `DriversEnv`. For a vector environment, the policy is
+    given arrays of one night. If it has a method `reset`, that is called before each night, with a random stream.
+    """
+    if env is not None and not isinstance(env, DriversEnv | Env | VectorNights):
+        if not _is_only_checked(env):
+            raise InputError(
+                f"as_strategy cannot repeat what {type(env).__name__} does: give it env.unwrapped, "
+                "and let the policy make the wrapper's changes to observations and actions"
+            )
+        env = env.unwrapped
+    if env is None or isinstance(env, DriversEnv):
+        return _OfAgents(policy, env.controls if env else DriverControls(padded=False))
+    return (_Given if isinstance(env, Env) else _OfVector)(policy, env.controls)
+
+
+class _Given(Policy):
     """A policy from `dds.envs`."""
 
-    def __init__(self, policy: Callable[[Any], Any], controls: DriverControls | FleetControls) -> None:
-        self.policy, self.controls = policy, controls
+    def __init__(self, policy: Callable[[Any], Any], controls: Controls) -> None:
+        self.policy, vars(self)["controls"] = policy, controls
 
     def __repr__(self) -> str:
         return str(getattr(self.policy, "__name__", type(self.policy).__name__))
 
-    def reposition(self, view: View) -> Moves | None:
-        if not len(view.drivers) or round(view.now_s / view.rules.step_s) % self.controls.decisions:
-            return None
-        return self.controls.moves(view, self.policy(self.controls.observe(view)))
+    def reset(self, rng: np.random.Generator) -> None:
+        getattr(self.policy, "reset", id)(rng)
+
+    def act(self, observation: Any) -> Any:
+        return self.policy(observation)
+
+
+class _OfVector(_Given):
+    def _actions(self, present: Present, observations: Any) -> Any:
+        return self.act(observations)
+
+
+class _OfAgents(_Given):
+    def _actions(self, present: Present, observations: Any) -> Any:
+        actions = self.act(by_agent(observations, present.id_count))
+        return of_idle_agents(
+            actions, observations["driver"], max(present.id_count, getattr(self.controls, "size", 0) or 0)
+        )
+
+
+def _is_only_checked(env: Any) -> bool:
+    """Whether it has only the wrappers of `gymnasium.make`, which change nothing."""
+    while type(env).__name__ in ("OrderEnforcing", "PassiveEnvChecker"):
+        env = env.env
+    return isinstance(env, Env)

@@ -11,6 +11,6 @@ PHASES = 8
 LAST_S = 1e9  # later than any run ends, and small enough for 64-bit ticks
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, forceinline=True)
 def tick(time_s: float, phase: int) -> int:
     return int(np.rint((time_s if time_s < LAST_S else LAST_S) * 1e9)) * PHASES + phase

@@ -43,7 +43,8 @@ def trip_times(
     """When a trip begins and ends, if its driver reaches the origin at `reached_s`."""
     start_s = (reached_s if reached_s > due_s else due_s) + handover_s
     if follows_traffic:
-        trip_s *= factor_at(curves, LOADED_TRAFFIC, due_s) / factor_at(curves, LOADED_TRAFFIC, start_s)
+        on_clock_s = np.rint(start_s * 1e9) / 1e9  # a rounding error must not put it in the hour before
+        trip_s *= factor_at(curves, LOADED_TRAFFIC, due_s) / factor_at(curves, LOADED_TRAFFIC, on_clock_s)
     return start_s, start_s + trip_s
 
 

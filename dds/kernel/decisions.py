@@ -93,6 +93,13 @@ def checked_moves(moves: Any) -> tuple[Ints, Points]:
     return drivers, targets
 
 
+def check_targets(targets: Points) -> Points:
+    """An array of targets in which NaN is no move, if the others are real places."""
+    if not ((np.abs(targets) <= _BOUNDS).all(axis=-1) | np.isnan(targets).all(axis=-1)).all():
+        raise RuleError("a target must be a finite (latitude, longitude), or two NaNs; are they swapped?")
+    return targets
+
+
 _BOUNDS = np.array([90.0, 360.0])
 
 

@@ -2,12 +2,13 @@
 
 import math
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from dds.arrays import Records, record
-from dds.compiled import compiled
-from dds.kernel.state import NONE
+from dds.compiled import compiled, unchecked
+from dds.kernel.state import NONE, State, copy_into, reused
 
 
 class Event(IntEnum):
@@ -46,33 +47,56 @@ EVENT = record(
 )
 
 ORDER_TALLY = record(
-    end=int,  # the kind of its last event
-    driver=int,
-    shift=int,
-    declines=int,
+    end=np.int32,  # the kind of its last event
+    driver=np.int32,
+    shift=np.int32,
+    declines=np.int32,
     matched_s=float,
     reached_s=float,
     trip_start_s=float,
     end_s=float,  # the drop-off, the cancellation or the giving up
     pickup_km=float,
 )
-DRIVER_TALLY = record(pickup_km=float, reposition_km=float, carrying_s=float, overtime_s=float)
+DRIVER_TALLY = record(
+    jobs=int,  # counted at the match, and taken back at a cancellation
+    fares=float,  # of those
+    income=float,  # of the jobs that are over
+    pickup_km=float,
+    reposition_km=float,
+    carrying_s=float,
+    overtime_s=float,
+)
 SHIFT_TALLY = record(lat=float, lng=float)  # where its driver finished
 
-
-def tally(log: Records, shifts: Records, terms: Records, order_count: int, driver_count: int) -> tuple[Records, ...]:
-    """Add a finished night's log up by order, by driver and by shift."""
-    orders = np.full(order_count, np.array((NONE, NONE, NONE, 0, *[math.nan] * 5), ORDER_TALLY))
-    drivers, finishes = np.zeros(driver_count, DRIVER_TALLY), np.zeros(len(shifts), SHIFT_TALLY)
-    _add_up(log, shifts, terms, orders, drivers, finishes)
-    return orders, drivers, finishes
+_NO_EVENT = np.array((NONE, NONE, NONE, 0, *[math.nan] * 5), ORDER_TALLY)
 
 
-@compiled(allocates=False)
-def _add_up(
-    log: Records, shifts: Records, terms: Records, orders: Records, drivers: Records, finishes: Records
-) -> None:
-    for event in log:
+class Tally(NamedTuple):
+    """A log added up by order, by driver and by shift. That of many nights has a row for each."""
+
+    orders: Records
+    drivers: Records
+    shifts: Records
+
+
+def blank_tally(state: State, old: Tally | None = None) -> Tally:
+    orders = reused(old and old.orders, state.orders.shape, ORDER_TALLY)
+    copy_into(orders, _NO_EVENT)
+    return Tally(orders, np.zeros(state.drivers.shape, DRIVER_TALLY), np.zeros(state.shifts.shape, SHIFT_TALLY))
+
+
+def tally(state: State) -> Tally:
+    """Of one night's whole log."""
+    totals = blank_tally(state)
+    unchecked(add_up, state, totals, 0)(state, totals, 0)
+    return totals
+
+
+@compiled(allocates=False, forceinline=True)
+def add_up(state: State, tally: Tally, since: int) -> None:
+    """Add the rows of the log from `since` on."""
+    (orders, drivers, finishes), shifts, terms = tally, state.shifts, state.terms
+    for event in state.log[since : state.progress[0].logged]:
         if event.kind == MOVED:
             drivers[event.driver].reposition_km += event.km
             continue
@@ -86,12 +110,14 @@ def _add_up(
         elif event.kind == MATCHED:
             order.driver, order.shift, order.pickup_km = event.driver, event.shift, event.km
             order.matched_s, order.reached_s = event.time_s, event.until_s
+            drivers[event.driver].jobs += 1
+            drivers[event.driver].fares += state.orders[event.order].fare
         elif event.kind == CANCELLED or event.kind == SERVED:
-            driver, free_s = drivers[event.driver], event.time_s
+            driver, free_s, fare = drivers[event.driver], event.time_s, state.orders[event.order].fare
             if event.kind == CANCELLED:
-                order.pickup_km = event.km
+                order.pickup_km, driver.jobs, driver.fares = event.km, driver.jobs - 1, driver.fares - fare
             else:
-                order.trip_start_s, order.end_s = event.time_s, event.until_s
+                order.trip_start_s, order.end_s, driver.income = event.time_s, event.until_s, driver.income + fare
                 free_s = event.until_s + terms[0].dropoff_handover_s
             driver.pickup_km += order.pickup_km
             shift, off_s = order.shift, order.matched_s

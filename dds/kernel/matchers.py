@@ -16,7 +16,7 @@ from dds.kernel.state import Grid, Market
 MOST_PAIRS = 4_000_000  # in one assignment; past it the oldest orders are assigned first
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, forceinline=True)
 def ab_circle(grid: Grid, market: Market, inner_km: float) -> int:
     """A: orders in turn take the nearest driver within `inner_km`, if that is not negative. B: assign the rest."""
     drivers, matched = fill(grid, market), 0
@@ -28,21 +28,30 @@ def ab_circle(grid: Grid, market: Market, inner_km: float) -> int:
                 grid.chosen[matched] = grid.found[nearest_of(grid.found, count, SLACK_KM)]
                 take(grid, grid.chosen[matched].driver)
                 matched += 1
-    return _stage_b(grid, market, matched, inner_km) if drivers and matched < len(market.waiting) else matched
+    hopeful = -matched
+    for entry in market.waiting:
+        hopeful += not entry.unreached
+    if not (drivers and hopeful):
+        return matched
+    return _stage_b(grid, market, matched, hopeful, inner_km)
 
 
 @compiled(inner=True)
-def _stage_b(grid: Grid, market: Market, matched: int, inner_km: float) -> int:
-    """Add the assignment that serves the most of the other orders and, among those, has the least travel distance."""
+def _stage_b(grid: Grid, market: Market, matched: int, wanted: int, inner_km: float) -> int:
+    """Add the assignment that serves the most of the other orders and, among those, has the least travel distance.
+
+    No assignment needs more of an order's nearest drivers than there are open orders, which is `wanted`.
+    """
     pairs, size, in_stage_a, passed, orders = grid.found[:0], 0, matched, 0, len(market.waiting)
-    wanted = -matched  # no assignment needs more of an order's nearest drivers than there are open orders
-    for entry in market.waiting:
-        wanted += not entry.unreached
     for place in range(orders):
         if passed < in_stage_a and grid.chosen[passed].entry == place:
             passed += 1
         else:
             count = near(grid, market, place, market.radius_km, wanted, 2 * inner_km)
+            if count and wanted == 1:
+                grid.chosen[matched] = grid.found[nearest_of(grid.found, count, 0.0)]
+                take(grid, grid.chosen[matched].driver)
+                return matched + 1
             if count > 2 * wanted:
                 count = thin(grid.found, count, wanted, 0)
             pairs = extended(pairs, size, grid.found, count)

@@ -13,7 +13,7 @@ from dds.kernel.decisions import Matches
 from dds.kernel.tables import Pairs
 from dds.kernel.view import View
 
-_MOST_VALUE = 1e12  # beyond this, rounding would swallow the differences between other pairs
+MOST_VALUE = 1e12  # beyond this, rounding would swallow the differences between other pairs
 
 
 def ab_circle(view: View) -> Matches:
@@ -73,7 +73,7 @@ def best_pairs(left: ArrayLike, right: ArrayLike, value: ArrayLike, *, most_pair
     lefts, rights, cost = np.array(left, np.intp), np.array(right, np.intp), -np.asarray(value, float)
     if not lefts.shape == rights.shape == cost.shape == (cost.size,):
         raise ValueError("left, right and value must be flat and of one length")
-    if not (np.abs(cost) <= _MOST_VALUE).all() or min(lefts.min(initial=0), rights.min(initial=0)) < 0:
+    if not (np.abs(cost) <= MOST_VALUE).all() or min(lefts.min(initial=0), rights.min(initial=0)) < 0:
         raise ValueError("each pair needs a value within ±1e12, and ends numbered from 0")
     return cheapest(lefts, rights, cost, most_pairs)
 
@@ -93,7 +93,7 @@ def _valued(view: View, value: ArrayLike, pairs: Pairs | None) -> tuple[Pairs, F
     if values.shape != (len(pairs),):
         raise ValueError(f"value needs a number for each of the {len(pairs)} pairs, but has shape {values.shape}")
     allowed = (values != -np.inf).nonzero()[0]
-    if not (np.abs(values[allowed]) <= _MOST_VALUE).all():
+    if not (np.abs(values[allowed]) <= MOST_VALUE).all():
         raise ValueError("a pair's value is NaN or beyond ±1e12; to forbid a pair, use -np.inf")
     return pairs, values, allowed
 

@@ -7,17 +7,18 @@ import numpy as np
 from dds.arrays import Floats, Ints, Record, Records
 from dds.compiled import compiled
 from dds.kernel.state import IDLE, NONE, PAIR, Grid, Market
-from dds.space.sphere import EARTH_KM, Spot, chord_squared
+from dds.space.sphere import EARTH_KM, Spot, chord_squared, sine
 from dds.space.travel import travel_km
 
 SLACK_KM = 1e-9  # distances this close are equal: rounding must not decide a limit or a tie
+_FEW_PAIRS = 300  # of orders and idle drivers; looking at them all is quicker than sorting the drivers
 
 
 @compiled(inner=True, allocates=False)
 def chord_of(km: float) -> float:
     """The chord of the unit sphere that a straight line of `km` has, with slack."""
     angle = (km + SLACK_KM) / (2 * EARTH_KM)
-    return 2 * math.sin(angle) if angle < math.pi / 2 else 2.0
+    return 2 * sine(angle) if angle < math.pi / 2 else 2.0
 
 
 @compiled(inner=True, allocates=False)
@@ -53,24 +54,34 @@ def is_barred(market: Market, entry: Record, driver: int) -> bool:
 def fill(grid: Grid, market: Market) -> int:
     """Sort the idle drivers near any waiting order into squares, and count them; none if no order needs any.
 
-    The squares lie on two axes of the unit vectors. Dropping the third only shortens distances.
+    The squares lie on two axes of the unit vectors. Dropping the third only shortens distances. A few drivers are left
+    unsorted, and the frame then has no columns.
     """
     frame, origins, drivers, first = grid.frame[0], market.origins, market.drivers, grid.first
-    hopeful = False
+    hopeful = idle = 0
     for entry in market.waiting:
-        hopeful |= not entry.unreached
+        hopeful += not entry.unreached
     if not hopeful:
         return 0
+    for row in range(len(drivers)):  # with no branch to mispredict
+        grid.movers[idle] = row
+        idle += drivers[row].status == IDLE
+    frame.columns = 0
+    for slot in range(idle):
+        row = grid.movers[slot]
+        candidate, spot = (grid.candidates if hopeful * idle <= _FEW_PAIRS else grid.idle)[slot], drivers[row].spot
+        candidate.x, candidate.y, candidate.z, candidate.driver, candidate.square = spot.x, spot.y, spot.z, row, 0
+        grid.slot[row] = slot
+    if hopeful * idle <= _FEW_PAIRS:
+        frame.count = frame.free = idle
+        return idle
+
     oldest = origins[market.waiting[0].order]
     frame.u, frame.v = (0, 1) if abs(oldest.z) > 0.57 else (0, 2) if abs(oldest.y) > 0.57 else (1, 2)
-    low_u, low_v, high_u, high_v, idle = 1.0, 1.0, -1.0, -1.0, 0
+    low_u, low_v, high_u, high_v = 1.0, 1.0, -1.0, -1.0
     for entry in market.waiting:
         u, v = _axes(frame, origins[entry.order])
         low_u, high_u, low_v, high_v = min(low_u, u), max(high_u, u), min(low_v, v), max(high_v, v)
-    for row in range(len(drivers)):  # with no branch to mispredict
-        candidate, spot = grid.idle[idle], drivers[row].spot
-        candidate.x, candidate.y, candidate.z, candidate.driver = spot.x, spot.y, spot.z, row
-        idle += drivers[row].status == IDLE
     margin = 1.001 * chord_of(market.radius_km)
     frame.low_u, frame.low_v = low_u - margin, low_v - margin
     width, height = high_u + margin - frame.low_u, high_v + margin - frame.low_v
@@ -115,20 +126,24 @@ def near(grid: Grid, market: Market, place: int, radius_km: float, wanted: int, 
     if entry.unreached or (entry.passed_by and not frame.free):
         return 0
     origin = market.origins[entry.order]
-    circle_km = radius_km if wanted >= frame.count else min(radius_km, max(frame.size * EARTH_KM / 2, first_km))
-    x, y = _place(frame, origin)
+    circle_km, x, y, chord_in_reach = radius_km, 0.0, 0.0, chord_of(market.radius_km)
+    if frame.columns:
+        x, y = _place(frame, origin)
+        circle_km = radius_km if wanted >= frame.count else min(radius_km, max(frame.size * EARTH_KM / 2, first_km))
     while True:
-        chord, count, reached = chord_of(circle_km), 0, False
+        chord, count, least = chord_of(circle_km), 0, math.inf
         # A driver inside the circle is surely nearer than those outside only if its way does not bend much.
-        sure_km, span = market.factor * circle_km if circle_km < radius_km else math.inf, chord / frame.size
-        left, right = max(int(x - span), 0), min(int(x + span) + 1, frame.columns)
-        for line in range(max(int(y - span), 0), min(int(y + span) + 1, frame.lines)):
-            for slot in range(grid.first[line * frame.columns + left], grid.first[line * frame.columns + right]):
+        sure_km, span = market.factor * circle_km if circle_km < radius_km else math.inf, 0.0
+        if frame.columns:
+            span = chord / frame.size
+        low, high = (max(int(y - span), 0), min(int(y + span) + 1, frame.lines)) if frame.columns else (0, 1)
+        for line in range(low, high):
+            begin, end = _slots(grid, line, x, y, span) if frame.columns else (0, frame.count)
+            for slot in range(begin, end):
                 candidate = grid.candidates[slot]
-                if chord_squared(candidate, origin) > chord * chord:
-                    continue
-                reached, taken = True, candidate.square == NONE
-                if taken and entry.passed_by:
+                gap, taken = chord_squared(candidate, origin), candidate.square == NONE
+                least = min(least, gap)
+                if gap > chord * chord or (taken and entry.passed_by):
                     continue
                 driver = int(candidate.driver)
                 km = pickup_km(market, origin, driver, chord)
@@ -137,9 +152,19 @@ def near(grid: Grid, market: Market, place: int, radius_km: float, wanted: int, 
                     found[count].entry, found[count].driver, found[count].km = place, driver, km
                     count += 1
         if count >= wanted or circle_km >= radius_km:
-            entry.unreached = circle_km >= market.radius_km and not reached
+            saw_all = circle_km >= market.radius_km or not frame.columns
+            entry.unreached = saw_all and least > chord_in_reach * chord_in_reach
             return count
         circle_km = min(2 * circle_km, radius_km)
+
+
+@compiled(inner=True, allocates=False)
+def _slots(grid: Grid, line: int, x: float, y: float, span: float) -> tuple[int, int]:
+    """The candidates in one line of squares that a circle round (x, y) touches."""
+    columns, off = grid.frame[0].columns, max(line - y, y - line - 1, 0.0)
+    half = math.sqrt(max(span * span - off * off, 0.0)) + 1e-6
+    left, right = max(int(x - half), 0), min(int(x + half) + 1, columns)
+    return int(grid.first[line * columns + left]), int(grid.first[line * columns + right])
 
 
 @compiled(inner=True, allocates=False)

@@ -9,63 +9,32 @@ from typing import Any
 import numpy as np
 
 from dds.arrays import Floats, Ints
-from dds.kernel import log
+from dds.kernel.log import Tally
+from dds.kernel.outcomes import Outcomes
 from dds.kernel.scores import SCORES
 from dds.kernel.state import State
 from dds.scenario.night import Night
-from dds.space.sphere import points_of
 
 REASONS = ("nobody_in_reach", "declined", "passed_by", "cancelled_after_match")
 """Why an order is lost."""
 
 
-class Result:
+class Result(Outcomes):
     """`scores`, `orders` and `drivers`. The arrays beside them have a row per order or per driver of `night`."""
 
     def __init__(
-        self, night: Night, state: State, strategy_s: float, began_s: float, recorded: Mapping[str, float]
+        self, night: Night, state: State, tally: Tally, strategy_s: float, began_s: float, recorded: Mapping[str, float]
     ) -> None:
-        self.night, self.log = night, state.log[: state.progress["logged"].item()]
-        orders, drivers, finishes = log.tally(
-            self.log, state.shifts, state.terms, len(night.orders), len(state.drivers)
-        )
-
-        self.served, self.cancelled_after_match = orders["end"] == log.SERVED, orders["end"] == log.CANCELLED
-        self.matched = self.served | self.cancelled_after_match
-        impatient = night.orders.patience_s < night.rules.max_wait_s
-        self.cancelled = self.cancelled_after_match | (~self.matched & impatient)
-        self.driver: Ints = orders["driver"]
-        self.declines: Ints = orders["declines"]
-        self.matched_s, self.trip_start_s, self.pickup_km = (
-            orders[x] for x in ("matched_s", "trip_start_s", "pickup_km")
-        )
+        super().__init__(night.city, night.rules, state.terms, state.orders, state.shifts, tally)
+        self.night, self.log, self.strategy_s = night, state.log[: state.progress["logged"].item()], strategy_s
+        orders, self._driver_tally, self._shift_driver = tally.orders, tally.drivers, state.shifts["driver"]
+        self.driver: Ints = orders["driver"].astype(np.intp)
+        self.matched_s, self.trip_start_s = orders["matched_s"], orders["trip_start_s"]
         self.ended_s: Floats = orders["end_s"]
         """By a drop-off, a cancellation or giving up."""
         self.picked_up_s, self.dropped_off_s = np.where(self.served, [orders["reached_s"], self.ended_s], math.nan)
-        self.quoted_s: Floats = np.maximum(orders["reached_s"] - night.orders.due_s, 0)
-        self._passed_by = orders["end"] == log.PASSED_BY
-
-        self.income = self._per_driver(night.orders.fare[self.served])
-        self.reposition_km, self.carrying_s, self.overtime_s = (
-            drivers[name] for name in ("reposition_km", "carrying_s", "overtime_s")
-        )
-        self.empty_km: Floats = drivers["pickup_km"] + self.reposition_km
-        self._pickup_km = drivers["pickup_km"]
-
-        shifts = state.shifts
-        worked_s = np.minimum(shifts["end_s"], night.rules.duration_s) - np.minimum(
-            shifts["start_s"], night.rules.duration_s
-        )
-        self.on_shift_s = np.bincount(shifts["driver"], worked_s, len(drivers)).astype(float)
-        worked = worked_s > 0
-        self._shift_driver = shifts["driver"][worked]
-        self.home_km = night.city.trip_km(
-            points_of(finishes)[worked], points_of(shifts["spot"])[worked], night.rules.detour
-        )
-        """A row per shift that has some time in the run."""
-
-        self.strategy_s, self.run_s = strategy_s, math.nan
-        self.scores: dict[str, float] = {name: score.of(self) for name, score in SCORES.items()} | dict(recorded)
+        scores = {name: (int if SCORES[name].whole else float)(value) for name, value in self.all_scores().items()}
+        self.scores: dict[str, float] = scores | dict(recorded)
         self.scores["run_s"] = self.run_s = time.perf_counter() - began_s
 
     def __repr__(self) -> str:
@@ -77,20 +46,9 @@ class Result:
         return self.quoted_s[self.served]
 
     @cached_property
-    def pay(self) -> Floats:
-        """By driver; blank where the scenario states no pay."""
-        if (pay := self.night.rules.pay) is None:
-            return np.full(len(self.income), math.nan)
-        hours = self.on_shift_s / 3600
-        earned = np.maximum(pay.share * self.income + pay.hourly * hours, pay.guarantee * hours)
-        return earned + pay.per_empty_km * self.empty_km
-
-    @cached_property
     def reason(self) -> Ints:
         """By order, its place in `REASONS`; −1 for one that was served."""
-        return np.select(
-            [self.served, self.cancelled_after_match, self.declines > 0, self._passed_by], [-1, 3, 1, 2], 0
-        )
+        return np.select([self.served, self.cancelled_after_match, self.declines > 0, self.passed_by], [-1, 3, 1, 2], 0)
 
     @cached_property
     def orders(self) -> Any:
@@ -122,7 +80,7 @@ class Result:
                 "quoted_s": self.quoted_s,
                 "trip_start_s": self.trip_start_s,
                 "trip_km": orders.trip_km,
-                "declines": self.declines,
+                "declines": self.declines.astype(int),
                 "reason": np.array([*REASONS, None], object)[self.reason],
             }
         )
@@ -144,17 +102,14 @@ class Result:
                 "lng": shifts.position[first, 1],
                 "start_s": shifts.start_s[first],
                 "end_s": shifts.end_s[last],
-                "served": self._per_driver(np.ones(self.served.sum())).astype(int),
+                "served": self._driver_tally["jobs"],
                 "income": self.income,
                 "on_shift_s": self.on_shift_s,
                 "carrying_s": self.carrying_s,
-                "pickup_km": self._pickup_km,
+                "pickup_km": self._driver_tally["pickup_km"],
                 "reposition_km": self.reposition_km,
                 "overtime_s": self.overtime_s,
                 "home_km": pd.Series(self.home_km).groupby(self._shift_driver).mean().reindex(rows).to_numpy(),
                 "pay": self.pay,
             }
         )
-
-    def _per_driver(self, per_trip: Floats) -> Floats:
-        return np.bincount(self.driver[self.served], per_trip, len(self.night.driver_ids)).astype(float)

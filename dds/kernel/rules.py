@@ -3,14 +3,14 @@
 A scheduler starts from `post_pending`. For each decision it `fire`s every event that is due before it, calling `halt`
 first when the duration ends, then `open_decision`, `settle`, `find_cells` if pairs must share a cell, one way of
 matching, `steer` and `close_decision`. After the last decision it fires what is left. Unless it says otherwise, a
-transition that returns a count has put that many events in the outbox.
+transition that returns a count has put that many events in the outbox. `room.py` has the few steps that need Python.
 """
 
 import math
 
 import numpy as np
 
-from dds.arrays import Ints, Record
+from dds.arrays import Ints, Points, Record
 from dds.compiled import compiled
 from dds.kernel import log, matchers, reach
 from dds.kernel.clock import ARRIVAL, DECISION, GIVE_UP, JOB_END, PHASES, SHIFT_END, SHIFT_START, tick
@@ -18,13 +18,14 @@ from dds.kernel.curves import CANCELLING, DECLINING, EMPTY_TRAFFIC, chance_at, f
 from dds.kernel.reach import SLACK_KM
 from dds.kernel.state import BUSY, IDLE, NONE, OFFLINE, Market, State
 from dds.space.locator import Locator, locate
-from dds.space.sphere import UNKNOWN_CELL, Spot, Spots, chord_squared
+from dds.space.region import Region, keep_inside
+from dds.space.sphere import UNKNOWN_CELL, Spot, Spots, chord_squared, set_point
 from dds.space.travel import travel_km
-from dds.space.ways import Ways, along
+from dds.space.ways import Ways, along, node_of
 
-_MOST_FREED = 500  # in a step; past this, searching for every order costs less than noting whom each driver can reach
+_MOST_FREED = 16  # in a step; past this, searching for every order costs less than noting whom each driver can reach
 
-transition = compiled(allocates=False)
+transition = compiled(allocates=False, forceinline=True)
 part = compiled(inner=True, allocates=False)
 
 
@@ -135,7 +136,7 @@ def _become_idle(state: State, row: int, time_s: float) -> None:
     progress, driver, chord = state.progress[0], state.drivers[row], state.terms[0].chord
     driver.status, driver.free_s = IDLE, time_s
     state.duties[row].spells += 1
-    progress.freed += 1
+    progress.freed, progress.spells = progress.freed + 1, max(progress.spells, state.duties[row].spells)
     if progress.freed == _MOST_FREED:
         _forget_reach(state)
     elif progress.freed < _MOST_FREED:
@@ -181,6 +182,15 @@ def close_decision(state: State) -> int:
             _post_give_up(state, state.waiting[place])
         place -= 1
     return progress.posted
+
+
+@transition
+def next_busy_decision(state: State, decision: int, next_tick: int) -> int:
+    """After the AB-circle, the first decision from this one at which it can have work, given the next event's tick."""
+    progress, terms = state.progress[0], state.terms[0]
+    if progress.waiting and (progress.moving or progress.declined_s == progress.now_s):
+        return decision
+    return max(decision, math.ceil(min(next_tick / (PHASES * 1e9), terms.duration_s) / terms.step_s - 1e-6))
 
 
 @transition
@@ -324,25 +334,47 @@ def _drop_gone(state: State) -> None:
 
 
 @transition
-def steer(state: State, drivers: Ints, targets: Spots) -> None:
-    """Begin a leg for each idle driver whose target is new. One who is there already, or cannot go, stops.
+def steer(state: State, ways: Ways | None, region: Region | None, drivers: Ints, targets: Points) -> None:
+    """Send settled drivers to targets. It passes over NaN, and over a driver who is not idle or does not heed moves.
 
-    The drivers are settled and heed moves, and the targets are in the city.
+    With no `region`, the targets are known to be in the city. There must be a compliance draw for every spell so far.
     """
-    progress = state.progress[0]
-    traffic = factor_at(state.curves, EMPTY_TRAFFIC, progress.now_s)
+    movers, sources, ends, count = state.grid.movers, state.grid.ends[0], state.grid.ends[1], 0
     for i in range(len(drivers)):
-        driver, duty, target = state.drivers[drivers[i]], state.duties[drivers[i]], targets[i]
-        if driver.target_lat == target.lat and driver.target_lng == target.lng:
-            continue
-        _stop(state, drivers[i])
-        km = travel_km(state.terms[0].factor, state.extra_km, driver.spot, target)
-        if SLACK_KM < km < math.inf and driver.mileage_limit_km - driver.moved_km > SLACK_KM:
-            _begin_leg(duty.leg, driver.spot, target, progress.now_s, km, driver.speed_kmh * traffic)
-            duty.moving, duty.moved_before_km, progress.moving = True, driver.moved_km, progress.moving + 1
-            driver.target_lat, driver.target_lng = target.lat, target.lng
-            driver.target_s = progress.now_s + km / duty.leg.speed_kmh * 3600
-    progress.settled_s = progress.now_s
+        if not math.isnan(targets[i, 0]) and state.drivers[drivers[i]].status == IDLE and _heeds(state, drivers[i]):
+            movers[count], sources[count] = drivers[i], state.drivers[drivers[i]].spot
+            set_point(ends[count], targets[i, 0], targets[i, 1])
+            count += 1
+    if region is not None:
+        keep_inside(region, sources[:count], ends[:count])
+    traffic = factor_at(state.curves, EMPTY_TRAFFIC, state.progress[0].now_s)
+    for i in range(count):
+        if ways is not None:
+            ends[i].node = node_of(ways.catchments, ends[i])
+        _send(state, movers[i], ends[i], traffic)
+    state.progress[0].settled_s = state.progress[0].now_s
+
+
+@part
+def _heeds(state: State, row: int) -> bool:
+    """A driver's k-th idle spell has the same draw under every strategy."""
+    duty, sure = state.duties[row], not state.terms[0].some_ignore
+    return sure or state.compliance_draws[duty.spells - 1, row] < state.shifts[duty.shift].compliance
+
+
+@part
+def _send(state: State, row: int, target: Spot, traffic: float) -> None:
+    """Begin a leg, if the target is new. A driver who is there already, or cannot go, stops."""
+    progress, driver, duty = state.progress[0], state.drivers[row], state.duties[row]
+    if driver.target_lat == target.lat and driver.target_lng == target.lng:
+        return
+    _stop(state, row)
+    km = travel_km(state.terms[0].factor, state.extra_km, driver.spot, target)
+    if SLACK_KM < km < math.inf and driver.mileage_limit_km - driver.moved_km > SLACK_KM:
+        _begin_leg(duty.leg, driver.spot, target, progress.now_s, km, driver.speed_kmh * traffic)
+        duty.moving, duty.moved_before_km, progress.moving = True, driver.moved_km, progress.moving + 1
+        driver.target_lat, driver.target_lng = target.lat, target.lng
+        driver.target_s = progress.now_s + km / duty.leg.speed_kmh * 3600
 
 
 @transition
@@ -402,9 +434,7 @@ def _ride(state: State, ways: Ways | None, row: int, time_s: float) -> None:
     driver, duty = state.drivers[row], state.duties[row]
     allowed_km = driver.mileage_limit_km - duty.moved_before_km
     km = _follow(ways, duty.leg, min(time_s, state.terms[0].duration_s), allowed_km, driver.spot)
-    moved_km = min(duty.moved_before_km + km, driver.mileage_limit_km)
-    state.progress[0].moved_km += moved_km - driver.moved_km
-    driver.moved_km = moved_km
+    driver.moved_km = min(duty.moved_before_km + km, driver.mileage_limit_km)
     if km >= min(duty.leg.km, allowed_km) - SLACK_KM:
         _stop(state, row)
 

@@ -30,6 +30,8 @@ class Scheduler:
         self._state, self._env = state, simpy.Environment()
         self._fire = partial(self.bound(rules.fire, ways, 0), ways)
         self._outbox, self._callbacks = state.outbox.data, (self._on_time,)
+        self._fired: list[_Due] = []
+        """They are used again: new ones would set off Python's collector, which takes a tenth of a large night."""
         self.next_tick = self._env.peek
         """Of the next event; infinite when there is none."""
         self.post(self.call(rules.post_pending))
@@ -43,9 +45,9 @@ class Scheduler:
 
     def post(self, count: int) -> None:
         """Schedule the events that a transition has left in the outbox."""
-        env, outbox = self._env, self._outbox
+        env, outbox, fired = self._env, self._outbox, self._fired
         for row in range(count):
-            event = _Due()
+            event = fired.pop() if fired else _Due()
             event.callbacks, event.code = self._callbacks, outbox[row, 1]
             env.schedule(event, NORMAL, outbox[row, 0] - env.now)
 
@@ -56,5 +58,6 @@ class Scheduler:
             step()
 
     def _on_time(self, event: _Due) -> None:
+        self._fired.append(event)
         if count := self._fire(event.code):
             self.post(count)

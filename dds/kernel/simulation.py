@@ -11,23 +11,26 @@ from typing import Any, Self
 
 import numpy as np
 
-from dds.arrays import Bools, Floats, Ints, Points, Records, read_only
+from dds.arrays import Ints, Points, Records, read_only
 from dds.compiled import unchecked
 from dds.errors import InputError
 from dds.kernel import rules
-from dds.kernel.clock import DECISION, PHASES, tick
+from dds.kernel.clock import DECISION, tick
 from dds.kernel.decisions import Matches, Moves, check_idle, check_matchable, checked_matches, checked_moves
 from dds.kernel.fork import forked_night
 from dds.kernel.initial import Saved, initial_state, saved
+from dds.kernel.log import tally
 from dds.kernel.result import Result
+from dds.kernel.room import ask_for_cells, with_compliance_draws
 from dds.kernel.scheduler import Scheduler
-from dds.kernel.snapshot import OrderBook, Snapshot
-from dds.kernel.state import IDLE, OFFLINE, copied
+from dds.kernel.snapshot import OrderBook, Snapshot, snapshot_of
+from dds.kernel.state import IDLE, OFFLINE, State
 from dds.kernel.view import View
 from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario
-from dds.space.sphere import SPOT, UNKNOWN_CELL, points_of
+from dds.space.sphere import SPOT, points_of
+from dds.space.ways import Ways
 
 
 class Simulation:
@@ -42,6 +45,9 @@ class Simulation:
     It can be copied and pickled at any point.
     """
 
+    _state: State
+    _ways: Ways | None
+    _some_ignore: bool
     _waiting: int
     _snapshot: Snapshot | None
 
@@ -80,12 +86,6 @@ class Simulation:
         """What has happened so far: a row for each `dds.Event`."""
         return read_only(self._state.log[: self._progress("logged")])
 
-    @property
-    def reposition_km(self) -> float:
-        """What the whole fleet has ridden so far."""
-        self._settle()
-        return self._progress("moved_km")
-
     def advance(self) -> bool:
         """Run to the next decision. False when the night is over."""
         if self._over:
@@ -110,11 +110,7 @@ class Simulation:
         """The night as it is now. Its `rng` is matching's stream until `match` is called, then repositioning's."""
         if self._snapshot is None:
             self._settle()
-            state, count = self._state, self._progress
-            arrived, log = count("arrived"), state.log[: self._some_decline and count("logged")]
-            copies = copied(state.waiting[: count("waiting")]), copied(state.drivers)
-            new = range(count("arrived_before"), arrived)
-            self._snapshot = Snapshot(self.now_s, 0.0, self._book, arrived, new, *copies, log)
+            self._snapshot = snapshot_of(self._state, self._book)
         return View(self._snapshot, self._move_rng if self.matched else self._match_rng)
 
     def match(self, matches: Matches | None = None) -> None:
@@ -145,12 +141,11 @@ class Simulation:
             check_idle(self.view(), drivers, "moved")
         if self.repositioning:
             self._settle()
-            if self._some_ignore:
-                heeds = self._heeds(drivers)
-                drivers, targets = drivers[heeds], targets[heeds]
-            if not city.contains(targets).all():
-                targets = city.kept_inside(points_of(state.drivers["spot"][drivers]), targets)
-            self._scheduler.call(rules.steer, drivers, city.spots(targets, self.night.rules.same_cell))
+            if self._some_ignore and (spells := self._progress("spells")) > len(state.compliance_draws):
+                draws = with_compliance_draws(state.compliance_draws[None], [self.night], spells)
+                self._state = state = state._replace(compliance_draws=draws[0])
+            arguments = state, self._ways, None if city.surely_contains(targets) else city.region, drivers, targets
+            unchecked(rules.steer, *arguments)(*arguments)
             self._moving, self._snapshot = True, None
 
     def positions(self) -> tuple[Ints, Points]:
@@ -180,9 +175,10 @@ class Simulation:
             self.match()
         while self.advance():
             self.match()
-            self._skip_quiet_decisions()
+            next_tick = min(self._scheduler.next_tick(), self._end)
+            self._decisions = self._next_busy_decision(self._decisions, next_tick)
         self._scheduler.run_before(math.inf)
-        return Result(self.night, self._state, strategy_s, self._began_s, recorded or {})
+        return Result(self.night, self._state, tally(self._state), strategy_s, self._began_s, recorded or {})
 
     @cached_property
     def _match_rng(self) -> np.random.Generator:
@@ -195,8 +191,8 @@ class Simulation:
     def _take_on(self, night: Night, progress: Saved | None = None, redraw: bool = False) -> None:
         """Lay a night out as a state, from its beginning or as far as it has got, and schedule it."""
         self.night, city, terms = night, night.city, night.rules
-        self._book = OrderBook(city, night.believed_rules or terms, night.orders)
-        self._state = state = initial_state(night, self._book.origins, progress)
+        self._state = state = initial_state(night, progress)
+        self._book = OrderBook(city, night.believed_rules or terms, night.orders, origins=state.origins)
         if redraw:
             unchecked(rules.redraw_cancellations, state)(state)
         self._ways, self._locator = city.travel.ways, city.locator if terms.same_cell else None
@@ -204,10 +200,10 @@ class Simulation:
         self._open_decision = scheduler.bound(rules.open_decision, 0.0)
         self._close_decision = scheduler.bound(rules.close_decision)
         self._match_by_circles = scheduler.bound(rules.match_by_circles)
+        self._next_busy_decision = scheduler.bound(rules.next_busy_decision, 0, 0)
         self._tick = unchecked(tick, 0.0, DECISION)
         self._step_s, self._end = float(terms.step_s), self._tick(terms.duration_s, DECISION)
-        self._some_decline, self._some_ignore = any(terms.decline_by_group), bool((night.shifts.compliance < 1).any())
-        self._compliance_draws: Floats = np.empty((0, len(state.drivers)))
+        self._some_decline, self._some_ignore = (state.terms[name].item() for name in ("some_decline", "some_ignore"))
         self._waiting = self._progress("waiting")
         self._snapshot = None
 
@@ -218,23 +214,4 @@ class Simulation:
         if self._moving:
             self._moving = self._scheduler.call(rules.settle, self._ways) > 0
         if self._locator and self._scheduler.call(rules.find_cells, self._locator):
-            spots = self._state.drivers["spot"]
-            unsure = spots["cell"] == UNKNOWN_CELL
-            spots["cell"][unsure] = self.night.city.locate(points_of(spots[unsure]))
-
-    def _heeds(self, drivers: Ints) -> Bools:
-        """Who heeds moves in this idle spell. A driver's k-th spell has the same draw under every strategy."""
-        duties, draws = self._state.duties, self._compliance_draws
-        spell = duties["spells"][drivers] - 1
-        if (most := spell.max()) >= len(draws):
-            rngs = (self.night.fleet_streams.rng("compliance", k) for k in range(len(draws), 2 * most + 1))
-            draws = self._compliance_draws = np.vstack([draws, *(rng.random(len(duties)) for rng in rngs)])
-        return draws[spell, drivers] < self._state.shifts["compliance"][duties["shift"][drivers]]
-
-    def _skip_quiet_decisions(self) -> None:
-        """With nobody moving or declining, the AB-circle has nothing to do before the next event."""
-        if self.repositioning and not (
-            self._moving or (self._some_decline and self._progress("declined_s") == self.now_s)
-        ):
-            next_s = min(self._scheduler.next_tick(), self._end) / (PHASES * 1e9)
-            self._decisions = max(self._decisions, math.ceil(next_s / self._step_s - 1e-6))
+            ask_for_cells(self._state.drivers, self.night.city)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,18 +11,27 @@ import numpy as np
 from dds.arrays import Bools, Floats, Ints, Records
 from dds.kernel.curves import Curves, dropoff_times
 from dds.kernel.log import EVENT
-from dds.kernel.state import BUSY, IDLE, NONE, WAITING, copied, new_drivers
+from dds.kernel.state import BUSY, IDLE, NONE, PROGRESS, WAITING, State, copied, new_drivers
 from dds.scenario.night import Orders, Rules
 from dds.space.city import City
+from dds.space.sphere import Spots
+
+_COUNTS = itemgetter(
+    *map(list(PROGRESS.names or ()).index, ("now_s", "arrived_before", "arrived", "waiting", "logged"))
+)
 
 
 class OrderBook:
     """Orders by arrival, with what views need of them. It never changes, so snapshots share it."""
 
-    def __init__(self, city: City, rules: Rules, orders: Orders, ids: Ints | None = None) -> None:
+    def __init__(
+        self, city: City, rules: Rules, orders: Orders, ids: Ints | None = None, origins: Spots | None = None
+    ) -> None:
         """`rules` are those that strategies are told. With no `ids`, an order's id is its row."""
         self.city, self.rules, self.orders, self.ids = city, rules, orders, ids
-        self.origins = city.spots(orders.origin, rules.same_cell)
+        self.origins = city.spots(orders.origin, rules.same_cell) if origins is None else origins
+        self.lasting: dict[Any, Any] = {}
+        """For `Present`."""
 
     @cached_property
     def origin_cell(self) -> Ints:
@@ -59,6 +69,13 @@ class Snapshot(NamedTuple):
     drivers: Records
     log: Records
     """Holds the declines that `waiting` points to."""
+
+
+def snapshot_of(state: State, book: OrderBook) -> Snapshot:
+    """A settled state, at its latest decision."""
+    now_s, before, arrived, waiting, logged = _COUNTS(state.progress.item())
+    copies = copied(state.waiting[:waiting]), copied(state.drivers)
+    return Snapshot(now_s, 0.0, book, arrived, range(before, arrived), *copies, state.log[:logged])
 
 
 def waiting_list(rows: Ints, declined: Mapping[int, Sequence[int]]) -> tuple[Records, Records]:

@@ -1,10 +1,11 @@
 """A night's state: plain arrays with named fields, which the transitions of `rules.py` change."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dds.arrays import Floats, Ints, Records, record
+from dds.compiled import compiled
 from dds.kernel.curves import Curves
 from dds.space.sphere import SPOT, Spots
 
@@ -12,6 +13,9 @@ OFFLINE, IDLE, BUSY = range(3)
 NONE = -1
 
 TERMS = record(
+    order_count=int,
+    shift_count=int,
+    driver_count=int,
     duration_s=float,
     step_s=float,
     radius_km=float,
@@ -22,6 +26,8 @@ TERMS = record(
     cancel_delay_s=float,
     dropoff_handover_s=float,
     decline_key=np.uint64,  # fixes every pair's draw
+    some_decline=bool,
+    some_ignore=bool,  # moves
 )
 
 ORDER = record(
@@ -31,8 +37,11 @@ ORDER = record(
     deadline_s=float,
     handover_s=float,
     trip_s=float,
-    follows_traffic=bool,
     cancel_draw=float,
+    fare=float,
+    trip_km=float,
+    follows_traffic=bool,
+    impatient=bool,  # it would give up before `max_wait`
 )
 
 SHIFT = record(
@@ -61,12 +70,12 @@ PROGRESS = record(
     started=int,  # shifts so far
     ended=int,
     moving=int,
-    moved_km=float,  # by the whole fleet
     logged=int,
     spare_log=int,  # rows that declines can take
     posted=int,
     freed=int,  # drivers who have become idle since the latest decision
     declined_s=float,  # of the latest decline
+    spells=int,  # the most that any driver has had
 )
 
 WAITING = record(
@@ -124,7 +133,7 @@ FRAME = record(u=int, v=int, low_u=float, low_v=float, size=float, columns=int, 
 
 
 class Grid(NamedTuple):
-    """Scratch space for `reach.py`: the idle drivers by square, and what a search finds."""
+    """Scratch space: the idle drivers by square, what a search finds, and a decision's matches and moves."""
 
     frame: Records
     first: Ints
@@ -136,6 +145,9 @@ class Grid(NamedTuple):
     """By driver, the place among `candidates`."""
     found: Records
     chosen: Records
+    movers: Ints
+    ends: Spots
+    """Two rows: where each of the `movers` is, and is sent."""
 
 
 class Market(NamedTuple):
@@ -153,7 +165,11 @@ class Market(NamedTuple):
 
 
 class State(NamedTuple):
-    """The first six never change. An order's or a driver's id is its row."""
+    """The first six never change. An order's or a driver's id is its row.
+
+    The states of many nights are one `State` whose arrays, padded to one size, have a row for each night. They share
+    `extra_km` and the last two, which are scratch space.
+    """
 
     terms: Records
     curves: Curves
@@ -168,9 +184,36 @@ class State(NamedTuple):
     drivers: Records
     duties: Records
     log: Records
+    compliance_draws: Floats
+    """By idle spell, then by driver."""
     outbox: Ints
     """Rows of (tick, code): the events that the last transition wants scheduled."""
     grid: Grid
+
+
+def state_of(states: State, night: int) -> State:
+    """One of many nights. It shares their memory."""
+    terms, curves = states.terms[night], states.curves
+    orders, shifts, drivers = terms[0].order_count, terms[0].shift_count, terms[0].driver_count
+    return State(
+        terms,
+        Curves(curves.first[night], curves.time_s[night], curves.value[night]),
+        states.extra_km,
+        states.origins[night][:orders],
+        states.orders[night][:orders],
+        states.shifts[night][:shifts],
+        states.progress[night],
+        states.waiting[night],
+        states.drivers[night][:drivers],
+        states.duties[night][:drivers],
+        states.log[night],
+        states.compliance_draws[night],
+        states.outbox,
+        states.grid,
+    )
+
+
+compiled_state_of = compiled(inner=True, allocates=False)(state_of)
 
 
 def new_grid(driver_count: int) -> Grid:
@@ -183,13 +226,15 @@ def new_grid(driver_count: int) -> Grid:
         slot=np.empty(driver_count, np.int32),
         found=np.empty(driver_count, PAIR),
         chosen=np.empty(driver_count, PAIR),
+        movers=np.empty(driver_count, np.intp),
+        ends=np.empty((2, driver_count), SPOT),
     )
 
 
-def new_drivers(count: int) -> Records:
-    """Drivers who are offline, with ids from 0."""
-    drivers = np.zeros(count, DRIVER)
-    drivers["id"] = np.arange(count)
+def new_drivers(*shape: int) -> Records:
+    """Drivers who are offline, with ids from 0 along the last axis."""
+    drivers = np.zeros(shape, DRIVER)
+    drivers["id"] = np.arange(shape[-1])
     drivers["target_lat"] = drivers["target_lng"] = drivers["target_s"] = drivers["declined_s"] = np.nan
     return drivers
 
@@ -197,3 +242,14 @@ def new_drivers(count: int) -> Records:
 def copied(records: Records) -> Records:
     """`records.copy()`, which goes field by field and takes 4 to 10 times as long."""
     return np.frombuffer(bytearray(records.view(np.uint8)), records.dtype)
+
+
+def copy_into(out: Records, records: Records) -> None:
+    """`out[:] = records`, likewise."""
+    whole = np.dtype((np.void, out.itemsize))
+    out.view(whole)[:] = records.view(whole)
+
+
+def reused(old: Any, shape: tuple[int, ...], kind: np.dtype[Any]) -> Records:
+    """`old` if it is an array of this shape, or else an empty one."""
+    return old if old is not None and old.shape == shape else np.empty(shape, kind)

@@ -1,6 +1,7 @@
 """What a strategy sees at a decision."""
 
 import threading
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,10 +23,14 @@ class View:
     _drivers: IdleTable | None = None
     _busy: BusyTable | None = None
     _pairs: tuple[int, Pairs] | None = None
+    _present: Any = None
 
     def __init__(self, snapshot: Snapshot, rng: np.random.Generator) -> None:
         self.now_s, self.city, self.rules, self.rng = snapshot.now_s, snapshot.book.city, snapshot.book.rules, rng
         self._snapshot = snapshot
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_present": None}
 
     @property
     def orders(self) -> OrderTable:

@@ -1,35 +1,40 @@
 """Each idle driver as an agent, as in the RLD3 paper: seven actions, 22 numbers seen, and a three-part reward.
 
-Every array has a row for each row of `view.drivers`. Action 0 stays, and actions 1 to 6 ride east, then at every
-60° anticlockwise. Sector k of the neighbourhood lies around the heading of action k + 1.
+Every array has a row for each row of `view.drivers`; given many nights' `present`, it has theirs end to end. Action 0
+stays, and actions 1 to 6 ride east, then at every 60° anticlockwise. Sector k of the neighbourhood lies around the
+heading of action k + 1.
 """
 
-from functools import lru_cache
+import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dds.arrays import Bools, Floats, Ints, Points
+from dds.arrays import Bools, Floats, Ints, Points, Record
 from dds.compiled import compiled
 from dds.errors import RuleError
 from dds.kernel.decisions import Moves
+from dds.kernel.present import Present, market_at, moves_to
+from dds.kernel.state import Market
 from dds.kernel.view import View
 from dds.learning import sectors
+from dds.learning.sectors import LANES, SECTORS
 from dds.learning.sectors import REACH_KM as REACH_KM
-from dds.learning.sectors import SECTORS
-from dds.space.city import City
-from dds.space.sphere import Spot, Spots, as_points, to_spots
+from dds.space.projection import xy_of
+from dds.space.region import Region, cell_of, holds, is_deep_inside
+from dds.space.sphere import SPOT, Spot, Spots, as_points, axes_at, chord_squared, head, to_spots
 
 STAY, ACTION_COUNT, OBSERVATION_SIZE = 0, 1 + SECTORS, 22
 MATCH_REWARD = 50.0  # eq. 3
-_FEW_DRIVERS = 1500  # up to here, looking at everyone is quicker than finding who is near
+_EAST, _NORTH = np.cos(np.arange(SECTORS) * math.pi / 3), np.sin(np.arange(SECTORS) * math.pi / 3)
 
 # The columns of an observation.
 ORDERS, DRIVERS, NEAREST_KM = slice(0, 6), slice(6, 12), slice(12, 18)
 TIME, NORTH_KM, EAST_KM, MOVED_KM = range(18, 22)
 
 
-def observe(view: View) -> Floats:
+def observe(view: View | Present) -> Floats:
     """Eq. 1, as float32 (drivers, 22).
 
     For each sector within 10 km: the waiting orders, the other idle drivers, and the km to the nearest order (10
@@ -38,35 +43,32 @@ def observe(view: View) -> Floats:
     return survey(view)[0]
 
 
-def nearest_km(view: View) -> Floats:
+def nearest_km(view: View | Present) -> Floats:
     """The `NEAREST_KM` columns of `observe`, which are far cheaper alone in a large fleet."""
     return _surveyed(view, counting=False)[0][:, NEAREST_KM]
 
 
-def potential(view: View) -> Floats:
+def potential(view: View | Present) -> Floats:
     """Eq. 5: the pull of the waiting orders within 10 km of each driver; 0 with none."""
-    return _surveyed(view, counting=False)[1]
+    present = Present.of(view)
+    return (present.kept[potential] if potential in present.kept else _surveyed(present, counting=False)[1]).copy()
 
 
-def survey(view: View) -> tuple[Floats, Floats]:
+def survey(view: View | Present) -> tuple[Floats, Floats]:
     """`observe` and `potential` for the price of one."""
-    return _surveyed(view, counting=True)
+    seen, pull = _surveyed(view, counting=True)
+    return seen, pull.copy()
 
 
-def mask(view: View, steps: int = 1) -> Bools:
+def mask(view: View | Present, steps: int = 1) -> Bools:
     """Which actions are open, as (drivers, 7): staying, and each ride of `steps` steps that ends in the city.
 
     A driver with no mileage left can only stay. One who is outside the city can stay or head back.
     """
-    drivers = view.drivers
-    allowed = view.city.contains(_all_ends(drivers.spots, drivers.speed_kmh, _hours(view, steps)))
-    if not allowed.all():
-        outside = ~allowed[:, STAY]
-        if outside.any():
-            back = _nearest_centers(view.city, drivers.position[outside])
-            allowed[outside] = np.eye(ACTION_COUNT, dtype=bool)[towards(drivers.position[outside], back)]
-            allowed[:, STAY] = True
-    allowed[drivers.mileage_left_km <= 0, 1:] = False
+    present = Present.of(view)
+    starts, _, rows = present.idle
+    allowed = np.empty((len(rows), ACTION_COUNT), bool)
+    present.each(_mask, starts, rows, present.city.region, _hours(present, steps), allowed)
     return allowed
 
 
@@ -75,15 +77,19 @@ def moves(view: View, actions: ArrayLike, steps: int = 1) -> Moves:
 
     A ride over the city's edge stops there, and from outside the city every ride leads back.
     """
-    drivers, chosen = view.drivers, np.asarray(actions)
-    if chosen.shape != (len(drivers),) or (len(chosen) and chosen.dtype.kind not in "iu"):
-        raise RuleError(f"there must be a whole action for each of {len(drivers)} idle drivers, not {actions!r:.80}")
-    spots, hours = drivers.spots, _hours(view, steps)
-    rows, ends = _chosen_ends(spots, drivers.speed_kmh, hours, chosen.astype(np.intp), drivers.target)
-    if len(rows) and not (inside := view.city.contains(ends)).all():
-        lost = ~inside & (chosen[rows] != STAY) & ~view.city.contains(drivers.position[rows])
-        ends[lost] = _nearest_centers(view.city, drivers.position[rows[lost]])
-    return Moves(drivers.id[rows], ends)
+    return moves_to(view, targets(view, actions, steps))
+
+
+def targets(view: View | Present, actions: ArrayLike, steps: int = 1) -> Points:
+    """`moves` as an array by night and driver, with NaN for a driver who needs no telling."""
+    present, chosen = Present.of(view), np.asarray(actions)
+    starts, _, rows = present.idle
+    if chosen.shape != rows.shape or (len(chosen) and chosen.dtype.kind not in "iu"):
+        raise RuleError(f"there must be a whole action for each of {len(rows)} idle drivers, not {actions!r:.80}")
+    ends = np.empty((*present.markets.drivers.shape, 2))
+    if any(present.each(_aim, starts, rows, present.city.region, _hours(present, steps), chosen.astype(np.intp), ends)):
+        raise RuleError("an action must be a number from 0 to 6")
+    return ends
 
 
 def towards(points: ArrayLike, targets: ArrayLike) -> Ints:
@@ -102,84 +108,167 @@ def reward(before: View, actions: ArrayLike, after: View) -> Floats:
     return reward_of(np.isin(ids, after.busy.id), pull, np.asarray(actions), before.drivers.move_cost)
 
 
-def reward_of(matched: Bools, potential: Floats, actions: Ints, move_cost: Floats) -> Floats:
+def reward_of(matched: Bools | bool, potential: Floats, actions: Ints, move_cost: Floats) -> Floats:
     """Eq. 2 from its parts: the match (eq. 3), the potential (eq. 5) and the cost of a move (eq. 4)."""
     return np.asarray(MATCH_REWARD * matched + potential - move_cost * (actions != STAY))
 
 
-def _surveyed(view: View, counting: bool) -> tuple[Floats, Floats]:
+def _surveyed(view: View | Present, counting: bool) -> tuple[Floats, Floats]:
     """Without `counting`, the `DRIVERS` columns mean nothing."""
-    drivers, orders, moved_km = view.drivers.spots, view.orders.spots, view.drivers.moved_km
-    fleet, clock = drivers if counting else drivers[:0], (_center(view.city), view.now_s / view.rules.duration_s)
-    if len(drivers) <= _FEW_DRIVERS:
-        return _survey(drivers, fleet, orders, *clock, moved_km)
-    seen, pull = np.empty((len(drivers), OBSERVATION_SIZE), np.float32), np.empty(len(drivers))
-    for rows, near_fleet, near_orders in sectors.tiles(drivers, fleet, orders):
-        seen[rows], pull[rows] = _survey(drivers[rows], near_fleet, near_orders, *clock, moved_km[rows])
+    present = Present.of(view)
+    starts, _, rows = present.idle
+    seen, pull = np.empty((len(rows), OBSERVATION_SIZE), np.float32), np.empty(len(rows))
+    sizes = present.markets.drivers.shape[1], present.markets.waiting.shape[1]
+
+    def scratch() -> tuple[Any, ...]:
+        return *map(sectors.new_crowd, sizes), np.zeros(1, sectors.SURVEY)
+
+    present.each(_survey, starts, rows, present.city.center_spot, counting, seen, pull, scratch=scratch)
+    seen[:, TIME] = present.now_s / present.rules.duration_s
+    present.kept[potential] = pull
     return seen, pull
 
 
-def _hours(view: View, steps: int) -> float:
+def _hours(present: Present, steps: int) -> float:
     """What turns a speed into the straight length of a ride."""
-    return steps * view.rules.step_s / 3600 / view.city.travel.factor
+    return steps * present.rules.step_s / 3600 / present.city.travel.factor
 
 
-def _nearest_centers(city: City, points: Points) -> Points:
-    return city.centers[city.cell_of(points)]
-
-
-@lru_cache(maxsize=4)
-def _center(city: City) -> Spot:
-    return to_spots(as_points(city.center))[0]
-
-
-@compiled
+@compiled(allocates=False)
 def _survey(
-    drivers: Spots, fleet: Spots, orders: Spots, center: Spot, elapsed: float, moved_km: Floats
-) -> tuple[Floats, Floats]:
-    seen = np.empty((len(drivers), OBSERVATION_SIZE), np.float32)
-    pull = sectors.survey_orders(drivers, orders, seen[:, :SECTORS], seen[:, 2 * SECTORS : TIME])
-    sectors.count_drivers(drivers, fleet, seen[:, SECTORS : 2 * SECTORS])
-    for row in range(len(drivers)):
-        seen[row, EAST_KM], seen[row, NORTH_KM] = sectors.offset_km(center, drivers[row])
-        seen[row, TIME], seen[row, MOVED_KM] = elapsed, moved_km[row]
-    return seen, pull
+    markets: Market,
+    counts: Ints,
+    first: int,
+    last: int,
+    scratch: Any,
+    starts: Ints,
+    rows: Ints,
+    center: Spots,
+    counting: bool,
+    seen: Floats,
+    pull: Floats,
+) -> None:
+    for night in range(first, last):
+        own = slice(starts[night], starts[night + 1])
+        _survey_night(scratch, market_at(markets, counts, night), rows[own], center[0], counting, seen[own], pull[own])
+
+
+@compiled(inner=True, allocates=False)
+def _survey_night(
+    scratch: Any, market: Market, rows: Ints, center: Spot, counting: bool, seen: Floats, pull: Floats
+) -> None:
+    fleet, orders, survey, plane = scratch[0], scratch[1], scratch[2][0], axes_at(center)
+    for i in range(len(rows)):
+        driver = market.drivers[rows[i]]
+        sectors.put(fleet, i, plane, driver.spot)
+        seen[i, EAST_KM], seen[i, NORTH_KM] = xy_of(plane, driver.spot)
+        seen[i, MOVED_KM] = driver.moved_km
+    for i in range(len(market.waiting)):
+        sectors.put(orders, i, plane, market.origins[market.waiting[i].order])
+    frame, order_frame = sectors.arrange(fleet, len(rows)), sectors.arrange(orders, len(market.waiting))
+    for line in range(frame.lines):
+        end = fleet.first[(line + 1) * frame.columns]
+        for begin in range(fleet.first[line * frame.columns], end, LANES):
+            points = fleet.points[begin : min(begin + LANES, end)]
+            for lane in range(len(points)):
+                sectors.place(survey, lane, points[lane], market.drivers[rows[points[lane].row]].spot)
+            sectors.look_around(survey, points, orders, order_frame, True)
+            if counting:
+                sectors.look_around(survey, points, fleet, frame, False)
+            for lane in range(len(points)):
+                pull[points[lane].row] = _write(survey, lane, seen[points[lane].row])
+
+
+@compiled(inner=True, allocates=False)
+def _write(survey: Record, lane: int, seen: Floats) -> float:
+    """Fill in one driver's sectors, and return the potential."""
+    closest_km = np.float32(REACH_KM)
+    for sector in range(SECTORS):
+        km = np.sqrt(survey.nearest[sector, lane])
+        seen[sector], seen[SECTORS + sector] = survey.orders[sector, lane], survey.drivers[sector, lane]
+        seen[2 * SECTORS + sector], closest_km = km, km if km < closest_km else closest_km
+    seen[SECTORS] -= 1  # the driver
+    return (survey.pull[lane] > 0) / math.sqrt(closest_km + 0.1) + 0.1 * survey.pull[lane]
 
 
 @compiled
-def _end(spot: Spot, action: int, km: float, out: Points) -> None:
+def _mask(
+    markets: Market,
+    counts: Ints,
+    first: int,
+    last: int,
+    starts: Ints,
+    rows: Ints,
+    region: Region,
+    hours: float,
+    allowed: Bools,
+) -> None:
+    end = np.empty(1, SPOT)[0]
+    for night in range(first, last):
+        for i in range(starts[night], starts[night + 1]):
+            driver = markets.drivers[night, rows[i]]
+            can_ride, km = driver.mileage_limit_km > driver.moved_km, driver.speed_kmh * hours
+            for action in range(ACTION_COUNT):
+                allowed[i, action] = can_ride or action == STAY
+            if can_ride and not is_deep_inside(region, driver.spot, km):
+                _close_rides(region, driver.spot, km, end, allowed[i])
+
+
+@compiled(allocates=False)
+def _close_rides(region: Region, spot: Spot, km: float, end: Spot, allowed: Bools) -> None:
+    back = STAY if holds(region, spot) else _heading(spot, region.centers[cell_of(region, spot)])
+    for action in range(1, ACTION_COUNT):
+        head(spot, _EAST[action - 1], _NORTH[action - 1], km, end)
+        allowed[action] = holds(region, end) if back == STAY else action == back
+
+
+@compiled
+def _aim(
+    markets: Market,
+    counts: Ints,
+    first: int,
+    last: int,
+    starts: Ints,
+    rows: Ints,
+    region: Region,
+    hours: float,
+    actions: Ints,
+    ends: Points,
+) -> bool:
+    """True if an action is out of range."""
+    scratch = np.empty(1, SPOT)
+    for night in range(first, last):
+        for row in range(ends.shape[1]):
+            ends[night, row, 0] = ends[night, row, 1] = math.nan
+        for i in range(starts[night], starts[night + 1]):
+            driver = markets.drivers[night, rows[i]]
+            if not 0 <= actions[i] < ACTION_COUNT:
+                return True
+            if actions[i] != STAY or not math.isnan(driver.target_lat):
+                end = _end(region, driver, actions[i], hours, scratch[0])
+                ends[night, rows[i], 0], ends[night, rows[i], 1] = end.lat, end.lng
+    return False
+
+
+@compiled(inner=True, allocates=False)
+def _end(region: Region, driver: Record, action: int, hours: float, scratch: Spot) -> Spot:
     if action == STAY:
-        out[0], out[1] = spot.lat, spot.lng
-    else:
-        sectors.ride_end(spot, action - 1, km, out)
+        return driver.spot
+    head(driver.spot, _EAST[action - 1], _NORTH[action - 1], driver.speed_kmh * hours, scratch)
+    if holds(region, scratch) or holds(region, driver.spot):
+        return scratch
+    return region.centers[cell_of(region, driver.spot)]
 
 
-@compiled
-def _all_ends(spots: Spots, speed_kmh: Floats, hours: float) -> Points:
-    ends = np.empty((len(spots), ACTION_COUNT, 2))
-    for row in range(len(spots)):
-        for action in range(ACTION_COUNT):
-            _end(spots[row], action, speed_kmh[row] * hours, ends[row, action])
-    return ends
-
-
-@compiled
-def _chosen_ends(spots: Spots, speed_kmh: Floats, hours: float, actions: Ints, targets: Points) -> tuple[Ints, Points]:
-    """The rows that need telling, which are those that ride or must stop, and where each goes."""
-    rows, ends, count = np.empty(len(spots), np.intp), np.empty((len(spots), 2)), 0
-    for row, action in enumerate(actions):
-        if not 0 <= action < ACTION_COUNT:
-            raise RuleError("an action must be a number from 0 to 6")
-        if action != STAY or not np.isnan(targets[row, 0]):
-            _end(spots[row], action, speed_kmh[row] * hours, ends[count])
-            rows[count] = row
-            count += 1
-    return rows[:count], ends[:count]
+@compiled(inner=True, allocates=False)
+def _heading(spot: Spot, target: Spot) -> int:
+    east, north = xy_of(axes_at(spot), target)
+    return 1 + sectors.sector_of(east, north) if chord_squared(spot, target) else 1
 
 
 @compiled
 def _towards(spots: Spots, targets: Spots) -> Ints:
     actions = np.empty(len(spots), np.intp)
     for row in range(len(spots)):
-        actions[row] = 1 + sectors.sector_of(*sectors.offset_km(spots[row], targets[row]))
+        actions[row] = _heading(spots[row], targets[row])
     return actions

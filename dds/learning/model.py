@@ -54,7 +54,7 @@ class Model:
                 f"and this scenario has {here['words']}; train a model for it with `dds train`"
             )
         start = history.rules.start
-        for day in map(datetime.fromisoformat, self.about.get("days", [])):
+        for day in map(datetime.fromisoformat, [] if history.of_past_night else self.about.get("days", [])):
             if abs((day - start).total_seconds()) < history.rules.duration_s and start not in history.starts:
                 raise InputError(
                     f"{self.name} was trained on the orders of {day}, so the run of {start} would flatter it; "

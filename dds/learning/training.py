@@ -37,6 +37,10 @@ def curve_path(out: Path) -> Path:
     return out.with_suffix(".curve.csv")
 
 
+def plot_path(out: Path) -> Path:
+    return out.with_suffix(".curve.html")
+
+
 def check_device(learner: type, device: str) -> None:
     """Refuse a device that torch cannot compute on here, if the learner uses torch."""
     if device not in ("auto", "cpu") and "torch" in getattr(learner, "needs", ()):
@@ -55,11 +59,12 @@ def train(
     episodes: int | None = None,
     seed: int = 0,
     device: str = "auto",
-    progress: Callable[[Row], None] | None = None,
+    progress: Callable[[Row], object] | None = None,
     say: Callable[[str], None] | None = None,
     source: str = "",
 ) -> Path:
-    """Train on the scenario's history and write the best model to `out`. `progress` gets each row of the curve.
+    """Train on the scenario's history and write the best model to `out`. `progress` gets each row of the curve,
+    with its validation `score`.
 
     The same call resumes, or goes on to more episodes. Another training's files at `out` are renamed, never lost.
     `source` stands for the learner's code and the scenario's content: when it changes, this is another training.
@@ -102,23 +107,23 @@ class _Job:
         self.curve: list[Row] = []
         self.best_score = -math.inf
 
-    def run(self, device: str, progress: Callable[[Row], None], say: Callable[[str], None]) -> None:
+    def run(self, device: str, progress: Callable[[Row], object], say: Callable[[str], None]) -> None:
         last = self._resumable(say)
         done = last.about["episode"] if last else 0
         if last and (done >= self.episodes or last.about.get("ended") == self.episodes):
             say(f"{self.out} is already trained")
             return
         trainer = self.learner.in_training(Training(self.episodes, self.seed, device, done))
-        trainer.prepare(self.history)
+        trainer.prepare(self.history.training)
         if last:
             say(f"Resuming after episode {done}")
             trainer.load(last.checkpoint)
-        for checkpoint in trainer.train(self.history):
+        for checkpoint in trainer.train(self.history.training):
             if not isinstance(checkpoint, dict):
                 raise InputError(f"{self.about['strategy']}.train must yield dicts, not {type(checkpoint).__name__}")
             done = int(checkpoint.get("episode", done + 1))
             last = self._keep(checkpoint, done)
-            progress(self.curve[-1])
+            progress(self.curve[-1] | {"score": last.about["score"]})
             if done >= self.episodes:
                 return
         if last is None:
@@ -134,7 +139,7 @@ class _Job:
         if best or last:
             names = (self.out.with_stem(f"{self.out.stem}.old{number}") for number in count(1))
             aside = next(name for name in names if not (name.exists() or last_path(name).exists()))
-            for path_of in (Path, last_path, curve_path):
+            for path_of in (Path, last_path, curve_path, plot_path):
                 with suppress(FileNotFoundError):
                     path_of(self.out).rename(path_of(aside))
             say(f"{self.out} held another training, which is now {aside}")
@@ -158,9 +163,8 @@ class _Job:
         return last
 
     def _validate(self, model: Model) -> Row:
-        """Mean scores on nights whose draws neither training nor evaluation uses."""
-        first = max(len(set(self.history.starts)) - self.learner.validation_nights, 0)  # the latest recorded days
-        nights = self.history.redrawn("validation").nights(first + self.learner.validation_nights)[first:]
+        """Mean scores on nights that neither training nor evaluation plays."""
+        nights = self.history.validation.nights(self.learner.validation_nights)
         runs = [play(Simulation(night), self.learner.with_model(model)).scores for night in nights]
         return {name: sum(run[name] for run in runs) / len(runs) for name in runs[0]}
 

@@ -17,6 +17,7 @@ from dds.scenario.streams import Streams
 from dds.space.city import City
 
 ASSUMED_TARIFF = {"base": 35, "included": "7 km", "per_km": 4}
+_ASSUMED = Tariff.model_validate(ASSUMED_TARIFF)
 ASSUMED_TARIFF_NOTE = "Income rests on an assumed tariff (35, and 4 a km past 7 km); set `fare` to use yours."
 
 
@@ -66,7 +67,7 @@ def complete(requests: Requests, rules: Rules, city: City, tariff: Tariff | None
     count, due_s = len(requests.id), requests.due_s
     limits.check(count, limits.ORDERS, "orders in one run", "shorten the duration or lower the demand")
     km = city.trip_km(requests.origin, requests.destination, rules.detour)
-    tariff = tariff or Tariff.model_validate(ASSUMED_TARIFF)
+    tariff = tariff or _ASSUMED
     follows_traffic = np.isnan(requests.trip_s) & np.ones(count, bool)
     placed_s = due_s - requests.lead_s
     orders = Orders(

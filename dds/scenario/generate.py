@@ -12,7 +12,7 @@ from dds.errors import InputError, suggest
 from dds.records.dirt import Dirt
 from dds.scenario.demand import ASSUMED_TARIFF_NOTE, Requests
 from dds.scenario.geography import build_city
-from dds.scenario.places import Scatter, pick
+from dds.scenario.places import Scatter, running_shares
 from dds.scenario.schema import Settings, Tariff
 from dds.scenario.streams import Streams
 from dds.user_code.importing import UserFile
@@ -35,6 +35,7 @@ class Generated:
         self.notes = [] if settings.fare else [ASSUMED_TARIFF_NOTE]
         self.count = round((settings.orders.count or 0) * settings.orders.scale)
         limits.check(self.count, limits.ORDERS, "orders in one run", "lower orders.scale")
+        self._profile = running_shares(np.array(settings.orders.profile))
         self.origins = Scatter(settings.orders.origins, self.city, "orders.origins")
         self.destinations = Scatter(settings.orders.destinations, self.city, "orders.destinations")
 
@@ -50,9 +51,10 @@ class Generated:
         return replace(requests, lead_s=np.where(booked, np.maximum(lead_s, 0), requests.lead_s))
 
     def _draw(self, streams: Streams) -> Requests:
-        profile = np.array(self.settings.orders.profile)
         slice_draw, within = streams.rng("times").random((2, self.count))
-        due_s = np.sort((pick(profile, slice_draw) + within) * (self.duration_s / len(profile)))
+        due_s = np.sort(
+            (self._profile.searchsorted(slice_draw, "right") + within) * (self.duration_s / len(self._profile))
+        )
         origin = self.origins.draw(self.count, streams)
         destination = self.destinations.draw_near(origin, self.settings.orders.distance_decay_km, streams)
         return Requests(np.arange(self.count), due_s, origin, destination)

@@ -1,8 +1,9 @@
 """The past nights that a strategy may learn from."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, TypeVar, overload
 
@@ -14,18 +15,36 @@ from dds.space.city import City
 
 Kept = TypeVar("Kept")
 
+_VALIDATION_SHARE, _MOST_VALIDATION_DAYS = 0.2, 10
+_KEPT_FORECASTS = 8  # of recorded days, each of which has its own
+
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """Nights that no evaluated run is drawn from. All runs of one start share it."""
+    """Nights that no evaluated run is drawn from. All runs of one start share it.
+
+    Each of its nights has a `history` too, which leaves that night out.
+    """
 
     city: City
     rules: Rules
     starts: list[datetime]
     """The start of each past night; empty when there is no history."""
-    _make: Callable[[datetime, Streams], Night] = field(repr=False)
+    recorded: bool
+    """Whether the nights are days of a file, which share their orders whatever the draws."""
+    _make: Callable[[datetime, Streams, "History"], Night] = field(repr=False)
+    _rules_of: Callable[[datetime], Rules] = field(repr=False)
     _stream: str = "history"
-    _kept: dict[Any, Any] = field(default_factory=dict, repr=False)
+    of_past_night: bool = False
+    """Whether the run that it serves is itself a night of history."""
+    _whole: "History | None" = field(default=None, repr=False)
+    """Of a part for training or validation."""
+    _basis: "History | None" = field(default=None, repr=False)
+    """Whose nights the forecast rests on, if not on its own."""
+    _with_forecast: list["History"] = field(default_factory=list, repr=False)
+    """Shared with all that are made from it."""
+    _kept: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    _by_day: dict[datetime, "History"] = field(default_factory=dict, init=False, repr=False)
     cheating = False  # true where its forecast is the orders of the night being played
 
     def __deepcopy__(self, memo: object) -> "History":
@@ -39,7 +58,7 @@ class History:
         """Any number of nights: past the last recorded day they come round again, with new draws."""
         self.require()
         start = self.starts[index % len(self.starts)]
-        return self._make(start, Streams(index, start, self._stream))
+        return self._make(start, Streams(index, start, self._stream), self._apart_from(start))
 
     def require(self) -> None:
         """Say how to give some history, if there is none."""
@@ -51,11 +70,26 @@ class History:
 
     @cached_property
     def forecast(self) -> Forecast:
-        return Forecast(self.city, self.rules, self.nights(), self.starts)
+        if self.recorded and self.of_past_night:
+            self._with_forecast.append(self)
+            if len(self._with_forecast) > _KEPT_FORECASTS:
+                vars(self._with_forecast.pop(0)).pop("forecast", None)
+        basis = self._basis or self
+        return Forecast(self.city, self.rules, basis.nights(), basis.starts)
+
+    @property
+    def training(self) -> "History":
+        """The nights to learn from. Its forecast rests on none of them."""
+        return (self._whole or self)._parts[0]
+
+    @property
+    def validation(self) -> "History":
+        """The nights to choose by, likewise. Of a file, they are the latest fifth of the days, and ten at most."""
+        return (self._whole or self)._parts[1]
 
     def redrawn(self, stream: str) -> "History":
-        """The same past with other random draws, as training and validation each need."""
-        return replace(self, _stream=f"history/{stream}", _kept={})
+        """The same past with other random draws."""
+        return replace(self, _stream=f"{self._stream}/{stream}")
 
     def once(self, key: Any, work: Callable[[], Kept]) -> Kept:
         """Do `work` once for all runs in this process. It must depend only on the history and `key`."""
@@ -63,6 +97,38 @@ class History:
             self._kept[key] = work()
         kept: Kept = self._kept[key]
         return kept
+
+    @cached_property
+    def _parts(self) -> tuple["History", "History"]:
+        if not self.recorded:
+            validation = replace(self.redrawn("validation"), _whole=self, _basis=self)
+            return replace(self, _whole=self, _basis=self._other_draws), validation
+        held = self.starts[::-1][: min(math.ceil(len(self.starts) * _VALIDATION_SHARE), _MOST_VALIDATION_DAYS)]
+        played = self._days_apart_from(held) or self.starts[:1]
+        training, validation = (
+            replace(part, starts=days, _whole=self, _basis=replace(self, starts=self._days_apart_from(days)))
+            for part, days in ((self, played), (self.redrawn("validation"), held))
+        )
+        return training, validation
+
+    @cached_property
+    def _other_draws(self) -> "History":
+        return replace(self.redrawn("other"), of_past_night=True)
+
+    def _apart_from(self, start: datetime) -> "History":
+        """The history of its night that begins at `start`."""
+        whole = self._whole or self
+        if not self.recorded:
+            return whole._other_draws if self._stream == whole._stream else whole
+        if start not in whole._by_day:
+            days = whole._days_apart_from([start])
+            whole._by_day[start] = replace(whole, rules=self._rules_of(start), starts=days, of_past_night=True)
+        return whole._by_day[start]
+
+    def _days_apart_from(self, others: list[datetime]) -> list[datetime]:
+        """The nights that overlap none of some others."""
+        length = timedelta(seconds=self.rules.duration_s)
+        return [day for day in self.starts if all(abs(day - other) >= length for other in others)]
 
 
 @dataclass(frozen=True)

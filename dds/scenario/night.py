@@ -26,6 +26,13 @@ class Pay:
     guarantee: float
     per_empty_km: float
 
+    def of(self, fares: Floats, on_shift_s: Floats, empty_km: Floats) -> Floats:
+        """The pay of each driver."""
+        hours = on_shift_s / 3600
+        return (
+            np.maximum(self.share * fares + self.hourly * hours, self.guarantee * hours) + self.per_empty_km * empty_km
+        )
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -65,6 +72,9 @@ class Rules:
     def decline(self) -> Curve:
         """The fleet's curve. A group may have its own."""
         return self.decline_by_group[-1]
+
+    def deadline_s(self, due_s: Floats, patience_s: Floats) -> Floats:
+        return due_s + np.minimum(patience_s, self.max_wait_s)
 
     def success(self, pickup_s: Floats, quoted_s: Floats, group: Ints) -> Floats:
         """The chance that each offer is accepted and not cancelled."""
@@ -136,7 +146,7 @@ class Night:
     @property
     def deadline_s(self) -> Floats:
         """When each order gives up, if it has not been matched."""
-        return self.orders.due_s + np.minimum(self.orders.patience_s, self.rules.max_wait_s)
+        return self.rules.deadline_s(self.orders.due_s, self.orders.patience_s)
 
 
 def with_new_ids(ids: NDArray[Any], count: int) -> NDArray[Any]:

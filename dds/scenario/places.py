@@ -1,20 +1,22 @@
 """Drawing points in the city, around weighted places or evenly."""
 
+import math
 from collections.abc import Callable
 
 import h3
 import numpy as np
 
 from dds.arrays import Floats, Ints, Points
+from dds.compiled import compiled
 from dds.errors import InputError
 from dds.scenario.schema import Place
 from dds.scenario.streams import Streams
 from dds.space.city import City
-from dds.space.sphere import offset
+from dds.space.sphere import EARTH_KM, SPOT, Spots, as_points, cos_and_sin, head, to_spots
 from dds.space.travel import distance_km
 
 _MOST_TRIES = 2000
-_TABLE_SIZE = 1_000_000  # of origins by places, held at once
+_TABLE_SIZE = 100_000  # of origins by places, held at once
 
 
 class Scatter:
@@ -29,25 +31,32 @@ class Scatter:
         else:
             places = [place for place in places if place.weight]
             self.at = np.array([place.at for place in places])
-            self.spread_km = np.array([place.spread_km for place in places])
-            self.weight = np.array([place.weight for place in places])
+            self.spread_km = np.array([place.spread_km for place in places], float)
+            self.weight = np.array([place.weight for place in places], float)
             self._check_places()
+        self._spots, self._running = to_spots(as_points(self.at)), running_shares(self.weight)
 
     def draw(self, count: int, streams: Streams) -> Points:
         """A larger `count` keeps the smaller one's points."""
-        return self._inside(count, streams, lambda rows, luck: pick(self.weight, luck))
+        return self._inside(count, streams, lambda rows, luck: self._running.searchsorted(luck, "right"))
 
     def draw_near(self, origins: Points, decay_km: float, streams: Streams) -> Points:
         """A point for each origin, picking places by weight × exp(−distance / `decay_km`)."""
-        if np.isinf(decay_km):
+        if math.isinf(decay_km):
             return self.draw(len(origins), streams)
 
         def pick_near(rows: Ints, luck: Floats) -> Ints:
-            picked = np.empty(len(rows), np.intp)
-            for part in np.array_split(np.arange(len(rows)), 1 + len(rows) * len(self.at) // _TABLE_SIZE):
-                km = distance_km(origins[rows[part], None], self.at)
-                running = np.cumsum(self.weight * np.exp((km.min(axis=1, keepdims=True) - km) / decay_km), axis=1)
-                picked[part] = (running <= luck[part, None] * running[:, -1:]).sum(axis=1)
+            spots, picked, size = (
+                to_spots(origins.take(rows, 0)),
+                np.empty(len(rows), np.intp),
+                _TABLE_SIZE // len(self.at) + 1,
+            )
+            for part in (slice(first, first + size) for first in range(0, len(rows), size)):
+                # NumPy's arcsines and powers take a fifth of a compiled loop's time.
+                pull = np.arcsin(_half_chords(self._spots, spots[part]))
+                pull -= pull.min(axis=0)
+                pull *= -2 * EARTH_KM / decay_km
+                picked[part] = _pick_each(np.exp(pull, out=pull), self.weight, luck[part].copy())
             return picked
 
         return self._inside(len(origins), streams, pick_near)
@@ -57,12 +66,10 @@ class Scatter:
         for attempt in range(_MOST_TRIES):
             if not len(rows):
                 return points
-            place_luck, length_luck, turn = streams.rng(self.key, attempt).random((len(rows), 3)).T
-            place = choose(rows, place_luck)
-            km = self.spread_km[place] * np.sqrt(-2 * np.log1p(-length_luck))  # Box-Muller
-            drawn = offset(self.at[place], km * np.cos(2 * np.pi * turn), km * np.sin(2 * np.pi * turn))
-            points[rows] = np.where(km[:, None] > 0, drawn, self.at[place])
-            outside = rows[~self.city.contains(points[rows])]
+            luck = streams.rng(self.key, attempt).random((len(rows), 3))
+            place, length = choose(rows, luck[:, 0]), np.sqrt(-2 * np.log1p(-luck[:, 1]))  # Box-Muller
+            spots = _around(self._spots, self.spread_km, place, length, luck, rows, points)
+            outside = rows[self.city.outside(spots)]
             if len(outside) == len(rows) > 5000:
                 break
             rows = outside
@@ -77,7 +84,45 @@ class Scatter:
             raise InputError(f"{self.key}: no place is in the city, such as {self.at[0].tolist()}{advice}")
 
 
-def pick(weights: Floats, luck: Floats) -> Ints:
-    """Indexes in proportion to weight, from uniform numbers in [0, 1). A weight of 0 is never picked."""
+def running_shares(weights: Floats) -> Floats:
+    """Search these from the right for uniform numbers, to pick by weight. A weight of 0 is never picked."""
     running = np.cumsum(weights)
-    return np.searchsorted(running / running[-1], luck, side="right")
+    return running / running[-1]
+
+
+@compiled
+def _around(
+    places: Spots, spread_km: Floats, place: Ints, length: Floats, luck: Floats, rows: Ints, out: Points
+) -> Spots:
+    """Draw `rows` of `out`, each so many spreads from its place, in the direction of the last column of `luck`."""
+    spots = np.empty(len(rows), SPOT)
+    for i in range(len(rows)):
+        east, north = cos_and_sin(360 * luck[i, 2])
+        head(places[place[i]], east, north, spread_km[place[i]] * length[i], spots[i])
+        out[rows[i], 0], out[rows[i], 1] = spots[i].lat, spots[i].lng
+    return spots
+
+
+@compiled
+def _half_chords(places: Spots, origins: Spots) -> Floats:
+    """By place and origin."""
+    halves = np.empty((len(places), len(origins)))
+    x, y, z = origins["x"].copy(), origins["y"].copy(), origins["z"].copy()
+    for row, place in enumerate(places):
+        at_x, at_y, at_z = place.x, place.y, place.z
+        for i in range(len(x)):
+            halves[row, i] = min(math.sqrt((x[i] - at_x) ** 2 + (y[i] - at_y) ** 2 + (z[i] - at_z) ** 2) / 2, 1.0)
+    return halves
+
+
+@compiled
+def _pick_each(pull: Floats, weight: Floats, luck: Floats) -> Ints:
+    """A place for each column of `pull`."""
+    total, picked = np.zeros(len(luck)), np.zeros(len(luck), np.intp)
+    for place in range(len(weight)):
+        for i in range(len(luck)):
+            total[i] = pull[place, i] = total[i] + weight[place] * pull[place, i]
+    for place in range(len(weight)):
+        for i in range(len(luck)):
+            picked[i] += pull[place, i] <= luck[i] * total[i]
+    return picked

@@ -80,6 +80,7 @@ class ForecastChoice:
             forecast = Noisy(forecast, self.noise, streams)
         told = copy.copy(usual)
         vars(told).update(forecast=forecast, cheating=self.is_perfect, _usual=usual, _kept={})
+        vars(told)["_whole"] = usual._whole or usual  # so that no past night is told tonight's forecast
         return told
 
 

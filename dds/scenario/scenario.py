@@ -94,19 +94,21 @@ class Scenario:
             raise InputError(f"a seed is a whole number from 0, not {seed!r}")
         start = self._known(start)
         if self.settings.nights == "history":
-            return self.forecast.given_to(self.history(start).night(int(seed)))
+            return self.forecast.given_to(self._history(start).night(int(seed)))
         streams = Streams(int(seed), start)
-        night = self._night(self.demand, streams.pinned(self.settings.orders.seed), streams, start, start)
+        order_streams = streams.pinned(self.settings.orders.seed)
+        night = self._night(self.demand, order_streams, streams, start, start, self._history(start))
         return self.forecast.given_to(night)
 
     def history(self, start: datetime | str | None = None) -> History:
         """What a run that begins at `start` may learn from."""
-        start = self._known(start)
+        return self._history(self._known(start))
+
+    def _history(self, start: datetime) -> History:
         if start not in self._histories:
-            past_starts = self._past_demand.past_starts(start)
-            self._histories[start] = History(
-                self.city, self.believed_rules(start), past_starts, partial(self._past, start)
-            )
+            past = self._past_demand.past_starts(start), not isinstance(self._past_demand, Generated)
+            makers = partial(self._past, start), self.believed_rules
+            self._histories[start] = History(self.city, self.believed_rules(start), *past, *makers)
         return self._histories[start]
 
     def history_for(self, start: datetime) -> History:
@@ -114,7 +116,7 @@ class Scenario:
         if start in self.starts:
             return self.history(start)
         like = max(each for each in self.starts if each.time() == start.time())
-        return replace(self.history(like), rules=self.believed_rules(start), _kept={})
+        return replace(self.history(like), rules=self.believed_rules(start))
 
     def rules(self, start: datetime) -> Rules:
         """The rules of a run that begins at `start`."""
@@ -139,11 +141,17 @@ class Scenario:
 
             self.roster = Roster(self.settings, self.demand)
 
-    def _past(self, evaluated: datetime, start: datetime, streams: Streams) -> Night:
-        return self._night(self._past_demand, streams, streams, start, evaluated)
+    def _past(self, evaluated: datetime, start: datetime, streams: Streams, history: History) -> Night:
+        return self._night(self._past_demand, streams, streams, start, evaluated, history)
 
     def _night(
-        self, demand: Demand, order_streams: Streams, streams: Streams, start: datetime, evaluated: datetime
+        self,
+        demand: Demand,
+        order_streams: Streams,
+        streams: Streams,
+        start: datetime,
+        evaluated: datetime,
+        history: History,
     ) -> Night:
         rules, tariff = self.rules(start), self.settings.fare or demand.tariff
         orders = complete(demand.requests(start, order_streams), rules, self.city, tariff, order_streams)
@@ -156,7 +164,7 @@ class Scenario:
             parts.append(wave.shifts(len(ids), start, orders, fleet_streams))
             ids = with_new_ids(ids, wave.wave.count)
         shifts = Shifts.join(parts)
-        history, believed = self.history(evaluated), self.believed_rules(start) if self._believed else None
+        believed = self.believed_rules(start) if self._believed else None
         return Night(self.city, rules, orders, shifts, ids, streams, fleet_streams, history, believed)
 
     def _known(self, start: datetime | str | None) -> datetime:

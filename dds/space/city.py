@@ -15,7 +15,9 @@ from dds.space import sphere
 from dds.space.cells import cells_at, centers_of
 from dds.space.locator import OUTSIDE, UNSURE, Locator, locate_all, locator_of
 from dds.space.projection import to_plane
+from dds.space.region import Region, beyond_core, keep_inside, nearest_cells
 from dds.space.travel import Travel, distance_km
+from dds.space.walls import NO_WALLS
 from dds.space.zones import Zones, group_cells
 
 if TYPE_CHECKING:
@@ -111,44 +113,31 @@ class City:
 
     def contains(self, points: ArrayLike) -> Bools:
         """Whether each point lies in one of the city's cells, and on land: within its boundary, and not blocked."""
-        table = sphere.as_points(points)
-        axis, least_cosine = self._core
-        inside: Bools = sphere.unit_vectors(table) @ axis > least_cosine
-        if not inside.all():
-            inside[~inside] = self.locate(table[~inside]) != OUTSIDE
-        if self._land:
-            inside &= self._land.contains(table)
+        spots = sphere.to_spots(sphere.as_points(points))
+        inside = np.ones(len(spots), bool)
+        inside[self.outside(spots)] = False
         return inside.reshape(sphere.shape_of(points))
 
-    def cut_at_edge(self, sources: Points, targets: Points) -> Points:
-        """For targets outside, the last point of each straight line that is in the city, else its source."""
-        a, b = sphere.unit_vectors(sources)[:, None], sphere.unit_vectors(targets)[:, None]
-        cosine = (a * b).sum(axis=2, keepdims=True)
-        towards = b - cosine * a
-        sine = np.linalg.norm(towards, axis=2, keepdims=True)
-        towards = towards / np.maximum(sine, 1e-300)
-        furthest_km = distance_km(sources, self.center) + self.radius_km
-        span = np.minimum(np.arctan2(sine, cosine).ravel(), furthest_km / sphere.EARTH_KM)
-        angle, cut, rows = np.zeros(len(sources)), sources.copy(), np.arange(len(sources))
-        # Look along the whole line at the scale of a cell, then ever closer past the last point inside.
-        count = int(np.clip(span.max() * sphere.EARTH_KM / self.edge_km, 4, 256))
-        while span.max() * sphere.EARTH_KM > 0.001:
-            span /= count
-            angles = (angle[:, None] + span[:, None] * np.arange(count))[..., None]
-            points = sphere.from_vectors(np.cos(angles) * a + np.sin(angles) * towards)
-            inside = self.contains(points)
-            last = (inside * np.arange(count)).argmax(axis=1)
-            angle, count = angles[rows, last, 0], 6
-            cut[last > 0] = points[rows, last][last > 0]
-        return cut
+    def outside(self, spots: sphere.Spots) -> Ints:
+        """The rows of contiguous spots that the city does not contain."""
+        rows = beyond_core(self.center_spot, self._core_chord, spots)
+        if len(rows):
+            rows = rows[self._locate(spots.take(rows)) == OUTSIDE]
+        if self._land:
+            rows = np.union1d(rows, (~self._land.contains(sphere.points_of(spots))).nonzero()[0])
+        return rows
+
+    def surely_contains(self, points: Points) -> bool:
+        """A quick test that all the points are far from any edge, which spares a large city making its `region`."""
+        return not (self._land or len(beyond_core(self.center_spot, self._core_chord, sphere.to_spots(points))))
 
     def kept_inside(self, sources: Points, targets: Points) -> Points:
         """The targets, with those outside the city cut short at its edge."""
-        if (inside := self.contains(targets)).all():
+        if self.surely_contains(sphere.as_points(targets)):
             return targets
-        kept = targets.copy()
-        kept[~inside] = self.cut_at_edge(sources[~inside], targets[~inside])
-        return kept
+        starts, ends = (sphere.to_spots(sphere.as_points(points)) for points in (sources, targets))
+        keep_inside(self.region, starts, ends)
+        return sphere.points_of(ends)
 
     def zones(self, size_km: float) -> Zones:
         """The cells in groups about `size_km` across. Below a cell's size, each cell is a zone."""
@@ -168,6 +157,13 @@ class City:
         """The cells in the form that compiled code searches."""
         return locator_of(list(self._index))
 
+    @cached_property
+    def region(self) -> Region:
+        """The whole city in the form that compiled code reads."""
+        plane, walls = (self._land.plane, self._land.walls) if self._land else (np.eye(3), NO_WALLS)
+        sizes = self._core_chord, self.radius_km, self.edge_km
+        return Region(self.locator, self.center_spot, *sizes, plane, walls, self.center_spots, self._rim)
+
     def _locate(self, spots: sphere.Spots) -> Ints:
         self._asked_count += len(spots)
         if self._asked_count < _WORTH_A_LOCATOR + 30 * len(self.cells):
@@ -181,9 +177,10 @@ class City:
 
     def _nearest_where_outside(self, cells: Ints, spots: sphere.Spots) -> Ints:
         if (outside := cells == OUTSIDE).any():
-            cells[outside] = self._tree.query(sphere.vectors_of(spots)[outside])[1]
+            cells[outside] = nearest_cells(self.center_spots, self._rim, spots.take(outside.nonzero()[0]))
         return cells
 
+    @cached_property
     def _beyond(self) -> set[int]:
         """The H3 cells just outside the city."""
         return {other for cell in self._index for other in h3.grid_disk(cell, 1)} - self._index.keys()
@@ -204,14 +201,21 @@ class City:
         return float(distance_km(self.centers, self.center).max()) + 2 * self.edge_km
 
     @cached_property
-    def _core(self) -> tuple[Floats, float]:
-        """A disc that lies wholly in the city, where `contains` need not ask H3: its axis and cosine."""
-        km = distance_km(centers_of(self._beyond()), self.center).min(initial=sphere.EARTH_KM) - 1.5 * self.edge_km
-        usable = km > 0 and self.locate(self.center) != OUTSIDE
-        return sphere.unit_vectors(self.center), float(np.cos(km / sphere.EARTH_KM)) if usable else 2.0
+    def _rim(self) -> Ints:
+        """The cells within two of the outside: on a shore, a centre may lie anywhere in its cell."""
+        near = {other for cell in self._beyond for other in h3.grid_disk(cell, 2)} & self._index.keys()
+        return np.array(sorted(map(self._index.__getitem__, near)), np.intp)
 
     @cached_property
-    def _tree(self) -> Any:
-        from scipy.spatial import KDTree
+    def _core_chord(self) -> float:
+        """The radius of a disc round the centre that lies wholly in the cells, so that nobody need search them."""
+        km = distance_km(centers_of(self._beyond), self.center).min(initial=sphere.EARTH_KM) - 1.5 * self.edge_km
+        return float(2 * np.sin(km / sphere.EARTH_KM / 2)) if km > 0 and self.locate(self.center) != OUTSIDE else 0.0
 
-        return KDTree(sphere.unit_vectors(self.centers))
+    @cached_property
+    def center_spot(self) -> sphere.Spots:
+        return sphere.to_spots(sphere.as_points(self.center))
+
+    @cached_property
+    def center_spots(self) -> sphere.Spots:
+        return sphere.to_spots(sphere.as_points(self.centers))

@@ -11,10 +11,12 @@ import shapely
 from shapely.affinity import translate
 
 from dds.arrays import Bools, Floats, Points
+from dds.compiled import compiled
 from dds.errors import InputError
 from dds.space.cells import cells_at, centers_of, check_area
 from dds.space.projection import Bounds, Plane, flatten, unflatten
 from dds.space.shapes import read_shapes
+from dds.space.walls import NO_WALLS, Walls, encloses, walls_of
 
 Area: TypeAlias = shapely.Geometry
 
@@ -28,15 +30,14 @@ class Land:
 
     def __init__(self, area: Area, plane: Plane) -> None:
         self.area, self.plane = area, plane
+        self.walls = NO_WALLS if area.is_empty else walls_of(area)
 
     def contains(self, points: Points) -> Bools:
-        xy = flatten(self.plane, points)
-        shapely.prepare(self.area)  # a pickle forgets it
-        inside: Bools = shapely.contains_xy(self.area, xy[:, 0], xy[:, 1])
-        return inside
+        return _each_enclosed(self.walls, flatten(self.plane, points))
 
     def touches(self, cells: list[int]) -> Bools:
         touching = self.contains(centers_of(cells))
+        shapely.prepare(self.area)
         touching[~touching] = shapely.intersects(self.area, self._outlines(np.array(cells)[~touching].tolist()))
         return touching
 
@@ -104,6 +105,14 @@ def near_roads(xy: Floats) -> Area:
     x, y = np.unique(np.floor(xy / _ROAD_REACH_KM), axis=0).T
     squares = shapely.union_all(shapely.box(*(_ROAD_REACH_KM * np.array([x - 1, y - 1, x + 2, y + 2]))))
     return shapely.union_all(shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(squares))))
+
+
+@compiled
+def _each_enclosed(walls: Walls, xy: Floats) -> Bools:
+    inside = np.empty(len(xy), np.bool_)
+    for row in range(len(xy)):
+        inside[row] = encloses(walls, xy[row, 0], xy[row, 1])
+    return inside
 
 
 def _parts(path: Path) -> list[Area]:

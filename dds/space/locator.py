@@ -14,6 +14,7 @@ from dds.space.sphere import Spot, Spots, unit_vectors
 OUTSIDE, UNSURE = -1, -2
 
 _MARGIN = 1e-9  # radians, or 6 mm: nearer to an edge than this, rounding decides
+_CRACK = 1e-13  # rounding can leave this much between two outlines
 
 
 class Locator(NamedTuple):
@@ -25,7 +26,7 @@ class Locator(NamedTuple):
     """By a cube's hash, where its part of `candidates` begins."""
     candidates: Ints
     balls: Floats
-    """By cell: the middle and the squared radius of a ball that holds it."""
+    """By cell: the middle and the squared radius of a ball that holds it, and that of one that it holds."""
     first_corner: Ints
     """By cell, where its part of `corners` begins."""
     corners: Floats
@@ -45,7 +46,13 @@ def locator_of(cells: list[int]) -> Locator:
     cubes = [np.floor((middles + radii * way) / side).astype(np.int64).T for way in product((-1, 1), repeat=3)]
     keys = np.unique([_hash(x, y, z, hashes) * len(cells) + np.arange(len(cells)) for x, y, z in cubes])
     first_candidate = np.append(0, np.bincount(keys // len(cells), minlength=hashes).cumsum())
-    return Locator(side, first_candidate, keys % len(cells), np.hstack([middles, radii**2]), first_corner, corners)
+    following = np.arange(1, len(corners) + 1)
+    following[first_corner[1:] - 1] = first_corner[:-1]
+    normals = np.cross(corners, corners[following] - corners)
+    clear = np.abs((normals * middles.repeat(sizes, axis=0)).sum(axis=1)) / np.linalg.norm(normals, axis=1)
+    inner = np.maximum(np.minimum.reduceat(clear, first_corner[:-1])[:, None] - 4 * _MARGIN, 0)
+    balls = np.hstack([middles, radii**2, inner**2])
+    return Locator(side, first_candidate, keys % len(cells), balls, first_corner, corners)
 
 
 @compiled
@@ -65,12 +72,15 @@ def locate(locator: Locator, spot: Spot) -> tuple[int, bool]:
     if math.isnan(x):
         return OUTSIDE, False
     key = _cube_hash(math.floor(x / side), math.floor(y / side), math.floor(z / side), len(locator.first_candidate) - 1)
-    on_edge, (nx, ny, nz) = False, (-y, x, 0.0) if abs(z) < 0.9 else (0.0, -z, y)
+    touched, on_edge, (nx, ny, nz) = OUTSIDE, False, (-y, x, 0.0) if abs(z) < 0.9 else (0.0, -z, y)
     for slot in range(locator.first_candidate[key], locator.first_candidate[key + 1]):
         cell, inside = locator.candidates[slot], False
         dx, dy, dz = balls[cell, 0] - x, balls[cell, 1] - y, balls[cell, 2] - z
-        if dx * dx + dy * dy + dz * dz > balls[cell, 3]:
+        gap = dx * dx + dy * dy + dz * dz
+        if gap > balls[cell, 3]:
             continue
+        if gap < balls[cell, 4]:
+            return cell, False
         # Count the edges that a great circle from the spot crosses; (nx, ny, nz) is at right angles to it.
         last = locator.first_corner[cell + 1] - 1
         ax, ay, az = corners[last, 0] - x, corners[last, 1] - y, corners[last, 2] - z
@@ -79,11 +89,13 @@ def locate(locator: Locator, spot: Spot) -> tuple[int, bool]:
             turn = x * (ay * bz - az * by) + y * (az * bx - ax * bz) + z * (ax * by - ay * bx)
             a_side, b_side = ax * nx + ay * ny + az * nz, bx * nx + by * ny + bz * nz
             inside ^= ((a_side > 0) != (b_side > 0)) & ((turn > 0) == (b_side > a_side))
-            on_edge |= abs(turn) <= _MARGIN * (abs(bx - ax) + abs(by - ay) + abs(bz - az))
+            length = abs(bx - ax) + abs(by - ay) + abs(bz - az)
+            if abs(turn) <= _MARGIN * length:
+                touched, on_edge = cell if abs(turn) <= _CRACK * length else touched, True
             ax, ay, az = bx, by, bz
         if inside:
             return cell, on_edge
-    return OUTSIDE, on_edge
+    return touched, on_edge
 
 
 def _hash(x: Any, y: Any, z: Any, count: int) -> Any:

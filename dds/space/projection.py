@@ -4,14 +4,12 @@
 is the same map with its distances from the centre made true; the two differ by 7 cm at 20 km.
 """
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Points
 from dds.compiled import compiled
-from dds.space.sphere import EARTH_KM, Spot, Spots, as_points, from_vectors, to_spots, unit_vectors
+from dds.space.sphere import EARTH_KM, Axes, Spot, Spots, as_points, axes_at, from_vectors, to_spots, unit_vectors
 
 Plane = Floats  # three unit vectors: east, north and up at the point where the plane touches the Earth
 Bounds = tuple[float, float, float, float]  # west, south, east and north, in km on the plane
@@ -19,9 +17,7 @@ Frame = tuple[float, float, float]  # a raster's west, south and pixel size, lik
 
 
 def plane_at(center: ArrayLike) -> Plane:
-    lat, lng = np.radians(np.asarray(center, dtype=float))
-    north = [-math.sin(lat) * math.cos(lng), -math.sin(lat) * math.sin(lng), math.cos(lat)]
-    return np.array([[-math.sin(lng), math.cos(lng), 0], north, unit_vectors(center)])
+    return np.array(_axes_of_first(to_spots(as_points(center))))
 
 
 def flatten(plane: Plane, points: ArrayLike) -> Floats:
@@ -42,13 +38,19 @@ def unflatten(plane: Plane, xy: Floats) -> Points:
 
 
 @compiled(inner=True, allocates=False)
-def xy_of(plane: Plane, spot: Spot) -> tuple[float, float]:
+def xy_of(plane: Plane | Axes, spot: Spot) -> tuple[float, float]:
     """Where a spot lies on the plane. The far side of the Earth lies very far out."""
-    scale = EARTH_KM / max(plane[2, 0] * spot.x + plane[2, 1] * spot.y + plane[2, 2] * spot.z, 1e-9)
+    east, north, up = plane[0], plane[1], plane[2]
+    scale = EARTH_KM / max(up[0] * spot.x + up[1] * spot.y + up[2] * spot.z, 1e-9)
     return (
-        scale * (plane[0, 0] * spot.x + plane[0, 1] * spot.y + plane[0, 2] * spot.z),
-        scale * (plane[1, 0] * spot.x + plane[1, 1] * spot.y + plane[1, 2] * spot.z),
+        scale * (east[0] * spot.x + east[1] * spot.y + east[2] * spot.z),
+        scale * (north[0] * spot.x + north[1] * spot.y + north[2] * spot.z),
     )
+
+
+@compiled(allocates=False)
+def _axes_of_first(spots: Spots) -> Axes:
+    return axes_at(spots[0])
 
 
 @compiled

@@ -34,6 +34,9 @@ class Travel:
         """Travel distances from points `a` to points `b`, which broadcast."""
         shape_a, shape_b = shape_of(a), shape_of(b)
         from_spots, to_spots = self.spots(a), self.spots(b)
+        if shape_a == shape_b:
+            rows = np.arange(len(to_spots))
+            return _each_km(self.factor, self.extra_km, from_spots, rows, to_spots, rows).reshape(shape_a)
         shape = np.broadcast_shapes(shape_a, shape_b)
         from_rows, to_rows = np.empty((2, *shape), np.intp).reshape(2, -1)
         from_rows.reshape(shape)[...] = np.arange(len(from_spots)).reshape(shape_a)

@@ -1,4 +1,4 @@
-"""Lines of sight: whether a straight ride crosses a shore."""
+"""Shores: whether a straight ride crosses one, and on which side of them a point is."""
 
 from typing import TYPE_CHECKING
 
@@ -59,7 +59,28 @@ def sees(walls: Walls, ax: float, ay: float, bx: float, by: float) -> bool:
         ):
             row *= 2
             continue
-        while row & 1:
-            row >>= 1
-        row += row > 0
+        row = _next_branch(row)
     return True
+
+
+@compiled(allocates=False)
+def encloses(walls: Walls, x: float, y: float) -> bool:
+    """Whether a point is on the land: the line due east from it crosses an odd number of walls."""
+    inside, row = False, 1
+    while 0 < row < len(walls):
+        px, py, qx, qy = walls[row, 0], walls[row, 1], walls[row, 2], walls[row, 3]
+        if 2 * row >= len(walls):
+            inside ^= (py > y) != (qy > y) and ((qx - px) * (y - py) > (qy - py) * (x - px)) == (qy > py)
+        elif py <= y <= qy and x <= qx:
+            row *= 2
+            continue
+        row = _next_branch(row)
+    return inside
+
+
+@compiled(inner=True, allocates=False)
+def _next_branch(row: int) -> int:
+    """The row that follows all those under `row`, or 0 after the last."""
+    while row & 1:
+        row >>= 1
+    return row + (row > 0)

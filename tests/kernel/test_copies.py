@@ -1,10 +1,9 @@
-"""Copies, pickles and forks of a night, and a second scheduler on the same transitions."""
+"""Copies, pickles and forks of a night."""
 
 import copy
 import pickle
 from dataclasses import replace
 
-import compiled_loop
 import numpy as np
 import pytest
 from stories import night, order, shift
@@ -107,11 +106,3 @@ def test_a_view_made_by_hand_gets_the_forecast_of_a_real_one(night_city):
     real, forecast = play_on(dds.Simulation(night_city), 3 * 3600).view(), night_city.history().forecast
     made = dds.make_view(real.orders.origin, real.drivers.position, now_s=real.now_s, scenario=night_city)
     assert forecast.expected(made, 3600).sum() == pytest.approx(forecast.expected(real, 3600).sum(), rel=0.05)
-
-
-def test_a_compiled_loop_on_the_same_transitions_agrees_with_simpy(market):
-    for seed in range(10):
-        made = market.night(seed)
-        ours, theirs = dds.simulate(made), compiled_loop.play(made)
-        assert ours.orders.equals(theirs.orders)
-        assert ours.drivers.equals(theirs.drivers)

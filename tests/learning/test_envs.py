@@ -1,14 +1,18 @@
-import copy
+"""The single environments, and policies as strategies."""
 
+import copy
+import pickle
+
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import FlattenObservation
 from pettingzoo.test import parallel_api_test, parallel_seed_test
-from stories import at, scenario
+from stories import at, night, order, scenario, shift
 
 import dds
-from dds.envs import DriversEnv, FleetEnv, as_strategy
+from dds.envs import DriversEnv, Env, FleetEnv, as_strategy
 
 
 @pytest.fixture(scope="module")
@@ -89,13 +93,90 @@ def test_what_would_go_wrong_in_silence_is_refused(small):
         as_strategy(follow_demand, FlattenObservation(FleetEnv(small)))
     env = DriversEnv(small)
     env.reset(seed=0)
-    with pytest.raises(dds.RuleError, match="not an agent"):
-        env.step({0: 1})
+    for actions in ({0: 1}, {"driver_0": 1, "drivr_1": 1}, {"driver_0": 1, "driver_20": 1}):
+        with pytest.raises(dds.RuleError, match="not an agent"):
+            env.step(actions)
 
 
-def test_a_large_fleet_sees_by_tiles_what_it_would_see_whole(monkeypatch):
-    orders, drivers = ([at(*km) for km in np.random.default_rng(n).normal(0, 20, (n, 2))] for n in (300, 2000))
-    view = dds.make_view(orders, drivers)
-    tiled = dds.agents.survey(view)
-    monkeypatch.setattr(dds.agents, "_FEW_DRIVERS", 2000)
-    np.testing.assert_equal(tiled, dds.agents.survey(view))
+@pytest.mark.parametrize("kind", ["Fleet", "Drivers", "Matching"])
+def test_each_kind_is_registered_and_passes_the_checker(small, kind):
+    env = gymnasium.make(f"dds/{kind}-v0", scenario=small)
+    check_env(env.unwrapped, skip_render_check=True)
+    assert env.unwrapped.state() in env.unwrapped.state_space
+    envs = gymnasium.make_vec(f"dds/{kind}-v0", 3, scenario=small)
+    assert envs.reset(seed=0)[0] in envs.observation_space
+    assert len(envs.simulation) == 3
+
+
+def test_every_match_is_paid_once_though_its_driver_was_never_seen_idle():
+    made = night([order(0, trip_s=100), order(10, trip_s=100), order(3599), order(3599.5)], [shift()])
+    env = DriversEnv(scenario(drivers__count=1), potential_weight=0)
+    env.reset(options={"night": made})
+    paid = []
+    while env.agents:
+        paid.append(env.step({})[1]["driver_0"])
+    assert (paid[0], paid[3], paid[-1], sum(paid)) == (50, 50, 100, 200)
+
+
+class Restless:
+    """It counts its calls and draws for every agent, so one call or one agent more or less changes all that follows."""
+
+    def reset(self, rng):
+        self.rng, self.calls = rng, 0
+
+    def __call__(self, observations):
+        self.calls += 1
+        return {name: (self.calls // 9 + self.rng.integers(2)) % 7 for name in observations}
+
+
+def test_a_policy_with_a_memory_and_a_stream_scores_as_in_the_environment(small):
+    crowded = small.changed({"orders.count": 900})
+    env, policy = DriversEnv(crowded, nights="unseen", hold_s=60, matcher="nearest"), Restless()
+    observations, _ = env.reset(seed=1)
+    policy.reset(env.policy_rng)
+    nobody_idle = 0
+    while env.agents:
+        nobody_idle += not any(seen["action_mask"][1:].any() for seen in observations.values())
+        observations = env.step(policy(observations))[0]
+    assert nobody_idle
+    for _ in range(2):
+        assert env.result.orders.equals(dds.simulate(crowded, as_strategy(policy, env), seed=1).orders)
+
+
+def test_a_policy_in_a_file_takes_its_model_as_an_option(small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "table.py").write_text(
+        "import numpy as np, dds\n"
+        "class Table(dds.envs.Policy):\n"
+        "    controls = dds.envs.FleetControls(zone_km=8)\n"
+        "    def load(self, path):\n"
+        "        self.weights = np.load(path)\n"
+        "    def act(self, observation):\n"
+        "        return self.weights * (observation[3] > 0)\n"
+    )
+    env = Env(small, "fleet", "unseen", zone_km=8)
+    np.save("weights.npy", weights := np.random.default_rng(0).random(len(env.zones)))
+    observation, _ = env.reset(seed=0)
+    while not env.result:
+        observation = env.step(weights * (observation[3] > 0))[0]
+    assert env.result.orders.equals(dds.simulate(small, "table.py:model=weights.npy").orders)
+    with pytest.raises(dds.InputError, match="no such model file"):
+        dds.simulate(small, "table.py:model=wieghts.npy")
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
+@pytest.mark.parametrize(("kind", "policy"), [(FleetEnv, follow_demand), (DriversEnv, chase)])
+def test_a_copy_of_an_environment_plays_on_as_the_original_does(small, clone, kind, policy):
+    def play_on(env, observation, steps=10**6):
+        while steps and not env.result:
+            observation, steps = env.step(policy(observation))[0], steps - 1
+        return observation
+
+    env = kind(small)
+    observation = play_on(env, env.reset(seed=1)[0], 20)
+    twin = clone(env)
+    play_on(env, observation)
+    assert not twin.result
+    play_on(twin, observation)
+    assert twin.result.orders.equals(env.result.orders)
+    np.testing.assert_equal(twin.reset(), env.reset())

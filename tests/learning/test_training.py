@@ -138,6 +138,25 @@ def test_a_third_partys_learner_trains_and_is_checked_from_the_command_line(tmp_
     assert CliRunner().invoke(main, ["train", "night-city", "-s", "stay"]).exit_code == 2
 
 
+def test_train_from_python_calls_back_and_gives_a_model_that_plays(tmp_path):
+    def stop_at_two(row):
+        if row["episode"] == 2:
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        dds.train(TOY, Guess, out=tmp_path / "m.npz", on_checkpoint=stop_at_two)
+    rows = []
+    model = dds.train(TOY, Guess, episodes=4, out=tmp_path / "m.npz", on_checkpoint=rows.append)
+    assert [row["episode"] for row in rows] == [3, 4]
+    assert (model.episode, model.score, len(model.curve)) == (3, rows[0]["score"], 4)
+    served = dds.simulate(TOY, model).scores["served"]
+    assert served == dds.simulate(TOY, Guess(model=str(model))).scores["served"] > 15
+    assert dds.evaluate(TOY, [model], seeds=1, jobs=1).served.tolist() == [served]
+    for wrong in ({"strategy": "stay"}, {"strategy": Guess, "episodes": 0}, {"strategy": Guess, "seed": -1}):
+        with pytest.raises(dds.InputError):
+            dds.train(TOY, out=tmp_path / "n.npz", **wrong)
+
+
 class Side(Enum):
     WEST, EAST = -10, 10
 

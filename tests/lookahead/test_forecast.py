@@ -51,7 +51,7 @@ def test_nothing_is_expected_after_the_run(night_city):
 
 def test_one_thin_night_of_history_still_places_demand(night_city, truth):
     night = night_city.night(0)
-    history = replace(night.history, starts=night.history.starts[:1], _kept={})
+    history = replace(night.history, starts=night.history.starts[:1])
     forecast, view = at(replace(night, history=history), 0)
     assert misplaced(forecast.expected(view, 1800), truth) < 0.25
 

@@ -151,7 +151,7 @@ def backlog(strategy, hours=20):
     orders = [order(time_s, rng.choice([0, -15], p=[0.9, 0.1]), 10, 600) for time_s in times_s]
     changes = SETTINGS | {"duration": f"{hours} h", "orders__max_wait": f"{hours} h", "orders__patience": "unlimited"}
     night = stories.night(orders, [shift(0)] * 6, step="1 min", **changes)
-    night = replace(night, history=replace(night.history, starts=[], _kept={}))
+    night = replace(night, history=replace(night.history, starts=[]))
     matched_s = dds.simulate(night, strategy).orders["matched_s"].fillna(np.inf).to_numpy()
     hour_s = np.arange(1, hours + 1)[:, None] * 3600
     return ((times_s <= hour_s) & (matched_s > hour_s)).sum(axis=1)

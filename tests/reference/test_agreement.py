@@ -20,13 +20,7 @@ def close_to(expected):
     return pytest.approx(expected, rel=0, abs=1e-6, nan_ok=True)
 
 
-OFF_THE_CLOCK = pytest.mark.xfail(strict=True, reason="DDS looks up a trip's traffic at a time that it has not rounded")
-
-
-@pytest.mark.parametrize(
-    ("seed", "matcher", "moves"),
-    [pytest.param(*night, marks=OFF_THE_CLOCK if night == (1, "ab-circle", "moving") else ()) for night in NIGHTS],
-)
+@pytest.mark.parametrize(("seed", "matcher", "moves"), NIGHTS)
 def test_every_order_driver_view_and_score_agrees(seed, matcher, moves):
     expected, result, seen = play(seed, matcher, moves)
 

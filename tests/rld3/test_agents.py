@@ -53,6 +53,22 @@ def test_sectors_agree_with_bearings(seed, center):
             assert seen[row, columns].tolist() == expected.tolist()
 
 
+@pytest.mark.parametrize("spread_km", [3, 20, 900])
+def test_a_large_fleet_sees_what_brute_force_sees(spread_km):
+    orders, drivers = ([at(*km) for km in np.random.default_rng(n).normal(0, spread_km, (n, 2))] for n in (300, 700))
+    seen, pull = agents.survey(view_of(orders, drivers))
+    for row in range(0, 700, 7):
+        for columns, others in ((agents.DRIVERS, np.delete(drivers, row, 0)), (agents.ORDERS, orders)):
+            east, north = dds.space.projection.to_plane(others, drivers[row]).T
+            km, sector = np.hypot(east, north), np.round(np.degrees(np.arctan2(north, east)) / 60).astype(int) % 6
+            assert seen[row, columns].tolist() == np.bincount(sector[km <= 10], minlength=6).tolist()
+        assert seen[row, agents.NEAREST_KM] == pytest.approx(
+            [km[sector == k].min(initial=10) for k in range(6)], abs=1e-3
+        )
+        near = (km[km <= 10] + 0.1) ** -0.5
+        assert pull[row] == pytest.approx(near.max(initial=0) + 0.1 * near.sum(), rel=1e-4)
+
+
 def test_the_potential_is_equation_5():
     view = view_of([at(3.9), at(-8.9), at(0, 10.5)], [at(0), at(0, -15)])
     assert agents.potential(view) == pytest.approx([1 / 2 + 0.1 * (1 / 2 + 1 / 3), 0], abs=1e-5)

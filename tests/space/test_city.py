@@ -135,7 +135,7 @@ def test_the_graph_joins_neighbours(center):
 @anywhere
 def test_a_target_outside_is_cut_where_its_line_leaves_the_city(center):
     city, sources, targets = round_city(center), scatter(center, 3, 50)[::-1].copy(), scatter(center, 900, 50)
-    cut = city.cut_at_edge(sources, targets)
+    cut = city.kept_inside(sources, targets)
     assert (h3_indexes(city, cut) >= 0).all()
     np.testing.assert_allclose(distance_km(sources, cut) + distance_km(cut, targets), distance_km(sources, targets))
     ahead = np.array([to_plane(target, point) for point, target in zip(cut, targets, strict=True)])
