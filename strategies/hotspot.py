@@ -17,6 +17,7 @@ class Hotspot(dds.Strategy):
     busy_share: float = 0.6  # the busy areas are the fewest that hold this share of the coming demand
     horizon: dds.Duration = 3600.0  # how far ahead demand counts
     zone: Annotated[dds.Distance, Field(gt=0)] | None = None  # an area's width; by default half the matching radius
+    roam: dds.Distance = 0.0  # above 0, an area is drawn by its demand × exp(−distance / this)
 
     def prepare(self, history: dds.History) -> None:
         self.forecast, self.has_history = history.forecast, bool(history.starts)
@@ -41,8 +42,10 @@ class Hotspot(dds.Strategy):
         leaving = leaving[~self.is_busy[self.zones.of_cell[drivers.cell[leaving]]]]
         if not (len(leaving) and len(self.areas)):
             return None
-        nearest = view.city.travel_km(drivers.position[leaving, None], self.areas).argmin(axis=1)
-        return dds.Moves(drivers.id[leaving], to=self.areas[nearest])
+        km = view.city.travel_km(drivers.position[leaving, None], self.areas)
+        if self.roam:
+            km -= self.roam * view.rng.gumbel(self.log_demand, size=km.shape)
+        return dds.Moves(drivers.id[leaving], to=self.areas[km.argmin(axis=1)])
 
     def find_busy_areas(self, view: dds.View) -> None:
         per_cell = self.forecast.expected(view, self.horizon)
@@ -54,4 +57,5 @@ class Hotspot(dds.Strategy):
         self.is_busy[ranked] = busier < self.busy_share * demand.sum()
         cells = per_cell.nonzero()[0]
         self.areas = self.zones.mean_points(view.city.centers[cells], cells, per_cell[cells])[self.is_busy]
+        self.log_demand = np.log(demand[self.is_busy])
         self.next_forecast_s = view.now_s + self.horizon / 6

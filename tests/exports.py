@@ -96,7 +96,7 @@ def run(*arguments):
 def init(path, *flags):
     """The scenario that `dds init` writes beside a file."""
     out = path.with_name(f"{path.stem}-city.yaml")
-    result = run("init", path, *flags, "--out", out)
+    result = run("init", path, *flags, "--out", out, "--no-fit")
     assert result.exit_code == 0, result.output
     return dds.load(out)
 

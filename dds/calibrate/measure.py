@@ -1,198 +1,276 @@
-"""What a trip file says about its city and its service: the numbers that `dds init` writes."""
+"""What a record shows of its service directly, with no simulation."""
 
 import math
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
 
-import h3
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.stats import siegelslopes, trim_mean
 
-from dds.arrays import Floats, Points
-from dds.errors import InputError
-from dds.records import clocks
-from dds.records.clocks import DAY_S
-from dds.records.read import DriverFiles, TripFiles
-from dds.records.trips import Trips
-from dds.scenario import resample
-from dds.scenario.streams import Streams
-from dds.scenario.timeline import Timeline
-from dds.space.area import towns
-from dds.space.projection import to_plane
-from dds.space.sphere import middle, offset
+from dds.arrays import Bools, Floats, Ints
+from dds.batch.pickups import recorded_limit_s
+from dds.calibrate import chances, outline
+from dds.calibrate.estimate import Estimate, Estimates, Source, duration, speed
+from dds.calibrate.record import Record
+from dds.calibrate.search import Prior
+from dds.records.trips import TIMED_OUT
+from dds.scenario.scenario import Scenario
 from dds.space.travel import distance_km
 
-_FIXED = Streams(0, None)
-_MOST_DAYS = 4
-_ENOUGH_ORDERS = 400_000  # in all the evaluated days, so that a first comparison takes minutes
-_ENOUGH_CELLS = 20_000
-_WIDEST_KM = 300
-_FEW = 5  # a median of fewer rows is no better than a guess
+_FEW = 20  # a figure from fewer rows is no better than a guess
+_STILL_S = 60  # a driver who is matched this soon after becoming free has hardly moved
+_SHORTEST_STEP_S, _LONGEST_STEP_S = 5, 300
+_LONGEST_WAIT_S = 3600
+_HOURLY_SD = 0.1  # of the log of a speed from hour to hour, before the trips are seen
 
 
-@dataclass(frozen=True)
-class Hours:
-    starts: list[datetime]
-    duration_s: float
-    history_days: int
-    nights: list[Trips]
-    """The trips of each start, with times counted from it."""
+@dataclass
+class Measurements:
+    estimates: Estimates = field(default_factory=dict)
+    hints: dict[str, Prior] = field(default_factory=dict)
+    """For keys that the record only points to. A fit varies these, even where they have an estimate."""
+    step_s: float | None = None
+    """Where matches keep a rhythm."""
 
 
-def hours(files: TripFiles, timeline: Timeline, shifts: DriverFiles | None) -> Hours:
-    """A file of one day is one run. A longer one has its last days evaluated, and the rest as history."""
-    start, past = timeline.first_start(), 0
-    start = start.replace(minute=start.minute // 15 * 15, second=0)
-    if files.anchor == "midnight":  # times of day count from the start
-        timeline = Timeline(files, timeline.timezone, start)
-    length_s = timeline.last_s - timeline.begin_s(start) + max(files.grain_s, 1)
-    starts, duration_s = [start], math.ceil(length_s / 900) * 900
-    if timeline.dated and length_s > 1.25 * DAY_S:
-        hour, length_h = _service_hours(timeline)
-        duration_s = length_h * 3600
-        days = timeline.days(start.replace(hour=hour, minute=0), duration_s)
-        days = [day for day in days if _staffed(shifts, timeline.begin_s(day), duration_s)] or days
-        counts = np.array([timeline.count(day, duration_s) for day in days])
-        usual = np.median(counts)
-        wanted = max(min(_MOST_DAYS, len(days) // 3, int(_ENOUGH_ORDERS / usual)), 1)
-        least = usual / 2 if usual >= 50 else np.percentile(counts, 75)  # of a thin sample, the busier days
-        starts = [day for day, count in zip(days, counts, strict=True) if count >= least][-wanted:]
-        past = len(timeline.days(starts[0], duration_s, timeline.begin_s(starts[0])))
-    return Hours(starts, duration_s, past, [_night(files, timeline, start, duration_s) for start in starts])
+def measure(record: Record, scenario: Scenario, kept: set[str]) -> Measurements:
+    """A value that others rest on is taken from the scenario if it is `kept`, or if the record does not show it."""
+    return _Measurer(record, scenario, kept).all()
 
 
-def _staffed(shifts: DriverFiles | None, begin_s: float, duration_s: float) -> bool:
-    """Whether some recorded shift has its middle in these hours, as far as a driver file tells."""
-    if shifts is None or shifts.anchor != "date":
-        return True
-    middle_s = (np.fmin(shifts.rows.start_s, shifts.rows.end_s) + np.fmax(shifts.rows.start_s, shifts.rows.end_s)) / 2
-    return bool(((middle_s >= begin_s) & (middle_s < begin_s + duration_s)).any())
+class _Measurer:
+    def __init__(self, record: Record, scenario: Scenario, kept: set[str]) -> None:
+        self.record, self.scenario, self.kept = record, scenario, kept
+        self.trips, self.orders, self.shown = record.trips, record.outcomes, record.shown
+        self.found = Measurements()
+        travel = scenario.settings.travel
+        self.detour, self.pickup_handover_s = travel.detour, travel.handover.pickup_s
+        self.free_after_s, self.max_wait_s = travel.handover.dropoff_s, scenario.settings.orders.max_wait_s
+        self.has_handover = "travel.handover.pickup" in kept
+        self.loaded_traffic: dict[int, float] = {}
+        self.ride_s: Floats = np.full(len(record), np.nan)
+        """As the distance suggests it, where the driver's position is known."""
+
+    def all(self) -> Measurements:
+        for step in (self.step, self.loaded, self.handovers, self.release, self.pickups, self.waiting, self.cancelling):
+            step()
+        return self.found
+
+    def state(self, key: str, value: object, reason: str, source: Source = "measured") -> bool:
+        """Whether the value is taken."""
+        if key not in self.kept:
+            self.found.estimates[key] = Estimate(value, source, reason)
+        return key not in self.kept
+
+    def step(self) -> None:
+        """The longest period at which matches bunch. Each night may have its own phase."""
+        rows = np.flatnonzero(np.isfinite(self.orders.match_s))[-20_000:]
+        if len(rows) < 5 * _FEW or self.record.clock_grain_s > 1:
+            return
+        times_s, night = (self.orders.due_s + self.orders.match_s)[rows], self.record.night[rows]
+        counts, periods_s = np.bincount(night), np.arange(_SHORTEST_STEP_S, _LONGEST_STEP_S + 1)
+
+        def bunching(period_s: float) -> float:
+            angles = 2 * np.pi * times_s / period_s
+            squares = np.bincount(night, np.cos(angles)) ** 2 + np.bincount(night, np.sin(angles)) ** 2
+            return float((squares - counts).sum() / (counts * (counts - 1)).sum())
+
+        strengths = np.array([bunching(period_s) for period_s in periods_s.tolist()])
+        if strengths.max() > max(0.1, 10 / np.linalg.norm(counts)):
+            self.found.step_s = float(periods_s[strengths > strengths.max() / 2].max())
+            self.state("step", duration(self.found.step_s), "the rhythm of the matches")
+        elif len(waits_s := _known(self.orders.match_s[~self.orders.booked])):
+            step_s = np.clip(5 * round(2 * np.median(waits_s) / 5), 10, 60)
+            self.state("step", duration(step_s), "matches keep no rhythm, so twice the usual wait for one", "GUESSED")
+
+    def loaded(self) -> None:
+        trips, travel = self.trips, self.scenario.settings.travel
+        line_km = distance_km(trips.origin, trips.destination)
+        on_map = self.scenario.city.travel.ways is not None  # bends then make up much of the ratio
+        if np.isfinite(trips.distance_km).sum() >= _FEW and not on_map and (ratio := outline.detour(trips)):
+            taken = self.state("travel.detour", ratio, "recorded distance over the straight line")
+            self.detour = ratio if taken else self.detour
+        timed = (line_km > 0.5) & np.isfinite(trips.trip_s)
+        if timed.sum() < _FEW:
+            return
+        km = self.scenario.city.trip_km(trips.origin[timed], trips.destination[timed], travel.detour)
+        km *= self.detour / travel.detour
+        log_kmh = np.log(km / trips.trip_s[timed] * 3600)
+        if not 1 <= (kmh := math.exp(np.median(log_kmh))) < 150:
+            return
+        self.state("travel.loaded_speed", speed(kmh), f"the median of {timed.sum():,} trips")
+        # Long trips are faster, and some hours have more of them.
+        lengths = np.column_stack([np.ones(len(km)), np.log(km)])
+        unexplained = log_kmh - lengths @ np.linalg.lstsq(lengths, log_kmh)[0]
+        hours = self.record.hours(self.orders.pickup_s)[timed]
+        if len(by_hour := _by_hour(hours, unexplained - np.median(unexplained))) > 1:
+            self.loaded_traffic = by_hour
+            self.state("travel.traffic.loaded", self.timetable(by_hour), "the trips' speeds by hour")
+
+    def handovers(self) -> None:
+        orders = self.orders
+        loading_s = _known(orders.pickup_s - np.maximum(orders.arrival_s, 0))
+        reason = "from the driver's arrival to the trip's start"
+        if "arrival_s" not in self.shown:  # the driver of a booking that is matched early is there when it is due
+            early = orders.booked & (orders.match_s < -(recorded_limit_s(self.scenario) or math.inf) * 0.8)
+            loading_s, reason = _known(orders.pickup_s[early]), "from a booking's due time to its trip's start"
+        if len(loading_s) >= _FEW:
+            self.has_handover = True
+            mean_s = float(loading_s.clip(0, np.quantile(loading_s, 0.99)).clip(0).mean())
+            if self.state("travel.handover.pickup", duration(mean_s), reason):
+                self.pickup_handover_s = mean_s
+        if "match_s" in self.shown and len(idle_s := _known(orders.idle_s)) >= 10 * _FEW:
+            # A few matches before the drop-off are slips; many mean that drivers get their next job early.
+            idle_s = idle_s[idle_s >= 0] if np.mean(idle_s < 0) < 0.02 else idle_s.clip(0)
+            least_s = min(float(np.quantile(idle_s, 0.005)), 600)
+            if self.state("travel.handover.dropoff", duration(least_s), "the least time from a drop-off to a match"):
+                self.free_after_s = least_s
+
+    def release(self) -> None:
+        early_s = -_known(self.orders.match_s[self.orders.booked])
+        if len(early_s) >= _FEW and (release_s := np.quantile(early_s, 0.9)) > 0:
+            self.state("matching.release", duration(60 * math.ceil(release_s / 60)), "how early bookings are matched")
+
+    def pickups(self) -> None:
+        """A driver who is matched just after a drop-off has a known position, which tells the speed and the reach."""
+        orders, exact = self.orders, "match_s" in self.shown
+        since_s = orders.idle_s - self.free_after_s
+        still = (orders.idle_s >= 0) & (since_s <= (max(_STILL_S, self.found.step_s or 0) if exact else 4 * _STILL_S))
+        ride_s = orders.reached_s - (orders.match_s if exact else 0)
+        timed = still & (ride_s > 0) & (~orders.booked | ("arrival_s" in self.shown))
+        if not self.record.has_points or still.sum() < _FEW / 2:
+            return
+        kmh = None
+        if timed.sum() >= _FEW / 2 and np.ptp(orders.from_km[timed]):
+            kmh = self.empty_speed(timed, ride_s[timed], sure=exact and timed.sum() >= _FEW)
+        if kmh and exact:
+            self.ride_s[still] = self.detour * orders.from_km[still] / kmh * 3600
+        self.reach(still, since_s, (kmh or 20) / self.detour, exact)
+
+    def empty_speed(self, timed: Bools, ride_s: Floats, sure: bool) -> float | None:
+        km = self.detour * self.orders.from_km[timed]
+        pace, fixed_s = siegelslopes(ride_s[-1000:], km[-1000:])
+        if not 3600 / 150 < pace < 3600:
+            return None
+        errors = np.abs(ride_s - fixed_s - pace * km) / (np.abs(fixed_s) + pace * km + 60)
+        usual = errors <= 6 * np.median(errors)
+        if "arrival_s" in self.shown and sure:
+            fixed_s = 0.0
+        elif self.has_handover and sure:
+            fixed_s = self.pickup_handover_s
+        else:
+            fixed_s = max(np.polyfit(km[usual], ride_s[usual], 1, w=1 / (1 + km[usual]))[1], 0)
+        kmh = float(3600 * km[usual].sum() / (ride_s[usual] - fixed_s).sum())
+        if not 1 < kmh < 150:
+            return None
+        if not sure:
+            self.found.hints["travel.empty_speed"] = Prior(kmh, 0.12)
+            return kmh
+        reason = f"{usual.sum():,} pickups that began at a drop-off"
+        self.state("travel.empty_speed", speed(kmh), reason)
+        if "arrival_s" not in self.shown and not self.has_handover:
+            self.state("travel.handover.pickup", duration(fixed_s), reason)
+            self.pickup_handover_s = fixed_s
+            # The two trade off along the line, so the fit has its say.
+            doubt = float(np.std(ride_s[usual] - pace * km[usual]) / np.std(pace * km[usual]) / usual.sum() ** 0.5)
+            self.found.hints["travel.empty_speed"] = Prior(kmh, min(doubt + 0.01, 0.3))
+            doubt_s = doubt * pace * km.mean() + 10
+            self.found.hints["travel.handover.pickup"] = Prior(max(fixed_s, doubt_s), doubt_s / max(fixed_s, doubt_s))
+        clear = usual & (km > 0.5) & (ride_s > fixed_s)
+        if self.loaded_traffic and clear.sum() >= _FEW:
+            log_factor = np.log(km[clear] / (ride_s[clear] - fixed_s) * 3600 / kmh)
+            self.empty_traffic(self.record.hours(self.orders.match_s)[timed][clear], log_factor)
+        return kmh
+
+    def empty_traffic(self, hours: Ints, log_factor: Floats) -> None:
+        """Known pickups are too few for an hour to stand alone, so they tell how closely it follows loaded traffic."""
+        loaded = np.array([self.loaded_traffic.get(hour, 0.0) for hour in hours.tolist()])
+        usual, log_factor = loaded.mean(), log_factor - log_factor.mean()
+        noise = log_factor.var() + 1e-9
+        power = ((loaded - usual) @ log_factor + noise) / (np.square(loaded - usual).sum() + noise)
+        own = _by_hour(hours, log_factor - power * (loaded - usual), _HOURLY_SD / 3)
+        by_hour = {hour: power * (each - usual) + own.get(hour, 0.0) for hour, each in self.loaded_traffic.items()}
+        self.state("travel.traffic.empty", self.timetable(by_hour), "those pickups' speeds by hour")
+
+    def reach(self, still: Bools, since_s: Floats, line_kmh: float, exact: bool) -> None:
+        """The radius is at least the furthest pickup. Where many are nearly that far, it is hardly more."""
+        km = self.orders.from_km[still]
+        if not exact:
+            self.found.hints["matching.radius"] = Prior(max(float(np.quantile(km, 0.9)), 0.1), 0.2)
+            return
+        km = km - line_kmh * since_s[still].clip(0) / 3600 / 2  # some had set off
+        furthest_km = km[km <= 1.15 * np.quantile(km, 0.97)].max(initial=0.1)
+        at_edge = max(((km > 0.85 * furthest_km) & (km <= furthest_km)).sum(), 1)
+        gap = min(0.15 / at_edge + 1 / at_edge**2, 0.3)
+        self.found.hints["matching.radius"] = Prior(furthest_km * (1 + gap), 0.01 + gap)
+
+    def waiting(self) -> None:
+        orders = self.orders.take(~self.orders.booked)
+        if "match_s" not in self.shown and "cancel_s" not in self.shown:
+            return
+        lost = ~orders.accepted & (orders.cancel_s >= 0)
+        waits_s = np.where(orders.accepted, orders.match_s, orders.cancel_s)
+        if len(known_s := np.sort(waits_s[waits_s >= 0])) < _FEW:
+            return
+        timed_out = (self.trips.outcome == TIMED_OUT)[~self.orders.booked]
+        if limit_s := _time_limit_s(known_s, waits_s[lost], self.found.step_s or self.record.clock_grain_s):
+            reason = "when all who still wait are lost"
+        else:
+            limit_s = min(math.floor(np.quantile(known_s, 0.999) / 300 + 1) * 300, _LONGEST_WAIT_S)
+            reason = "covers the recorded waits"
+        if self.state("orders.max_wait", duration(limit_s), reason):
+            self.max_wait_s = limit_s
+        waits_s = np.where(timed_out & np.isnan(waits_s), self.max_wait_s, waits_s)
+        gave_up, known = lost & ~timed_out & (waits_s < limit_s - 1), waits_s >= 0
+        if {"match_s", "cancel_s"} <= self.shown and gave_up.sum() >= _FEW:
+            curve = chances.patience_curve(waits_s[known], gave_up[known], max(self.max_wait_s, 60))
+            self.state("orders.patience", curve, f"{gave_up.sum():,} who gave up, by Kaplan-Meier")
+            if "accepted" not in self.shown:  # some of those may have had a driver
+                self.found.hints["orders.patience"] = Prior(waits_s[known].sum() / gave_up.sum() + 1, 0.5)
+
+    def cancelling(self) -> None:
+        taken = self.orders.accepted
+        orders, quoted_s = self.orders.take(taken), self.trips.quoted_wait_s[taken]
+        if len(delays_s := _known(orders.cancel_s - orders.match_s)) >= _FEW:
+            self.state("orders.cancel_delay", duration(trim_mean(delays_s, 0.02)), "from a match to its cancellation")
+        waits_s = orders.arrival_s
+        if "arrival_s" not in self.shown:
+            waits_s = np.where(np.isnan(quoted_s), orders.pickup_s - self.pickup_handover_s, quoted_s)
+        if (cancelled := (~orders.served).sum()) < _FEW or np.isfinite(waits_s[orders.served]).sum() < 5 * _FEW:
+            return
+        matched_s = np.where(np.isnan(orders.match_s), np.where(orders.booked, -np.inf, 0), orders.match_s)
+        rides_s = np.where(orders.served & ~orders.booked, waits_s - matched_s, np.nan)
+        if np.isfinite(rides_s).sum() < _FEW:
+            return
+        rides_s = np.where(np.isnan(self.ride_s[taken]), chances.usual_nearby(orders, rides_s), self.ride_s[taken])
+        expected_s, basis = np.maximum(matched_s + rides_s, 0), "likely"
+        if min(np.isfinite(quoted_s[rows]).mean() for rows in (orders.served, ~orders.served)) > 0.9:
+            expected_s, basis = np.where(np.isnan(quoted_s), expected_s, quoted_s), "quoted"
+        curve = chances.cancelling(orders, np.maximum(waits_s, 0), expected_s)
+        self.state("orders.cancel_after_match", curve, f"{cancelled:,} cancellations, by the {basis} wait", "fitted")
+
+    def timetable(self, log_by_hour: dict[int, float]) -> dict[str, float]:
+        hours = sorted(log_by_hour, key=lambda hour: (hour - self.scenario.starts[0].hour) % 24)
+        return {f"{hour:02}:00": round(math.exp(np.clip(log_by_hour[hour], -3, 3)), 2) for hour in hours}
 
 
-def _service_hours(timeline: Timeline) -> tuple[int, int]:
-    """The hour at which a day of service begins, and its length: nights must not be cut at midnight."""
-    times_s = timeline.time_s[timeline.bulk]
-    times_s = times_s[:: len(times_s) // 20_000 + 1]
-    share = np.bincount([clocks.local(s, timeline.timezone).hour for s in times_s], minlength=24) / len(times_s)
-    for idle_h in range(23, 3, -1) if len(times_s) >= 200 else ():
-        idle = sum(np.roll(share, hours + 1) for hours in range(idle_h))  # the share of so many hours before each
-        if np.min(idle) <= 0.002:
-            return int(np.argmin(idle)), 24 - idle_h
-    nightly = share[[22, 23, 0, 1]].sum() > 0.3
-    return int(np.argmin(share + np.roll(share, 1))) if nightly else 0, 24
+def _by_hour(hours: Ints, values: Floats, prior_sd: float = _HOURLY_SD) -> dict[int, float]:
+    """The median of each hour that has a few values, shrunk towards 0 as far as it may be chance."""
+    noise = (1.25 * 1.48 * np.median(np.abs(values - np.median(values)))) ** 2
+    counts = np.bincount(hours)
+    return {
+        hour: float(np.median(values[hours == hour])) / (1 + noise / counts[hour] / prior_sd**2)
+        for hour in np.flatnonzero(counts >= _FEW / 4).tolist()
+    }
 
 
-def _night(files: TripFiles, timeline: Timeline, start: datetime, duration_s: float) -> Trips:
-    rows = timeline.night(start, duration_s)
-    trips = files.rows.take(timeline.order[rows])
-    trips.time_s[:] = timeline.time_s[rows] - timeline.begin_s(start)
-    return resample.within_zones(
-        resample.unrounded(trips, files.grain_s, duration_s, _FIXED), files.zones, None, _FIXED
-    )
+def _time_limit_s(sorted_waits_s: Floats, lost_s: Floats, within_s: float) -> float | None:
+    """The first wait at which nearly everyone who is left is lost at once, if there is one."""
+    lost_s = np.sort(lost_s[lost_s >= 60])
+    at_once = lost_s.searchsorted(lost_s + max(within_s, 5), "right") - lost_s.searchsorted(lost_s)
+    left = len(sorted_waits_s) - sorted_waits_s.searchsorted(lost_s)
+    first = np.flatnonzero((at_once >= 4) & (at_once >= 0.8 * left))
+    return float(np.median(lost_s[first[0] : first[0] + at_once[first[0]]])) if len(first) else None
 
 
-def sample(files: TripFiles) -> Trips:
-    """Enough trips to measure, from all days, each with a point at both ends."""
-    trips = files.rows.take(resample.thinned(~np.isnan(files.rows.destination[:, 0]), 200_000))
-    return resample.within_zones(trips, files.zones, None, _FIXED)
-
-
-def origins(files: TripFiles) -> Points:
-    """Where orders start, also those that never had a destination."""
-    trips = files.rows.take(resample.thinned(np.ones(len(files.rows), bool), 200_000))
-    return resample.within_zones(trips, files.zones, None, _FIXED).origin
-
-
-def circle(origins: Points, destinations: Points) -> tuple[Points, float] | None:
-    """A centre and radius that hold nearly all origins and destinations; None for several towns."""
-    found = towns(np.vstack([origins, destinations]))
-    if len(found) > 1:
-        return None
-    center = middle(found[0])
-    limit_km = distance_km(found[0], center).max() + 0.001
-    origins, destinations = (ends[distance_km(ends, center) <= limit_km] for ends in (origins, destinations))
-    plane = to_plane(np.vstack([origins, destinations]), center)
-    center = offset(center, *np.percentile(plane, [0.5, 99.5], axis=0).mean(axis=0)).round(3)
-    reaches_km = [
-        np.percentile(distance_km(ends, center), share, method="higher")
-        for ends, share in ((origins, 99.95), (destinations, 99.5))
-        if len(ends)
-    ]
-    if reaches_km[0] > _WIDEST_KM:
-        lat, lng = origins[np.argmax([(distance_km(origins, one) < 50).sum() for one in origins[:200]])]
-        raise InputError(
-            f"the trips span many towns, up to {reaches_km[0]:,.0f} km from their middle, and a scenario is one city; "
-            f"export one town's trips, or choose a town by its centre and radius, such as the busiest: "
-            f"--set 'city={{center: [{lat:.3f}, {lng:.3f}], radius: 30 km}}'"
-        )
-    return center, math.ceil(max(reaches_km) + 0.5)
-
-
-def reach_km(nights: list[Trips]) -> float:
-    """Far enough that nine orders in ten have several others of the busiest hour within half of it."""
-    trips = max(nights, key=len)
-    hour = (trips.time_s // 3600).astype(int)
-    origins = trips.origin[hour == np.bincount(hour).argmax()]
-    plane = to_plane(origins, origins[0])
-    gaps_km = KDTree(plane).query(plane[:: len(plane) // 2000 + 1], [5])[0]
-    return float(np.clip(np.ceil(4 * np.percentile(gaps_km, 90, method="lower")) / 2, 1.5, 5))
-
-
-def resolution(reach_km: float, radius_km: float) -> int:
-    """Cells about half as wide as the reach, or coarser where they would be too many."""
-    fits = (
-        res
-        for res in range(8 if reach_km <= 3 else 7, 0, -1)
-        if math.pi * radius_km**2 / h3.average_hexagon_area(res) <= _ENOUGH_CELLS
-    )
-    return next(fits, 0)
-
-
-def detour(trips: Trips) -> float | None:
-    """Recorded distance over the straight line, on trips long enough for GPS error not to matter."""
-    line_km = distance_km(trips.origin, trips.destination)
-    usable = (line_km > 1) & (trips.distance_km > line_km / 2)
-    ratio = _median(trips.distance_km[usable] / line_km[usable])
-    return round(ratio, 2) if ratio and 1 <= ratio <= 3 else None
-
-
-def speed_kmh(trips: Trips, detour: float) -> float | None:
-    km = detour * distance_km(trips.origin, trips.destination)
-    speed = _median((km / trips.trip_s * 3600)[km > 0.5])
-    return max(round(speed), 1) if speed and speed < 150 else None
-
-
-def patience_s(trips: Trips) -> float | None:
-    """The exponential mean that fits best: all time spent waiting for a match, per customer who gave up."""
-    gave_up = ~trips.accepted & np.isfinite(trips.patience_s) & ~(trips.cancel_s < 0)
-    if gave_up.sum() < _FEW or np.isnan(trips.match_s).all():
-        return None
-    waits_s = np.concatenate([trips.patience_s[gave_up], np.maximum(trips.match_s[~np.isnan(trips.match_s)], 0)])
-    return max(round(np.minimum(waits_s, 3600).sum() / gave_up.sum() / 30), 1) * 30
-
-
-def longest_wait_s(trips: Trips) -> float | None:
-    """The wait, to the next five minutes, that all but one customer in 200 stayed within."""
-    waits_s = np.fmin(np.maximum(trips.match_s, 0), np.where(trips.accepted, np.nan, trips.patience_s))
-    waits_s = waits_s[np.isfinite(waits_s)]
-    if len(waits_s) < 10 * _FEW or np.isnan(trips.match_s).all():
-        return None
-    return min(math.floor(np.percentile(waits_s, 99.5) / 300 + 1) * 300, 3600)
-
-
-def jobs_at_peak(nights: list[Trips], detour: float, speed_kmh: float, reach_km: float) -> float:
-    """The most jobs under way at once if every order were served, on an average night."""
-    peaks = []
-    for trips in nights:
-        ridden_s = detour * distance_km(trips.origin, trips.destination) / speed_kmh * 3600
-        trip_s = np.where(np.isnan(trips.trip_s), ridden_s, trips.trip_s)
-        pickup_s = _median(trips.pickup_s - trips.match_s) or detour * reach_km / 2 / speed_kmh * 3600
-        ends_s = np.sort(trips.time_s + max(pickup_s, 1) + np.nan_to_num(trip_s, nan=_median(trip_s) or 900))
-        under_way = np.arange(1, len(trips) + 1) - np.searchsorted(ends_s, np.sort(trips.time_s), "right")
-        peaks.append(under_way.max())
-    return float(np.mean(peaks))
-
-
-def _median(values: Floats) -> float | None:
-    known = values[np.isfinite(values)]
-    return float(np.median(known)) if len(known) >= _FEW else None
+def _known(values: Floats) -> Floats:
+    return values[np.isfinite(values)]

@@ -1,23 +1,32 @@
 """`dds check`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
+
+from dds.errors import InputError
 
 
 @click.command()
 @click.argument("targets", nargs=-1, required=True, metavar="SCENARIO_OR_STRATEGY...")
 @click.option("--scenario", default="night-city", show_default=True, help="The city to try a strategy in.")
-def check(targets: tuple[str, ...], scenario: str) -> None:
-    """Show what a scenario holds, or whether a strategy keeps the rules."""
+@click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Change a key: drivers.count=80.")
+def check(targets: tuple[str, ...], scenario: str, sets: tuple[str, ...]) -> None:
+    """Show what a scenario holds and how well it matches its record, or whether a strategy keeps the rules."""
     from dds.cli.check_scenario import check_scenario
+    from dds.cli.run import read_sets
 
-    passed = True
+    changes, passed = {}, True
+    for key, values in read_sets(sets).items():
+        if len(values) != 1:
+            raise InputError(f"--set {key}: give one value; `dds run` sweeps several")
+        changes[key] = values[0]
     for target in targets:
         if _names_strategy(target):
-            passed &= _check_strategy(target, scenario)
+            passed &= _check_strategy(target, scenario, changes)
         else:
-            check_scenario(target)
+            check_scenario(target, changes)
     if not passed:
         raise SystemExit(1)
 
@@ -31,12 +40,12 @@ def _names_strategy(target: str) -> bool:
     return ".py" in first or first.split(":")[0] in installed()
 
 
-def _check_strategy(strategy: str, scenario: str) -> bool:
+def _check_strategy(strategy: str, scenario: str, changes: dict[str, Any]) -> bool:
     from dds.plugins.conformance import findings
     from dds.scenario.load import load
 
     failed = 0
-    for finding in findings(strategy, load(scenario)):
+    for finding in findings(strategy, load(scenario, changes)):
         click.echo(f"FAIL  {finding.case}: {finding.fault}" if finding.fault else f"ok    {finding.case}")
         failed += bool(finding.fault)
     click.echo(f"{strategy} fails {failed} of the cases." if failed else f"{strategy} keeps the rules.")

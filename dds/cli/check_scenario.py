@@ -1,20 +1,30 @@
 """`dds check` on a scenario: what it holds, the dirt in its files, and whether it matches the record."""
 
+import math
+from collections.abc import Mapping
+from typing import Any
+
 import click
 import numpy as np
 
 from dds.batch.plan import make_plan
-from dds.cli.realism import show_realism
+from dds.calibrate.compare import Comparison, Slice, compare, shown_as
 from dds.records.layout import Layout
 from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.replay import Replay
 from dds.scenario.scenario import Scenario
 
+_HEADINGS = {  # short enough for a column
+    "cancelled_before_match": "lost unmatched",
+    "cancelled_after_match": "lost matched",
+    "wait_s": "wait",
+}
 
-def check_scenario(name_or_path: str) -> None:
+
+def check_scenario(name_or_path: str, changes: Mapping[str, Any]) -> None:
     """Print what a scenario holds. A fault in it or in its files is an InputError."""
-    scenario = load(name_or_path)
+    scenario = load(name_or_path, changes)
     night = scenario.night()
     plan = make_plan([scenario], stored=False)
     click.echo(": ".join(filter(None, [scenario.name, scenario.settings.description])))
@@ -23,8 +33,10 @@ def check_scenario(name_or_path: str) -> None:
     labels = ", ".join(dict.fromkeys(spec.label for spec in plan[0].strategies))
     click.echo(f"  {'batch':<8} {sum(stage.run_count for stage in plan):,} runs, of {labels}")
     show_files(scenario)
-    if isinstance(scenario.demand, Replay):
-        show_realism(scenario, scenario.demand)
+    if comparison := compare(scenario):
+        _show_comparison(comparison)
+    elif isinstance(scenario.demand, Replay):
+        click.echo("\nThe file records no cancellations or waits, so there are none to compare with.")
 
 
 def show_files(scenario: Scenario) -> None:
@@ -40,6 +52,39 @@ def show_files(scenario: Scenario) -> None:
         sections["Notes"] = scenario.notes
     for title, lines in sections.items():
         click.echo("\n  ".join([f"\n{title}", *lines]))
+
+
+def _show_comparison(comparison: Comparison) -> None:
+    overall, measures, seeds = comparison["overall"], comparison["measures"], comparison["seeds"]
+    played = f"{comparison['strategy']}, {seeds} seed{'s' * (seeds > 1)}"
+    lines = [f"\nThe {overall['orders']:,} orders of the evaluated nights ({played}; waits are means)"]
+    lines += [f"{'':<26}{'recorded':>10}{'simulated':>11}"]
+    for name, measure in measures.items():
+        lines += ["{:<26}{:>10}{:>11}".format(measure["label"], *_both(overall, name))]
+    names = [name for name in measures if name != "match_wait_s"]
+    for title, slices in (("hour", comparison["by_hour"]), ("remoteness", comparison["by_remoteness"])):
+        rows = [[title, "orders", *(_HEADINGS.get(name, measures[name]["label"]) for name in names)]]
+        rows += [[part["label"], f"{part['orders']:,}", *(_paired(part, name) for name in names)] for part in slices]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines[-1] += f"\n\nBy {title}: recorded / simulated"
+        lines += ["  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for label, *cells in rows]
+    click.echo("\n  ".join(lines) + "\n")
+    for caution in comparison["cautions"]:
+        click.echo(caution)
+    if limit_s := comparison["pickup_limit_s"]:
+        click.echo(
+            f"99 in 100 recorded pickups took under {math.ceil(limit_s / 60)} min; the model of longer ones is a guess."
+        )
+    click.secho(comparison["verdict"], bold=True)
+
+
+def _both(part: Slice, name: str) -> tuple[str, str]:
+    return shown_as(name, part["recorded"][name]), shown_as(name, part["simulated"][name])
+
+
+def _paired(part: Slice, name: str) -> str:
+    recorded, simulated = _both(part, name)
+    return f"{recorded.rstrip('% min')} / {simulated}"
 
 
 def _layout(layout: Layout, unread: list[str]) -> list[str]:

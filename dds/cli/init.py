@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from dds.cli.calibrate import jobs_option, no_fit_option
 from dds.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     metavar="KEY=VALUE",
     help="State more of a file's layout, as a scenario would: 'orders.statuses={served: [8]}'. Repeat for more.",
 )
+@no_fit_option
+@jobs_option
 def init(
     trips: tuple[Path, ...],
     out: Path,
@@ -48,12 +51,21 @@ def init(
     date_format: str | None,
     columns: tuple[str, ...],
     settings: tuple[str, ...],
+    no_fit: bool,
+    jobs: int | None,
 ) -> None:
-    """Write a scenario from your own TRIPS: CSV, Parquet, JSON Lines or a workbook. It never overwrites a file."""
+    """Write a scenario from your own TRIPS, and fit it to the outcomes that they record.
+
+    TRIPS are CSV, Parquet, JSON Lines or workbooks. It never overwrites a file.
+    """
+    from dds.batch.progress import Progress
+    from dds.calibrate.calibration import Fitting
     from dds.calibrate.draft import Request, write_scenario
+    from dds.calibrate.writing import recalibrate
     from dds.cli.check_scenario import show_files
     from dds.records.layout import Reading
     from dds.scenario.file_keys import TableFile
+    from dds.scenario.load import load
     from dds.scenario.schema import CitySettings, known_zone
 
     if out.exists() or out.is_symlink():
@@ -73,11 +85,18 @@ def init(
     city = _checked(CitySettings, "city", stated["city"])
     town = (city.center, city.radius_km) if city.center and city.radius_km else None
     paths = list(dict.fromkeys(map(_located, trips)))
-    text, scenario = write_scenario(Request(out, paths, orders, zones and _located(zones), fleet, shifts, town))
-    click.echo(text)
-    show_files(scenario)
+    calibration = write_scenario(Request(out, paths, orders, zones and _located(zones), fleet, shifts, town))
     path = shlex.quote(str(out))
-    click.echo(f"\nWrote {out}. Look over the layout and the guesses, then: dds check {path} && dds run {path}")
+    if calibration.can_be_fitted and not no_fit:
+        try:
+            calibration = recalibrate(str(out), out, (), Fitting(Progress(), jobs), back_up=False)[0]
+        except BaseException:
+            click.echo(f"\n{out} is written, but not fitted. To fit it: dds calibrate {path}", err=True)
+            raise
+    click.echo(out.read_text("utf-8").partition("\nuncertain:")[0])
+    show_files(load(out))
+    click.echo(f"\n{calibration.summary}")
+    click.echo(f"Wrote {out}. Look over the layout and the guesses, then: dds check {path} && dds run {path}")
 
 
 def _stated(columns: tuple[str, ...], settings: tuple[str, ...]) -> dict[str, Any]:

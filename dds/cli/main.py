@@ -17,7 +17,9 @@ from dds.version import VERSION
 COMMANDS = {
     "run": "run:run",
     "report": "report:report",
+    "example": "example:example",
     "init": "init:init",
+    "calibrate": "calibrate:calibrate",
     "check": "check:check",
     "list": "listing:listing",
     "new": "new:new",

@@ -38,26 +38,29 @@ def export(tmp_path_factory):
 
 def test_init_recovers_what_the_export_was_made_with(export, tmp_path):
     out = tmp_path / "my: city #1.yaml"
-    assert run("init", export, "--out", out, "--encoding", "gbk").exit_code == 0
+    assert run("init", export, "--out", out, "--encoding", "gbk", "--no-fit").exit_code == 0
     scenario = dds.load(out)
     settings = scenario.settings
     assert scenario.starts == [datetime(2024, 6, day, 19) for day in (16, 17, 18)]
     assert (scenario.duration_s, len(scenario.history().starts)) == (8 * 3600, 6)
     assert (settings.travel.detour, settings.travel.loaded_speed_kmh) == (1.4, 28)
-    assert settings.orders.patience_s == pytest.approx(360, rel=0.1)
+    assert settings.orders.patience_s(np.array([60, 180])) == pytest.approx(1 - np.exp([-1 / 6, -1 / 2]), abs=0.04)
     assert settings.strategies[0] == "hotspot"
-    assert re.findall(r"(\w+):.*GUESS", out.read_text()) == ["empty_speed", "count"]
+    marks = dict(re.findall(r"(\w+): .*# (\w+) \(", out.read_text().partition("uncertain:")[0]))
+    assert {marks[key] for key in ("step", "empty_speed", "radius", "count")} == {"GUESSED"}
+    assert {marks[key] for key in ("detour", "loaded_speed", "patience")} == {"measured"}
     assert 0.7 < dds.simulate(scenario, "hotspot").scores["response_rate"] < 1
 
 
 def test_check_puts_the_record_beside_the_simulation(export, tmp_path):
-    run("init", export, "--out", tmp_path / "city.yaml", "--encoding", "gbk", "--drivers", 3)
-    rows = re.findall(r"^  (all|\d\d:00) +(.*)", run("check", tmp_path / "city.yaml").output, re.MULTILINE)
-    assert [label for label, _ in rows] == ["all", *(f"{hour % 24:02}:00" for hour in range(19, 27))]
-    orders, recorded, simulated, cancelled, _, match_min, *_ = map(float, re.findall(r"[\d.]+", rows[0][1]))
-    assert (orders, recorded + cancelled) == (900, pytest.approx(100))
+    run("init", export, "--out", tmp_path / "city.yaml", "--encoding", "gbk", "--no-fit", "--drivers", 3)
+    output = run("check", tmp_path / "city.yaml").output
+    assert re.findall(r"^  (\d\d):00", output, re.MULTILINE) == [f"{hour % 24:02}" for hour in range(19, 27)]
+    recorded, simulated = map(float, re.search(r"completed +([\d.]+)% +([\d.]+)%", output).groups())
+    match_min = float(re.search(r"wait for a match +([\d.]+)", output)[1])
     assert (recorded, match_min) == (pytest.approx(80, abs=4), pytest.approx(1.2, abs=0.2))
     assert simulated < 40  # three drivers are far too few
+    assert "The 900 orders" in output and "The fit is poor" in output
 
 
 def test_check_describes_a_generated_scenario():
@@ -91,7 +94,7 @@ def test_init_writes_its_flags_into_a_scenario_that_moves_with_its_files(tmp_pat
 
 def test_init_evaluates_days_that_the_driver_file_covers(export, tmp_path):
     drivers = write(tmp_path, "lat,lng,start,end\n30.25,120.17,2024-06-14 18:30,2024-06-15 02:00")
-    run("init", export, "--out", tmp_path / "city.yaml", "--encoding", "gbk", "--drivers", drivers)
+    run("init", export, "--out", tmp_path / "city.yaml", "--encoding", "gbk", "--no-fit", "--drivers", drivers)
     assert dds.load(tmp_path / "city.yaml").starts == [datetime(2024, 6, 14, 19)]
 
 
@@ -132,7 +135,8 @@ def test_real_files_that_are_refused(data, name, cause):
 
 
 def test_real_bookings_load_unedited(data, tmp_path):
-    assert run("init", data / "layouts/yourcabs_bookings.csv.gz", "--out", tmp_path / "city.yaml").exit_code == 0
+    bookings = data / "layouts/yourcabs_bookings.csv.gz"
+    assert run("init", bookings, "--out", tmp_path / "city.yaml", "--no-fit").exit_code == 0
     trips = open_trips(dds.load(tmp_path / "city.yaml").settings.orders, "orders", None).rows
     assert (trips.outcome > 0).sum() == pytest.approx(743, abs=1)
     assert np.median(trips.lead_s) / 3600 == pytest.approx(8.8, abs=1)
