@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from dds.scenario.scenario import Scenario as Scenario
     from dds.scenario.units import Distance as Distance
     from dds.scenario.units import Duration as Duration
+    from dds.search.optimize import optimize as optimize
     from dds.space.city import City as City
 
 __version__ = VERSION
@@ -83,6 +84,7 @@ _HOMES = {
     "least_distance": "kernel.matching",
     "load": "scenario.load",
     "make_view": "kernel.make_view",
+    "optimize": "search.optimize",
     "simulate": "plugins.simulate",
     "train": "batch.train",
 }

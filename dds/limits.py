@@ -18,6 +18,7 @@ MAP_BYTES = 1_000_000_000  # in one GeoJSON or GraphML file
 DURATION_S = 1000 * 86_400
 DECISIONS = 2_000_000  # in one run
 RUNS = 1_000_000  # in one batch
+TRIALS = 2000  # in one search
 MODEL_BYTES = 4_000_000_000
 
 

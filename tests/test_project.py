@@ -29,6 +29,7 @@ STAGES = [
     "results",
     "report",
     "batch",
+    "search",
     "calibrate",
     "cli",
 ]

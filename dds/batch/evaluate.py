@@ -13,6 +13,7 @@ from dds.batch.run import Options, open_pool, run_batch
 from dds.errors import InputError
 from dds.plugins.compiling import compile_if_new
 from dds.results.failures import summarise
+from dds.results.results import Results
 
 
 class RunsFailed(RuntimeError):
@@ -48,27 +49,37 @@ def evaluate(
     on each night as the strategy `bound`. The folder's verdict ranks by `score`, and is tried again under the
     scenario's `uncertain` versions; `dds.Results` reads both back.
     """
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs is a number of processes from 1, not {jobs}")
-    if timeout_s is not None and not timeout_s > 0:
-        raise InputError(f"timeout_s must be above 0, not {timeout_s}")
     if trace and out is None:
         raise InputError("trace=True keeps each run's tables in a folder; name one with out=")
     sources = [scenario] if isinstance(scenario, str) or not isinstance(scenario, Sequence) else scenario
     progress = Progress(shown=bool(sys.stderr and sys.stderr.isatty()))
+    pool = pool_for(progress, jobs, timeout_s, cluster)
     compile_if_new(progress.say)
     plan = make_plan(sources, _listed(strategies), seeds, sweep, out is not None, progress, uncertain)
     if isinstance(bound, str) and score not in (None, bound):
         raise InputError(f"the bound is on the score that ranks, so bound={bound!r} cannot go with score={score!r}")
     score = bound if isinstance(bound, str) else score or "served"
     options = Options(None if out is None else Path(out), timeout_s, trace, score, device, reuse, bool(bound))
-    with Pool() if jobs == 1 and not (timeout_s or cluster) else open_pool(progress, jobs, cluster) as pool:
+    with pool:
         results = run_batch(plan, pool, options, progress)
+    raise_failures(results)
+    return results.runs
+
+
+def pool_for(progress: Progress, jobs: int | None, timeout_s: float | None, cluster: str | None) -> Pool:
+    """With one job and no time limit, runs are played in this process."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs is a number of processes from 1, not {jobs}")
+    if timeout_s is not None and not timeout_s > 0:
+        raise InputError(f"timeout_s must be above 0, not {timeout_s}")
+    return Pool() if jobs == 1 and not (timeout_s or cluster) else open_pool(progress, jobs, cluster)
+
+
+def raise_failures(results: Results) -> None:
     if results.failures:
         error = RunsFailed("\n".join([*summarise(results.failures), "", results.failures[0].details]).strip())
         error.runs, error.failures = results.runs, results.failures
         raise error
-    return results.runs
 
 
 def _listed(strategies: Any) -> list[Any] | None:

@@ -15,7 +15,7 @@ from dds.results import store
 from dds.results.store import EARLIER, MANIFEST, RunKey, Store, trace_stem
 
 _SLICED = "by_hour.csv", "by_area.csv", "by_trip_length.csv"
-OUTPUTS = (MANIFEST, "runs.csv", "summary.csv", "uncertain.csv", "failures.csv", "report.html", *_SLICED)
+OUTPUTS = (MANIFEST, "runs.csv", "summary.csv", "uncertain.csv", "trials.csv", "failures.csv", "report.html", *_SLICED)
 """The files that describe one batch."""
 TRACE_TABLES = ("orders", "drivers")
 
@@ -60,7 +60,7 @@ class Folder:
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         """Write batch.json, without what only the report needs."""
-        brief = {key: value for key, value in manifest.items() if key != "maps"}
+        brief = {key: value for key, value in manifest.items() if key not in ("maps", "search")}
         brief["settings"] = [{k: v for k, v in setting.items() if k != "facts"} for setting in manifest["settings"]]
         self.write_outputs({MANIFEST: json.dumps(brief, indent=1).encode()})
 

@@ -1,6 +1,5 @@
 """A results folder's `inputs/`: scenario files that repeat a batch, with a copy of each plugin."""
 
-import io
 import json
 import os
 from contextlib import suppress
@@ -8,20 +7,15 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-
 from dds.batch import keys
 from dds.batch.folder import Folder
 from dds.batch.manifest import plain
 from dds.batch.plan import Experiment
 from dds.batch.playing import Runs
-from dds.batch.strategy_entries import Entry
+from dds.batch.scenario_file import ScenarioWriter, as_yaml
 from dds.batch.uncertain import versions_in
 from dds.files import resolved, slug
 from dds.kernel.strategy import Strategy
-from dds.plugins.find import option_text
-from dds.plugins.spec import Spec
-from dds.scenario.document import is_path
 from dds.user_code.file_reads import file_digest
 from dds.user_code.importing import UserFile
 
@@ -39,7 +33,7 @@ def write_inputs(runs: Runs, folder: Folder, identity: str) -> list[dict[str, An
     return [_Writer(experiment, folder, paths).write(identity) for experiment, paths in read.items()]
 
 
-class _Writer:
+class _Writer(ScenarioWriter):
     """`read` has the files that the experiment's plugins are known to read."""
 
     def __init__(self, experiment: Experiment, folder: Folder, read: set[str]) -> None:
@@ -49,38 +43,21 @@ class _Writer:
         self._projects = {Path.cwd(), *(source[0].parent for source in sources if isinstance(source, tuple))}
 
     def write(self, identity: str) -> dict[str, Any]:
-        experiment, seeds = self._experiment, self._experiment.seeds
+        experiment = self._experiment
         objects = [spec for spec in experiment.strategies if any(isinstance(h.source, Strategy) for h in spec.halves)]
         asked: dict[str, Any] = {"sweep": experiment.sweep}
         if versions := versions_in(experiment.document, [s for s in experiment.strategies if s not in objects]):
             asked["uncertain"] = [version.changes for version in versions]
-        values = self._with_paths("", plain(experiment.document.values | asked)) | {
+        values = self.with_paths("", plain(experiment.document.values | asked)) | {
             "name": experiment.name,
-            "strategies": plain([self._entry(spec) for spec in experiment.strategies if spec not in objects]),
-            "seeds": f"{seeds[0]}..{seeds[-1]}" if seeds[-1] - seeds[0] < len(seeds) else seeds,
+            "strategies": plain([self.entry(spec) for spec in experiment.strategies if spec not in objects]),
+            "seeds": self.seeds(experiment.seeds),
         }
-        text, yaml = io.BytesIO(), YAML(typ="safe", pure=True)
-        if left_out := [spec.label for spec in objects]:
-            text.write(f"# Given from Python, and left out: {json.dumps(left_out)}\n".encode())
-        yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-        yaml.dump(values, text)
+        left_out = [spec.label for spec in objects]
+        comment = f"# Given from Python, and left out: {json.dumps(left_out)}\n" * bool(left_out)
         file = f"{INPUTS}/{slug(experiment.name)}-{keys.fingerprint(identity, experiment.name)[:8]}.yaml"
-        self._folder.write(file, text.getvalue())
+        self._folder.write(file, comment.encode() + as_yaml(values))
         return {"scenario": experiment.name, "file": file, "copies": sorted(self._copies), "left_out": left_out}
-
-    def _entry(self, spec: Spec) -> dict[str, Any]:
-        first, *second = map(self._half, spec.halves)
-        entry = {"name": spec.label} | ({"use": [first, *second]} if second else first)
-        return entry | ({"train": spec.train.model_dump()} if spec.train else {})
-
-    def _half(self, half: Spec) -> dict[str, Any]:
-        use, options = getattr(half.source, "name", ""), dict(half.options)
-        if isinstance(half.source, UserFile):
-            use = self._plugin(half.source) + f":{half.class_name}" * bool(half.class_name)
-        if half.model and Path(str(options.get("model"))).is_file():
-            options["model"] = self._path(str(options["model"]))
-        use += option_text({name: options.pop(name) for name in Entry.model_fields if name in options})
-        return {"use": use} | options
 
     def _plugin(self, file: UserFile) -> str:
         """Its copy, unless it needs more of its folder than the modules that it names in import statements."""
@@ -92,17 +69,6 @@ class _Writer:
         if any(b"__file__" in text for text in sources.values()) or any(path.suffix == ".py" for path in others):
             return self._path(str(file.path))
         return f"{home}/{file.path.name}"
-
-    def _with_paths(self, dotted: str, value: Any) -> Any:
-        if isinstance(value, dict):
-            prefix = "" if dotted in ("", "sweep", "uncertain") else f"{dotted}."
-            return {name: self._with_paths(prefix + name, item) for name, item in value.items()}
-        if isinstance(value, list):
-            return [self._with_paths(dotted, item) for item in value]
-        if is_path(dotted, value):
-            path, colon, function = value.rpartition(":") if ".py:" in value else (value, "", "")
-            return self._path(path) + colon + function
-        return value
 
     def _path(self, typed: str) -> str:
         """A path from `inputs/`. What comes with DDS is copied, and what lies outside the project stays absolute."""

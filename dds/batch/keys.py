@@ -31,7 +31,7 @@ from dds.user_code.importing import UserFile
 from dds.version import VERSION
 
 _NOT_PLAYED = {"name", "description", "strategies", "seeds", "sweep", "uncertain"}
-_NOT_SIMULATOR = {"cli", "report", "strategies", "scenarios"}
+_NOT_SIMULATOR = {"cli", "report", "search", "strategies", "scenarios"}
 
 
 def fingerprint(*values: Any) -> str:

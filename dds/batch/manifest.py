@@ -19,11 +19,12 @@ from dds.version import VERSION
 
 def describe(runs: Runs, score: str, progress: Progress, bounds: Bounds | None = None) -> dict[str, Any]:
     """Only a batch with a folder gets what the report and a colleague need."""
+    is_typed = sys.argv[1:2] in (["run"], ["optimize"])
     about = {
         "format": FORMAT,
         "dds": VERSION,
         "created": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC",
-        "command": shlex.join(["dds", *sys.argv[1:]]) if sys.argv[1:2] == ["run"] else "dds.evaluate(...)",
+        "command": shlex.join(["dds", *sys.argv[1:]]) if is_typed else "dds.evaluate(...)",
         "versions": keys.versions(),
     }
     settings, maps = [], dict[str, int]()
@@ -43,7 +44,7 @@ def identity(manifest: dict[str, Any], trace: bool) -> str:
     """Batches with the same identity have the same tables, so the later one resumes the earlier."""
     shown = "label", "description", "seeds", "starts", "strategies", "bound", "uncertain"
     settings = [[each.get(key) for key in shown] for each in manifest["settings"]]
-    return keys.fingerprint(manifest["score"], trace, settings)
+    return keys.fingerprint(manifest["score"], trace, settings, manifest.get("search"))
 
 
 def describe_setting(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:

@@ -28,8 +28,8 @@ from dds.space.city import City
 from dds.user_code.file_reads import file_digest
 
 Source = Scenario | str | PathLike[str]
-_BATCH_KEYS = {"strategies": "-s", "seeds": "--seeds", "sweep": "--set"}
-_NOT_SWEPT = _BATCH_KEYS | {"name": "a file", "extends": "a file"}
+BATCH_KEYS = {"strategies": "-s", "seeds": "--seeds", "sweep": "--set"}
+_NOT_SWEPT = BATCH_KEYS | {"name": "a file", "extends": "a file"}
 _VERSION_NIGHTS = 4
 
 
@@ -148,7 +148,7 @@ def plan_setting(experiment: Experiment, changes: dict[str, Any], scenario: Scen
     files = chain.from_iterable([] if key else keys.data_files(scenario).values())
     return PlannedSetting(
         experiment,
-        {dotted: _shown(value) for dotted, value in changes.items()},
+        {dotted: as_cell(value) for dotted, value in changes.items()},
         scenario,
         key or keys.of_scenario(scenario),
         {str(path): file_digest(path) for path in files},
@@ -201,9 +201,9 @@ def _entered(spec: Spec, scenario: Scenario) -> list[Spec]:
 
 def _without_batch_keys(document: Document) -> Document:
     """A long sweep must not be copied into each of its settings. The lines of its keys are kept, for messages."""
-    values = {key: value for key, value in document.values.items() if key not in _BATCH_KEYS}
+    values = {key: value for key, value in document.values.items() if key not in BATCH_KEYS}
     sources = {
-        key: line for key, line in document.sources.items() if len(key) < 3 or key[0] not in {*_BATCH_KEYS, "uncertain"}
+        key: line for key, line in document.sources.items() if len(key) < 3 or key[0] not in {*BATCH_KEYS, "uncertain"}
     }
     return replace(document, values=values, sources=sources)
 
@@ -245,13 +245,13 @@ def _sweep(document: Document, given: Mapping[str, Sequence[Any]]) -> dict[str, 
         if isinstance(values, dict) and key not in given:
             raise InputError(f"{where}write a swept key in full, with a list: {key}.{next(iter(values), 'KEY')}: [...]")
         listed = [values] if isinstance(values, str | dict) or not hasattr(values, "__iter__") else values
-        swept[key] = list({_shown(value): value for value in listed}.values())
+        swept[key] = list({as_cell(value): value for value in listed}.values())
         if not swept[key]:
             raise InputError(f"{where}{key} is swept over no values")
     return swept
 
 
-def _shown(value: Any) -> int | float | str:
+def as_cell(value: Any) -> int | float | str:
     """A swept value as a cell of a table."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, bool | list | tuple | dict | None):

@@ -156,6 +156,7 @@ def _publish(runs: Runs, folder: Folder, identity: str, described: dict[str, Any
     uncertain = as_csv(results.uncertain) if any(setting.versions for setting in results.settings) else None
     tables = {"runs": as_csv(table), "summary": as_csv(results.summary), "uncertain": uncertain, "failures": failures}
     tables |= {name: as_csv(table.round(6)) for name, table in results.sliced.items()}
+    tables["trials"] = as_csv(results.search.trials) if results.search else None
     folder.write_outputs({f"{name}.csv": content for name, content in tables.items()})
     write_report(results)
     return results

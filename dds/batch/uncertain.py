@@ -12,7 +12,7 @@ from dds.scenario.document import Document, flattened
 from dds.scenario.scenario import Scenario
 from dds.scenario.validate import validate
 
-_FIXED = {"name", "extends", "strategies", "seeds", "sweep", "uncertain", "nights", "start"}
+FIXED_KEYS = {"name", "extends", "strategies", "seeds", "sweep", "uncertain", "nights", "start"}
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def check_names(document: Document, strategies: list[Spec]) -> None:
         where = f"{document.where('uncertain', index)}: uncertain: "
         for key in flattened(entry):
             name = key.rpartition(":")[0]
-            if not name and key.partition(".")[0] in _FIXED:
+            if not name and key.partition(".")[0] in FIXED_KEYS:
                 advice = '; write a strategy\'s option as "name:option"' * key.startswith("strategies")
                 raise InputError(f"{where}a version cannot change {key}{advice}")
             if name and not is_inherited and not any(f"{each}:".startswith(f"{name}:") for each in names):

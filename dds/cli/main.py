@@ -16,6 +16,7 @@ from dds.version import VERSION
 
 COMMANDS = {
     "run": "run:run",
+    "optimize": "optimize:optimize",
     "report": "report:report",
     "example": "example:example",
     "init": "init:init",

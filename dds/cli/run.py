@@ -1,10 +1,27 @@
 """`dds run`: compare strategies on the same nights."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
+
+_WORKER_OPTIONS = [
+    click.option("-j", "--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]"),
+    click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address."),
+    click.option("--timeout", metavar="TIME", help="Stop a run that takes longer: seconds, or such as 10min."),
+    click.option("--no-uncertain", is_flag=True, help="Do not try the verdict under the `uncertain` versions."),
+    click.option("--device", default="auto", show_default=True, help="Where learners with no model are trained."),
+    click.option("--reuse", is_flag=True, help="Trust the stored runs of plugins whose reads DDS cannot watch."),
+]
+
+
+def worker_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The flags of every command that plays a batch."""
+    for option in reversed(_WORKER_OPTIONS):
+        command = option(command)
+    return command
 
 
 @click.command()
@@ -20,15 +37,10 @@ import click
 @click.option("--seeds", metavar="N|A..B", help="Seeds 0 to N-1, or a range.  [default: the scenario's, or 10]")
 @click.option("--set", "sets", multiple=True, metavar="KEY=A,B", help="Set or sweep a key: drivers.count=40,50.")
 @click.option("--out", default="results", type=click.Path(file_okay=False, path_type=Path), show_default=True)
-@click.option("-j", "--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]")
-@click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
-@click.option("--timeout", metavar="TIME", help="Stop a run that takes longer: seconds, or such as 10min.")
 @click.option("--trace", is_flag=True, help="Keep every run's order and driver tables too.")
 @click.option("--score", default="served", show_default=True, help="The score that the verdict ranks by.")
 @click.option("--bound", is_flag=True, help="Add the row `bound`: what no strategy could pass on that score.")
-@click.option("--no-uncertain", is_flag=True, help="Do not try the verdict under the scenario's `uncertain` versions.")
-@click.option("--device", default="auto", show_default=True, help="Where learners with no model are trained.")
-@click.option("--reuse", is_flag=True, help="Trust the stored runs of plugins whose reads DDS cannot watch.")
+@worker_options
 def run(
     scenarios: tuple[str, ...],
     strategies: tuple[str, ...],
@@ -51,7 +63,7 @@ def run(
     from dds.cli.run_output import introduce, show
     from dds.plugins.compiling import compile_if_new
 
-    options, progress = Options(out, None if timeout is None else _seconds(timeout), **flags), Progress()
+    options, progress = Options(out, read_timeout(timeout), **flags), Progress()
     compile_if_new(progress.say)
     plan = make_plan(scenarios, strategies, seeds, read_sets(sets), progress=progress, uncertain=not no_uncertain)
     introduce(plan)
@@ -92,12 +104,14 @@ def _value(text: str) -> Any:
     return read_value(text)
 
 
-def _seconds(text: str) -> float:
+def read_timeout(text: str | None) -> float | None:
     from pydantic import TypeAdapter, ValidationError
 
     from dds.errors import InputError
     from dds.scenario.units import Duration
 
+    if text is None:
+        return None
     try:
         seconds: float = TypeAdapter(Duration).validate_python(f"{text} s" if text[-1:].isdigit() else text)
     except ValidationError:

@@ -1,6 +1,7 @@
 """What `dds run` prints: the scenarios before it starts, and the comparison when it is done."""
 
 import math
+from pathlib import Path
 
 import click
 from rich.cells import cell_len
@@ -50,6 +51,20 @@ def show(results: Results) -> None:
         _compare(sweep, "setting", shown)
     tables = ["runs.csv", "summary.csv", *["uncertain.csv"] * any(each.versions for each in results.settings)]
     click.echo(f"\nWrote {results.folder / 'report.html'}, with {listed(tables)} beside it.")
+    show_failures(results)
+
+
+def show_search(results: Results, out: Path) -> None:
+    search, best = results.search, results.settings[-1]
+    assert search
+    click.echo("".join(f"{line}\n" for line in [*best.dirt, *best.notes]))
+    if search.comparison.strategies:
+        rows = [{"": label} | _row(search.comparison, label) for label in search.comparison.rows]
+        click.echo(aligned(rows) + "\n")
+    click.secho(search.headline(), bold=True)
+    click.echo("\n".join(search.findings()))
+    wrote = f"Wrote {out}, which dds run plays as it is." if search.meets_limits else f"{out} was not written."
+    click.echo(f"\n{wrote} See {results.folder / 'report.html'}, and trials.csv beside it.")
     show_failures(results)
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 from dds.errors import InputError
 from dds.kernel.scores import RUN_COLUMNS
 from dds.results.areas import Areas
+from dds.results.search import Search
 from dds.results.setting import Setting
 from dds.results.slices import Slices
 from dds.results.store import EARLIER, FILE, MANIFEST, RunKey, Store, trace_stem
@@ -54,6 +55,8 @@ class Results:
             return Slices(setting, areas[id(drawing)])
 
         self.slices = slices
+        self.search = Search(manifest["search"], self.settings, self.score) if "search" in manifest else None
+        """The search whose winner this batch confirms, if `dds optimize` ran it."""
 
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> "Results":

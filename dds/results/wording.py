@@ -43,6 +43,8 @@ def level(score: str, value: float) -> str:
 def span(interval: Interval, digits: int) -> str:
     if math.isnan(interval.low):
         return "one run gives no interval"
+    if math.isclose(interval.low, interval.high):
+        return "the same in every run"
     return f"95% interval {interval.low:,.{digits}f} to {interval.high:,.{digits}f}"
 
 

@@ -108,7 +108,7 @@ def compared(score="served", **served):
         ),
         ({"stay": [100], "mpc": [110]}, "mpc serves 10.0% more than stay (one run gives no interval)."),
         ({"stay": [90, 110], "mpc": [90, 110]}, "stay and mpc tie: each serves 100.0 orders a run."),
-        ({"stay": [0, 0], "mpc": [4, 4]}, "mpc serves 4.0 orders more than stay (95% interval 4.0 to 4.0)."),
+        ({"stay": [0, 0], "mpc": [4, 4]}, "mpc serves 4.0 orders more than stay (the same in every run)."),
         ({"stay": [7]}, "stay serves 7.0 orders a run (one run gives no interval)."),
     ],
 )

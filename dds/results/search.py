@@ -1,0 +1,175 @@
+"""A search, read back: its trials, and its winner on nights that the search never saw."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dds.kernel.scores import SCORES
+from dds.results import wording
+from dds.results.setting import Setting
+from dds.results.stats import Interval
+from dds.results.sweep import Across
+
+CURRENT, BEST = "the current setting", "the best setting"
+
+
+class Limit(NamedTuple):
+    """On the mean of a score over nights."""
+
+    score: str
+    at_least: bool
+    bound: float
+
+    def __str__(self) -> str:
+        return f"{self.score} {'>=' if self.at_least else '<='} {wording.amount(self.score, self.bound)}"
+
+    @property
+    def scale(self) -> float:
+        return abs(self.bound) or 1.0
+
+    def excess(self, value: Any) -> Any:
+        """How far a value is on the wrong side, as a share of the bound. At most 0 meets the limit."""
+        return np.round((self.bound - value) / self.scale * (1 if self.at_least else -1), 12)
+
+    def is_clearly_missed(self, mean: Interval) -> bool:
+        return not any(self.excess(each) <= 0 for each in mean)
+
+
+class Goal(NamedTuple):
+    objective: str
+    """A score, or a varied key."""
+    maximize: bool
+    limits: list[Limit]
+
+    @property
+    def scores(self) -> list[str]:
+        names = self.objective, *(limit.score for limit in self.limits)
+        return [name for name in dict.fromkeys(names) if name in SCORES]
+
+
+class Search:
+    """`entry` is its part of a batch's manifest. That batch's `settings` are the scenario as it is, and the winner."""
+
+    def __init__(self, entry: dict[str, Any], settings: list[Setting], score: str) -> None:
+        self._entry, (self._current, self._best) = entry, settings
+        self.goal = Goal(entry["objective"], entry["maximize"], [Limit(*each) for each in entry["limits"]])
+        self.strategy: str = entry["strategy"]
+        self.winner: int = entry["winner"]
+        """Its number among the `trials`, from 1. If none met the limits, it is the closest."""
+        self.best: dict[str, Any] = entry["best"]
+        """The winner's value for each varied key."""
+        self.nights: int = entry["nights"]
+        """That each trial played."""
+        self.comparison = Across({CURRENT: (self._current, self.strategy), BEST: (self._best, self.strategy)}, score)
+        """The winner beside the scenario as it is, on the unseen nights."""
+
+    @cached_property
+    def trials(self) -> Any:
+        """The table behind trials.csv: a row for each setting that was tried, with its means over the same nights."""
+        rows = []
+        for number, trial in enumerate(self._entry["trials"], 1):
+            row = {"trial": number, **trial["values"], "best": number == self.winner}
+            row |= {"meets_limits": not trial["failure"] and self._meets(trial["scores"]), "failure": trial["failure"]}
+            for name in SCORES:
+                value, low, high = trial["scores"].get(name, Interval(np.nan))
+                row |= {name: value} | ({f"{name}_low": low, f"{name}_high": high} if name in self.goal.scores else {})
+            rows.append(row | {f"{name}_run_off": trial["run_off"].get(name, [np.nan])[0] for name in self.goal.scores})
+        return pd.DataFrame(rows)
+
+    def numbers(self, name: str) -> Any:
+        """A score or a varied key, as a number for each of the `trials`. A key with no order has NaN."""
+        if name not in self.best:
+            return self.trials[name]
+        at = list(self.best).index(name)
+        return pd.Series([trial["numbers"][at] for trial in self._entry["trials"]], dtype=float, name=name)
+
+    def front(self, limit: Limit | None = None) -> Any:
+        """The trade-off curve: the `trials` that no other beats in both the objective and one limit's score.
+
+        It is the first limit by default, and the trials must meet the others. The best objective comes first.
+        """
+        limit = limit or next(iter(self.goal.limits), None)
+        sides = pd.DataFrame({"objective": self.numbers(self.goal.objective) * (-1 if self.goal.maximize else 1)})
+        sides["excess"] = limit.excess(self.trials[limit.score]) if limit else 0.0
+        for other in set(self.goal.limits) - {limit}:
+            sides = sides[other.excess(self.trials[other.score][sides.index]) <= 0]
+        excess = sides.dropna().sort_values(["objective", "excess"])["excess"]
+        return self.trials.loc[excess.index[excess < excess.cummin().shift(fill_value=np.inf)]]
+
+    def confirmed(self, score: str) -> Interval:
+        """The winner's mean on the unseen nights."""
+        return self._best.mean(self.strategy, score) if self._best.strategies else Interval(np.nan)
+
+    @property
+    def meets_limits(self) -> bool:
+        """Whether the winner met them on the unseen nights, or else in the search and those nights do not refute it."""
+        means = {name: self.confirmed(name) for name in self.goal.scores}
+        refuted = any(limit.is_clearly_missed(means[limit.score]) for limit in self.goal.limits)
+        return bool(self._best.strategies) and (self._meets(means) or (self._met_in_search and not refuted))
+
+    def verdict(self) -> str:
+        return "\n".join([self.headline(), *self.findings()])
+
+    def headline(self) -> str:
+        values = ", ".join(f"{key}={value}" for key, value in self.best.items())
+        tried = f"{wording.counted(len(self.trials), 'setting')} tried with {self.strategy}"
+        if self.meets_limits:
+            return f"The best of the {tried} is {values}."
+        if self._met_in_search:
+            return f"The best of the {tried} is not confirmed on other nights: {values}."
+        return f"No setting meets the limits. The closest of the {tried} is {values}."
+
+    def findings(self) -> list[str]:
+        """What the unseen nights show, and what else one should know before acting on it."""
+        if not self._best.strategies:
+            return ["It finished none of the nights that were to confirm it."]
+        lines = [f"On {wording.counted(self._best.night_count, 'night')} that the search never saw:"]
+        if (objective := self.goal.objective) in SCORES:
+            lines.append(f"  {objective} is {wording.amount_with_interval(objective, self.confirmed(objective))}.")
+        lines += [f"  {self._limit_line(limit)}" for limit in self.goal.limits]
+        lines += self._against_current()
+        leads = self.comparison.contenders()[:1] == [BEST]
+        lines += (self.comparison if leads else self._best).cautions() + self._limits_in_versions()
+        if ends := self._entry["at_an_end"]:
+            lines.append(f"It lies at an end of the range of {wording.listed(ends)}, so a wider range may do better.")
+        if failed := [each["failure"] for each in self._entry["trials"] if each["failure"]]:
+            lines.append(f"{wording.counted(len(failed), 'trial')} failed and could not win. The first: {failed[0]}")
+        return [*lines, self._entry["split"]]
+
+    @property
+    def _met_in_search(self) -> bool:
+        return self._meets(self._entry["trials"][self.winner - 1]["run_off"])
+
+    def _meets(self, means: dict[str, Any]) -> bool:
+        return all(limit.excess(means[limit.score][0]) <= 0 for limit in self.goal.limits)
+
+    def _limit_line(self, limit: Limit) -> str:
+        mean = self.confirmed(limit.score)
+        met = [limit.excess(each) <= 0 for each in mean]
+        chance = ", which may be chance" * (len(set(met)) > 1)
+        return f"{limit} is {'met' if met[0] else 'missed'}{chance}: {wording.amount_with_interval(limit.score, mean)}."
+
+    def _against_current(self) -> list[str]:
+        if len(self.comparison.contenders()) < 2:
+            return []
+        lead, lines = self.comparison.lead(BEST, CURRENT), []
+        if self.goal.objective in SCORES and lead.difference.value:
+            lines.append(f"T{lead.text()[1:]}.")
+        for limit in self.goal.limits:
+            if limit.excess(value := self.comparison.mean(CURRENT, limit.score).value) > 0:
+                lines.append(f"The current setting misses {limit}, with {wording.amount(limit.score, value)}.")
+        return lines
+
+    def _limits_in_versions(self) -> list[str]:
+        versions = [each for each in self._best.versions if each.comparison.strategies]
+        if not (versions and self.goal.limits):
+            return []
+        missed = [
+            each
+            for each in versions
+            if not self._meets({name: each.comparison.mean(self.strategy, name) for name in self.goal.scores})
+        ]
+        held = f"{len(versions) - len(missed)} of {wording.counted(len(versions), 'other version')} of this city"
+        return [f"The limits are met in {held}" + (f": not if {missed[0].assumption}." if missed else ".")]

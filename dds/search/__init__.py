@@ -1,0 +1,1 @@
+"""Searching settings for the best value of a score, under limits on others."""
