@@ -6,6 +6,7 @@ import numpy as np
 
 from dds.arrays import Bools, Floats, Ints
 from dds.compiled import compiled
+from dds.scenario.traffic import ROUNDING_S
 
 # The numbers of the curves. A group's curve of declining is DECLINING + the group.
 CANCELLING, EMPTY_TRAFFIC, LOADED_TRAFFIC, DECLINING = range(4)
@@ -33,7 +34,7 @@ def chance_at(curves: Curves, curve: int, time_s: float) -> float:
 
 @compiled(inner=True, allocates=False)
 def factor_at(curves: Curves, traffic: int, time_s: float) -> float:
-    return curves.value[_last_point(curves, traffic, time_s)]
+    return curves.value[_last_point(curves, traffic, time_s + ROUNDING_S)]
 
 
 @compiled(inner=True, allocates=False)
@@ -43,8 +44,7 @@ def trip_times(
     """When a trip begins and ends, if its driver reaches the origin at `reached_s`."""
     start_s = (reached_s if reached_s > due_s else due_s) + handover_s
     if follows_traffic:
-        on_clock_s = np.rint(start_s * 1e9) / 1e9  # a rounding error must not put it in the hour before
-        trip_s *= factor_at(curves, LOADED_TRAFFIC, due_s) / factor_at(curves, LOADED_TRAFFIC, on_clock_s)
+        trip_s *= factor_at(curves, LOADED_TRAFFIC, due_s) / factor_at(curves, LOADED_TRAFFIC, start_s)
     return start_s, start_s + trip_s
 
 

@@ -66,7 +66,12 @@ DRIVER_TALLY = record(
     carrying_s=float,
     overtime_s=float,
 )
-SHIFT_TALLY = record(lat=float, lng=float)  # where its driver finished
+SHIFT_TALLY = record(
+    lat=float,  # where its driver finished
+    lng=float,
+    home_lat=float,  # where it began: as listed, or at the end of a job that was under way
+    home_lng=float,
+)
 
 _NO_EVENT = np.array((NONE, NONE, NONE, 0, *[math.nan] * 5), ORDER_TALLY)
 
@@ -82,7 +87,9 @@ class Tally(NamedTuple):
 def blank_tally(state: State, old: Tally | None = None) -> Tally:
     orders = reused(old and old.orders, state.orders.shape, ORDER_TALLY)
     copy_into(orders, _NO_EVENT)
-    return Tally(orders, np.zeros(state.drivers.shape, DRIVER_TALLY), np.zeros(state.shifts.shape, SHIFT_TALLY))
+    shifts, listed = np.zeros(state.shifts.shape, SHIFT_TALLY), state.shifts["spot"]
+    shifts["home_lat"], shifts["home_lng"] = listed["lat"], listed["lng"]
+    return Tally(orders, np.zeros(state.drivers.shape, DRIVER_TALLY), shifts)
 
 
 def tally(state: State) -> Tally:
@@ -128,5 +135,7 @@ def add_up(state: State, tally: Tally, since: int) -> None:
                     until_s = min(min(end_s, event.until_s), terms[0].duration_s)
                     driver.carrying_s += max(until_s - max(start_s, event.time_s), 0.0)
                 finishes[shift].lat, finishes[shift].lng = event.lat, event.lng  # unless it ends later
+                if shift != order.shift and start_s < free_s:
+                    finishes[shift].home_lat, finishes[shift].home_lng = event.lat, event.lng
                 shift, off_s = shifts[shift].following, end_s
             driver.overtime_s += max(free_s - off_s, 0.0)

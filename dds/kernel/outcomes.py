@@ -48,8 +48,8 @@ class Outcomes:
         self.worked = shifts["start_s"] < np.minimum(shifts["end_s"], rules.duration_s)
         """Whether a shift has some time in the run."""
         self.home_km: Floats = np.full(shifts.shape, math.nan)
-        ends = points_of(tally.shifts)[self.worked], points_of(shifts["spot"])[self.worked]
-        self.home_km[self.worked] = city.trip_km(*ends, rules.detour)
+        homes = np.stack([tally.shifts["home_lat"][self.worked], tally.shifts["home_lng"][self.worked]], -1)
+        self.home_km[self.worked] = city.trip_km(points_of(tally.shifts)[self.worked], homes, rules.detour)
 
     def all_scores(self) -> dict[str, Any]:
         """A NumPy number for each score, or an array by night."""

@@ -15,6 +15,8 @@ from pydantic import PlainValidator
 from dds.arrays import Floats
 
 DAY_S = 86_400
+ROUNDING_S = 5e-10
+"""The clock counts nanoseconds, so a time this much before a change of traffic is at it."""
 _EXAMPLE = '{"18:00": 0.8, "23:00": 1.1}'
 _LEAST, _MOST = 0.01, 100
 
@@ -44,11 +46,11 @@ class Traffic:
         return cls(*zip(*sorted(changes.items()), strict=True))
 
     def __call__(self, time_s: ArrayLike) -> Floats:
-        return np.asarray(self.factors)[np.searchsorted(self.starts_s[1:], time_s, "right")]
+        return np.asarray(self.factors)[np.searchsorted(self.starts_s[1:], np.add(time_s, ROUNDING_S), "right")]
 
     def at(self, time_s: float) -> float:
         """The factor at one time."""
-        return self.factors[bisect_right(self.starts_s, time_s, 1) - 1]
+        return self.factors[bisect_right(self.starts_s, time_s + ROUNDING_S, 1) - 1]
 
 
 def read_timetable(value: Any) -> Timetable:

@@ -47,10 +47,6 @@ def test_every_order_driver_view_and_score_agrees(seed, matcher, moves):
     assert scores.keys() == result.scores.keys() - {"strategy_s", "run_s"}
     for driver, row in zip(expected.drivers, result.drivers.to_dict("records"), strict=True):
         totals = plain_scores.totals(expected.rules, driver)
-        # For a shift that begins on a job, DDS measures `home_km` to the listed position and not to the job's end.
-        if any(shift.get("began_at", shift["position"]) != shift["position"] for shift in driver.shifts):
-            del totals["home_km"]
-            scores.pop("home_km", None)
         assert {name: row[name] for name in totals} == close_to(totals), driver.id
     assert {name: result.scores[name] for name in scores} == close_to(scores)
 
