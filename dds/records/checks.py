@@ -86,14 +86,9 @@ def _check_gap(table: Table, layout: Layout, earlier: str, later: str, gaps_s: F
 
 
 def check_trips(table: Table, layout: Layout, trips: Trips) -> None:
-    """A row is an order, trips have believable speeds, and outcomes agree with drop-offs and fares."""
+    """Trips have believable speeds, and outcomes agree with drop-offs and fares."""
     trips = trips.take(slice(_ENOUGH_ROWS))
     served, roles = trips.outcome == SERVED, layout.columns.keys()
-    if "id" in roles and len(trips) >= 2 * FEW and len(set(trips.id.tolist())) > 2:
-        orders = set(zip(trips.id.tolist(), *trips.origin.T.tolist(), strict=True))
-        if len(orders) < 0.9 * len(trips):
-            cause = "many rows repeat an order, so a row may be an event or an offer; export one row for each order"
-            _doubt(table, layout, "id", cause)
     kmh = distance_km(trips.origin, trips.destination) / trips.trip_s * 3600
     if "trip_s" not in roles and (kmh > 0).sum() >= FEW and not _SLOWEST_KMH < typical(kmh[kmh > 0]) < _FASTEST_KMH:
         _doubt(table, layout, "dropoff_time", f"this gives the usual trip {typical(kmh[kmh > 0]):,.3g} km/h")
@@ -103,10 +98,8 @@ def check_trips(table: Table, layout: Layout, trips: Trips) -> None:
         _doubt(table, layout, "status", f"by this {idle.sum():,} orders are served that have no drop-off and no fare")
     if "status" not in roles and roles & {"dropoff_time", "fare"} and len(trips) >= 4 * FEW and not served.any():
         _doubt(table, layout, "cancel_time", "this leaves no order served")
-    if len(_known(trips.cancel_s)) >= FEW and typical(trips.cancel_s) > _LONGEST_PATIENCE_S:
-        _doubt(
-            table, layout, "cancel_time", f"this has the usual customer wait {typical(trips.cancel_s) / 3600:,.0f} h"
-        )
+    if len(_known(trips.cancel_s)) >= FEW and (wait_s := typical(trips.cancel_s)) > _LONGEST_PATIENCE_S:
+        _doubt(table, layout, "cancel_time", f"this has the usual customer wait {wait_s / 3600:,.0f} h")
 
 
 def check_shifts(table: Table, layout: Layout, shifts: ShiftRows) -> None:

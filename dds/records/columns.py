@@ -43,9 +43,8 @@ def meanings_of_rows(table: Table, layout: Layout, meanings: tuple[str, ...]) ->
         return np.full(len(table.rows), -1)
     known = {status_key(value): meanings.index(one) for one, values in layout.statuses.items() for value in values}
     codes, texts = table.labels(table.cell(name))
-    return np.array([*(known.get(status_key(text), known.get(ANY_OTHER, -1)) for text in texts), known.get("", -1)])[
-        codes
-    ]
+    indices = [known.get(status_key(text), known.get(ANY_OTHER, -1)) for text in texts]
+    return np.array([*indices, known.get("", -1)])[codes]
 
 
 def label_key(text: str) -> str:

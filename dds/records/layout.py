@@ -47,7 +47,8 @@ SHIFT_STATUSES = ("online", "offline")
 ANY_OTHER = "*"  # among the statuses: every value that is not listed
 UNREAD = "none"  # as a column's name: the file has nothing for this role
 
-NUMBER_FORMATS = ("unix", "spreadsheet", "hhmm", "hhmmss", "clock", "count", "wait")
+WAITS = ("wait", "after_match")  # lengths of time since the order, and since its match
+NUMBER_FORMATS = ("unix", "spreadsheet", "hhmm", "hhmmss", "clock", "count", *WAITS)
 HALVES = ("from", "to")  # the formats for a cell such as 20:00-02:00
 
 
@@ -124,17 +125,9 @@ class Layout:
     def written(self) -> dict[str, Any]:
         """The keys of a scenario that state this layout."""
         columns = {role: one.name if one == Column(one.name) else one.given() for role, one in self.columns.items()}
-        keys = {
-            "sheet": self.sheet[0] if len(self.sheet) == 1 else self.sheet,
-            "encoding": self.encoding,
-            "date_format": self.date_format,
-            "times_in": self.times_in,
-            "coordinates": self.coordinates,
-            "columns": columns,
-            "statuses": self.statuses,
-            "ignore": self.ignore,
-        }
-        return {key: value for key, value in keys.items() if value}
+        own = {"columns": columns, "sheet": self.sheet[0] if len(self.sheet) == 1 else self.sheet}
+        keys = ("sheet", "encoding", "date_format", "times_in", "coordinates", "columns", "statuses", "ignore")
+        return {key: value for key in keys if (value := own.get(key, getattr(self, key)))}
 
 
 def common(layouts: list[Layout], stated: Layout) -> Layout:

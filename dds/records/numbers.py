@@ -14,9 +14,7 @@ from dds.records.words import unit_of
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₫฿₱₪₦]|[A-Z]{3}|[元円원đ]|kr\.?|zł|Kč|Ft|Rs\.?|Rp\.?|R[MS]?|TL|руб\.?|Fr\.|S/)"
 AMOUNT = re.compile(rf"([-+(]?){_CURRENCY}?(-?)([\d.,]*\d)[.,]?{_CURRENCY}?([-)]?)([^\d]*)")
-_DEGREES = re.compile(
-    r"([-+(]?)([NSEW]?)(\d+\.?\d*)(?:°(?:(\d+\.?\d*)['′](?:(\d+\.?\d*)(?:\"|′′|'')?)?)?)?([-)]?)([NSEW]?)"
-)
+_DEGREES = re.compile(r"([-+(]?)([NSEW]?)(\d+\.?\d*)(?:°(?:(\d+\.?\d*)′(?:(\d+\.?\d*)(?:\"|′′)?)?)?)?([-)]?)([NSEW]?)")
 _STOPWATCH = re.compile(r"(?:(\d+)(?:days?,?|\.))?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 _TERM = re.compile(r"(\d+(?:\.\d+)?)([^\d.,]+)")
 _ENDLESS = ("inf", "infinity", "unlimited")
@@ -44,8 +42,7 @@ def plain_numbers(table: Table, name: str) -> Floats:
 
 
 def _degrees(text: str) -> float:
-    tidy = re.sub(r"\s", "", unicodedata.normalize("NFKC", text)).replace("−", "-").replace("–", "-")
-    if not (match := _DEGREES.fullmatch(tidy.replace(",", "."))):
+    if not (match := _DEGREES.fullmatch(plain(text.replace("'", "′").replace(",", ".")))):
         return math.nan
     value = sum(float(part or 0) / 60**at for at, part in enumerate(match.group(3, 4, 5)))
     return -value if {"-", "(", "S", "W"} & set(match.groups()) else value

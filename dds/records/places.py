@@ -1,6 +1,9 @@
 """Where a row is: from two columns of degrees, or one of points or routes, in WGS 84 or one of China's systems."""
 
+import re
+
 import numpy as np
+import shapely
 
 from dds.arrays import Floats, Points
 from dds.records.layout import DEGREES, Column, Layout
@@ -10,6 +13,7 @@ from dds.records.table import Table, remembered
 # The roles that can give each place: its latitude, its longitude, and both in one cell.
 PLACES = {end: (f"{end}_lat", f"{end}_lng", end) for end in ("origin", "destination")}
 PLACES["position"] = ("lat", "lng", "position")
+WKB_POINT = re.compile(r"(?i)01[0-9a-f]{2}0[0-9a-f]00[0-9a-f]{34,58}")  # as PostGIS dumps one
 
 _COMMAS = r"([-−]?\d+,\d+)[\s,;/|]+([-−]?\d+,\d+)"
 _DEGREES = r"([-−]?\d+(?:\.\d+)?)°?\s*([NSEW]?)"
@@ -64,6 +68,9 @@ def middle(points: Points) -> Floats:
 def _pairs(table: Table, name: str, last: bool) -> Floats:
     """The first two numbers of each cell or, where a cell names them, its latitude and its longitude."""
     cell = table.cell(name)
+    if any(map(WKB_POINT.fullmatch, table.samples(name))):
+        points = shapely.from_wkb(table.texts(name, str), on_invalid="ignore")
+        return shapely.bounds(points)[:, :2]
     cell = f"regexp_extract({cell}, '{_LAST_POINT}', 1)" if last else cell
     axes = []
     for at, keys in enumerate(("lat|latitude", "lng|lon|long|longitude")):

@@ -19,6 +19,7 @@ from dds.records.columns import name_of
 from dds.records.containers import FEWER_ROWS, NoTable, Part, check_size, opened, parts_of
 from dds.records.detect import orders as detect_orders
 from dds.records.detect import shifts as detect_shifts
+from dds.records.detect.places import is_wanted
 from dds.records.detect.zones import read_zones
 from dds.records.dirt import Dirt, dirt_of
 from dds.records.layout import ORDER_ROLES, SHIFT_ROLES, Layout, Reading
@@ -70,12 +71,9 @@ def read_shifts(paths: Sequence[Path], reading: Reading) -> DriverFiles:
 
 def check_one_clock(orders: TripFiles, drivers: DriverFiles, of_orders: Reading, of_drivers: Reading) -> None:
     """Ask if a trip file and a driver file seem to be in different time zones, unless the user has stated either's."""
-    stated = of_orders.stated.times_in or of_drivers.stated.times_in
-    if (
-        not stated
-        and orders.anchor == drivers.anchor == "date"
-        and (hours := checks.hours_apart(orders.rows, drivers.rows))
-    ):
+    if of_orders.stated.times_in or of_drivers.stated.times_in or not orders.anchor == drivers.anchor == "date":
+        return
+    if hours := checks.hours_apart(orders.rows, drivers.rows):
         raise InputError(
             f"drivers take their orders on shift only if the orders' times are moved by about {hours:+g} h, so the two "
             "files seem to be in different time zones.\n"
@@ -89,9 +87,8 @@ def _read_trips(paths: tuple[Path, ...], reading: Reading, zone_path: Path | Non
     def read(table: Table, earlier: list[TripFiles]) -> TripFiles:
         layout = detect_orders.propose(table, with_zones=zone_path is not None)
         checks.check_order_times(table, layout)
-        zones = (earlier[-1].zones if earlier else None) or (
-            read_zones(zone_path, table, layout) if zone_path else None
-        )
+        zones = earlier[-1].zones if earlier else None
+        zones = zones or (read_zones(zone_path, table, layout) if zone_path else None)
         rows, anchor, grain_s = trips.read_rows(table, layout, zones, len(earlier), sum(one.count for one in earlier))
         rows = rows if table.kept.all() else rows.take(table.kept)
         checks.check_trips(table, layout, rows)
@@ -101,13 +98,10 @@ def _read_trips(paths: tuple[Path, ...], reading: Reading, zone_path: Path | Non
         return Files(rows, [table.label], [layout], anchor, grain_s=grain_s, zones=zones)
 
     def marks(rows: Trips, with_ids: bool) -> list[NDArray[Any]]:
-        return [
-            rows.time_s,
-            *rows.origin.T,
-            *([rows.id] if with_ids else [*rows.destination.T, rows.fare, rows.trip_s]),
-        ]
+        rest = [rows.id] if with_ids else [*rows.destination.T, rows.fare, rows.trip_s]
+        return [rows.time_s, *rows.origin.T, *rest]
 
-    return _joined(_read_each(paths, reading, detect_orders.holds_orders, read), marks)
+    return _joined(_read_each(paths, reading, read), marks)
 
 
 def _read_shifts(paths: tuple[Path, ...], reading: Reading) -> DriverFiles:
@@ -121,14 +115,11 @@ def _read_shifts(paths: tuple[Path, ...], reading: Reading) -> DriverFiles:
     def marks(rows: ShiftRows, with_ids: bool) -> list[NDArray[Any]]:
         return [rows.start_s, rows.end_s, *rows.position.T, *[rows.id] * with_ids]
 
-    return _joined(_read_each(paths, reading, detect_shifts.holds_shifts, read), marks)
+    return _joined(_read_each(paths, reading, read), marks)
 
 
 def _read_each(
-    paths: tuple[Path, ...],
-    reading: Reading,
-    fits: Callable[[Table], bool],
-    read: Callable[[Table, list[Files[Rows]]], Files[Rows]],
+    paths: tuple[Path, ...], reading: Reading, read: Callable[[Table, list[Files[Rows]]], Files[Rows]]
 ) -> list[Files[Rows]]:
     """Read every table of every file. One with a header and no rows is passed over, if another has some."""
     check_size(paths)
@@ -137,14 +128,11 @@ def _read_each(
     for path in paths:
         with parts_of(path, reading) as parts:
             with _placed(str(path)):
-                chosen = _chosen(parts, reading, fits)
+                chosen = _chosen(parts, reading)
             if len(parts) > 1 or parts[0].is_sheet:
                 others = ", ".join(part.name for part in parts if part not in chosen)
-                kind = "sheet " * parts[0].is_sheet
-                notes.append(
-                    f"{path.name}: read {kind}{', '.join(part.name for part in chosen)}"
-                    + f", and not {others}" * bool(others)
-                )
+                names = "sheet " * parts[0].is_sheet + ", ".join(part.name for part in chosen)
+                notes.append(f"{path.name}: read {names}" + f", and not {others}" * bool(others))
             for part in chosen:
                 within = f" [{part.name}]" * (len(chosen) > 1)
                 try:
@@ -174,7 +162,7 @@ def _placed(place: str) -> Iterator[None]:
         raise type(error)(f"{place}: {error}") from None
 
 
-def _chosen(parts: list[Part], reading: Reading, fits: Callable[[Table], bool]) -> list[Part]:
+def _chosen(parts: list[Part], reading: Reading) -> list[Part]:
     """The sheets or members that are stated, or else hold the right kind of table. Several sheets are a question."""
     names = [part.name for part in parts]
     if not parts:
@@ -185,7 +173,7 @@ def _chosen(parts: list[Part], reading: Reading, fits: Callable[[Table], bool]) 
         return [part for part in parts if part.name in reading.stated.sheet]
     if len(parts) == 1:
         return parts
-    tables = {part.name: _glance(part, reading, fits) for part in parts}
+    tables = {part.name: _glance(part, reading) for part in parts}
     chosen = [part for part in parts if tables[part.name]] or [part for part in parts if tables[part.name] is False]
     if len(chosen) == 1 or (any(tables.values()) and not parts[0].is_sheet):
         return chosen
@@ -196,14 +184,14 @@ def _chosen(parts: list[Part], reading: Reading, fits: Callable[[Table], bool]) 
     )
 
 
-def _glance(part: Part, reading: Reading, fits: Callable[[Table], bool]) -> bool | None:
+def _glance(part: Part, reading: Reading) -> bool | None:
     """Whether a part holds the right kind of table; None if it holds no table at all."""
     try:
         with opened(part, head_only=True) as (db, source):
             table = Table(part.name, reading, db, source)
             if len(table.names) < 2 or not all(table.find(name) for name in reading.stated.names()):
                 return None
-            return fits(table) or (False if len(table.names) > 2 else None)
+            return is_wanted(table) or (False if len(table.names) > 2 else None)
     except NoTable:
         return None
 

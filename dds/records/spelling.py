@@ -51,11 +51,8 @@ def split(text: str, date_format: str | None = None) -> tuple[str, str, float]:
         return plain, "", 0.0
     day = (plain[: found.start()] + " " + plain[found.end() :].partition("(")[0].partition("[")[0]).strip(" T,_")
     if found[5]:
-        return (
-            day,
-            plain[found.start() : found.start(5) - 1] + plain[found.end(5) : found.end()],
-            float(f"0.{found[5]}"),
-        )
+        whole = plain[found.start() : found.start(5) - 1] + plain[found.end(5) : found.end()]
+        return day, whole, float(f"0.{found[5]}")
     return day, found[0], 0.0
 
 

@@ -11,7 +11,7 @@ from dds.errors import InputError
 from dds.records import clocks, spelling
 from dds.records.clocks import DAY_S
 from dds.records.containers import quoted
-from dds.records.layout import HALVES, NUMBER_FORMATS, SECONDS, UNREAD, Column, Layout
+from dds.records.layout import HALVES, NUMBER_FORMATS, SECONDS, UNREAD, WAITS, Column, Layout
 from dds.records.numbers import plain_numbers, quantities, spread
 from dds.records.table import Table, remembered
 
@@ -76,7 +76,7 @@ def read_times(
         one = shown(table, column, layout.date_format)
         anchor, first_s = next(iter(anchors.values()), None), next(iter(times.values()), None)
         if one.anchor == "order" and first_s is not None:
-            times[role] = first_s + one.seconds
+            times[role] = one.seconds + (first_s if column.format == "wait" else times.get("match_time", first_s))
             continue
         if anchor and (one.anchor == "midnight" or column.date):
             one = _following(one, first if role in ("match_time", "cancel_time") else earlier, anchor)
@@ -133,9 +133,7 @@ def _cells(table: Table, name: str, half: str | None, date_format: str | None) -
     day_codes, days = table.labels(f"CASE WHEN {has_day} THEN split_part({rest}, ' ', 1) END")
     codes, texts = table.labels(f"CASE WHEN {has_day} THEN substr({rest}, instr({cell}, ' ') + 1) ELSE {rest} END")
     if half:
-        texts = [
-            _half(both[HALVES.index(half) + 1]) if (both := spelling.RANGE.match(text)) else text for text in texts
-        ]
+        texts = [_half(text, half) for text in texts]
     parts = [spelling.split(text, date_format) for text in texts]
     read = [spelling.clock(clock) for _, clock, _ in parts]
     never = _marked((codes, texts), spelling.is_never) | _marked((day_codes, days), spelling.is_never)
@@ -160,8 +158,11 @@ def _distinct(codes: Ints, texts: list[str]) -> Labels:
     return np.array([*(index.get(text, -1) for text in texts), -1], np.int32)[codes], list(index)
 
 
-def _half(text: str) -> str:
+def _half(cell: str, half: str) -> str:
     """One end of `20-02`, `2000-0200` or `8pm-2am`, as a time of day."""
+    if not (both := spelling.RANGE.match(cell)):
+        return cell
+    text = both[HALVES.index(half) + 1]
     digits = text.strip().replace(".", "")
     return text if not digits.isdecimal() else f"{digits}:00" if len(digits) < 3 else f"{digits[:-2]}:{digits[-2:]}"
 
@@ -196,7 +197,7 @@ def _from_text(own: Cells, date_format: str | None) -> Shown:
 
 def _from_numbers(table: Table, column: Column) -> Shown:
     given, size = table.filled(column.name), SECONDS[column.unit or "s"]
-    if column.format == "wait":
+    if column.format in WAITS:
         return Shown(quantities(table, column, SECONDS), "order", given)
     numbers = plain_numbers(table, column.name)
     if column.format in ("unix", "spreadsheet"):

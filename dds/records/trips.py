@@ -98,9 +98,8 @@ def read_rows(
     driver = table.texts(name_of(layout, "driver"), id_key)
     if "driver" in layout.columns:
         driver[~served & ((driver == "0") | (driver == "-1"))] = ""
-    named = (
-        (outcome == CANCELLED) & (driver != "") if "driver" in layout.columns and "match_time" not in times else False
-    )
+    has_only_driver = "driver" in layout.columns and "match_time" not in times
+    named = (outcome == CANCELLED) & (driver != "") if has_only_driver else False
     accepted = served | named | ~np.isnan(events["match_s"]) | ~np.isnan(events["driver_arrival_s"])
     table.report(accepted & ~served, "cancelled after a match, which only shows that the customer waited for it")
     trips = Trips(
@@ -132,18 +131,14 @@ def _placed_and_due(table: Table, layout: Layout, times: Times) -> tuple[Floats,
     """An order is due when it is placed, unless it names a later time or its driver came only hours later."""
     placed_s = due_s = times["time"]
     if "due_time" in times:
-        placed_s, due_s = (
-            np.where(np.isnan(placed_s), times["due_time"], placed_s),
-            np.fmax(placed_s, times["due_time"]),
-        )
-    if layout.columns.get("due_time") == layout.columns["time"]:  # all that is known is that it was placed by then
-        placed_s = np.minimum(
-            placed_s, np.fmin.reduce([times[r] for r in ("time", "match_time", "cancel_time") if r in times])
-        )
+        due_s = np.fmax(placed_s, times["due_time"])
+        placed_s = np.where(np.isnan(placed_s), due_s, placed_s)
     column = layout.columns["time"]
-    advice = "the names may be shifted against the columns; to use another, " + table.reading.column_advice(
-        "time", "NAME"
-    )
+    if layout.columns.get("due_time") == column:  # all that is known is that it was placed by then
+        for role in times.keys() & {"match_time", "cancel_time"}:
+            placed_s = np.where(times[role] < placed_s, times[role], placed_s)
+    other = table.reading.column_advice("time", "NAME")
+    advice = f"the names may be shifted against the columns; to use another, {other}"
     table.drop(np.isnan(placed_s), "no usable time", filter(None, [column.name, column.date]), advice)
     if "due_time" not in times and (came := [times[r] for r in ("driver_arrival_time", "pickup_time") if r in times]):
         came_s = np.fmin(came[0], came[-1])
@@ -159,15 +154,18 @@ def _outcome(table: Table, layout: Layout, times: Times, amounts: Times) -> Ints
     stated = meanings_of_rows(table, layout, ORDER_STATUSES)
     later = [role for role in CHAIN[1:] if role in times and layout.columns[role] != layout.columns["time"]]
     filled = {role: ~np.isnan(times[role]) for role in later}
-    matched = filled.get("match_time", np.zeros(len(outcome), bool))
+    driven = table.filled(name) if (name := name_of(layout, "driver")) else np.zeros(len(outcome), bool)
     if "match_time" in filled:
         outcome[~np.any([*filled.values()], axis=0)] = TIMED_OUT
     signs = [filled[role] for role in ("pickup_time", "dropoff_time") if role in filled]
     # Under our own name, an empty duration only means that it was not recorded.
     signs += [amounts[role] > 0 for role in amounts if name_of(layout, role) not in (None, "trip_s")]
-    if len(signs) > 1 and (later or len(outcome) >= 20):  # in a typed file, an empty cell is only not recorded
-        idle = ~np.any(signs, axis=0)  # fewer than 1% are a meter's faults
-        outcome[idle] = np.where(matched[idle], CANCELLED, TIMED_OUT) if 0.01 < idle.mean() < 0.9 else outcome[idle]
+    idle = ~np.any(signs, axis=0)
+    # Fewer than 1% are a meter's faults. In a typed file, an empty cell is only not recorded.
+    if signs and 0.01 < idle.mean() < 0.9 and (later or len(outcome) >= 20):
+        lack_drivers = driven[idle].mean() < 0.7 and driven[~idle].mean() > 0.98
+        if len(signs) > 1 or lack_drivers:
+            outcome[idle] = np.where(filled.get("match_time", driven)[idle], CANCELLED, TIMED_OUT)
     cancelled = np.zeros(len(outcome), bool)
     if "cancel_time" in times and name_of(layout, "cancel_time") != name_of(layout, "dropoff_time"):
         cancelled = shown(table, layout.columns["cancel_time"], layout.date_format).given

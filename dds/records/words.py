@@ -85,7 +85,7 @@ _WORDS = {
     "group": "group class tier team category type 组 分组 组别 类型 等级 gruppe",
     "name": "name 姓名 名称",
     # whose it is
-    "order": "order job 订单 单 auftrag auftrags commande pedido",
+    "order": "order job inserted 订单 单 auftrag auftrags commande pedido",
     "trip": "trip ride journey travel travelled traveled tour rental meter drive driving 行程 行驶 fahrt course "
     "trajet viaje corrida",
     "driver": "driver drv drvr chauffeur courier captain callsign 司机 代驾员 师傅 fahrer conductor motorista",
@@ -112,13 +112,13 @@ _WORDS = {
     # a name with one of these is about something else
     "other": "tip tips toll tolls tax vat surcharge extra extras discount coupon promo commission updated update "
     "modified payment pay payout earnings weekday week address rating rated rate per vendor surge factor multiplier "
-    "currency model exported export synced sync loaded ingested inserted deleted settled invoice invoiced refund "
+    "currency model exported export synced sync loaded ingested deleted settled invoice invoiced refund "
     "birth registered signup hired license licence expiry break phone 小费 优惠 支付 结算 更新 修改 导出 注册 地址 "
     "评分 评价 电话 手机 trinkgeld",
     # and these say nothing
     "": "at on of the in is was has or up off de du da del la en am um gps deg degrees centroid center centre "
     "available shift session work worked duty home initial init current service billing tpep lpep usd eur cny "
-    "rmb gbp yuan ll 元 是否 点 地 班次 初始 计费 服务 代驾 schicht dienst turno",
+    "rmb gbp czk kc pln zl huf chf brl mxn руб yuan ll 元 是否 点 地 班次 初始 计费 服务 代驾 schicht dienst turno",
 }
 _MEANING = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
@@ -171,6 +171,7 @@ _STATUS_WORDS = {
 _NEGATED = r"\b(not|non|no|un|nicht) ?(?=cancel|storn)\w+|未取消"
 _UNFINISHED = r"\b(not|non|no|nao|nicht|in|un) ?(complet|finish|success|deliver|conclu|finaliz|realiz|termin)\w*|未完成"
 _ABOUT_PAYMENT = r"(payment|pay|charge|card) (fail|declin|reject)\w*|支付失败|支付超时"
+_REWORDED = {_NEGATED: "served", _ABOUT_PAYMENT: "unpaid", _UNFINISHED: "?", "not (served|fulfil)": "unfulfil"}
 _YES, _NO = r"1|true|t|yes|y|x|是|ja|si|sim|oui|wahr", r"0|false|f|no|n|否|nein|nao|non|falsch|-"
 
 
@@ -200,12 +201,7 @@ def unit_of(text: str, units: Container[str]) -> str | None:
 def status_meanings(text: str) -> frozenset[str]:
     """Each meaning that the words of a status have. `unserved` stands for cancelled or timed out."""
     plain = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _unaccented(text[:200]))).strip().lower()
-    for phrase, word in (
-        (_NEGATED, "served"),
-        (_ABOUT_PAYMENT, "unpaid"),
-        (_UNFINISHED, "?"),
-        ("not (served|fulfil)", "unfulfil"),
-    ):
+    for phrase, word in _REWORDED.items():
         plain = re.sub(phrase, word, plain)
     said = {meaning for meaning, words in _STATUS_WORDS.items() if re.search(words, plain)}
     return frozenset(said | {"unserved"} if "?" in plain else said)
@@ -217,7 +213,8 @@ def yes_or_no(text: str) -> bool | None:
 
 
 def _unaccented(text: str) -> str:
-    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)))
+    parts = unicodedata.normalize("NFKD", text.replace("ł", "l"))
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", parts))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from dds.arrays import Floats
-from dds.errors import InputError
 from dds.records.clocks import DAY_S
 from dds.records.detect import formats
 from dds.records.detect.evidence import Evidence
 from dds.records.detect.formats import EVENTS
-from dds.records.detect.proposal import Proposal, typical
+from dds.records.detect.proposal import FEW, Proposal, typical
 from dds.records.detect.quantities import length_column
-from dds.records.layout import CHAIN, ORDER_TIMES, Column
+from dds.records.layout import CHAIN, ORDER_TIMES, WAITS, Column
 from dds.records.table import EITHER
 from dds.records.words import UNKNOWN
 
@@ -94,10 +93,9 @@ def _is_dated(proposal: Proposal, name: str) -> bool:
 def _is_wait(proposal: Proposal, name: str) -> bool:
     """Whether a name may be that of a time counted from the order, as `seconds_to_accept` is."""
     said = proposal.said(name)
-    return bool(
-        said & {"accept", "match", "cancel"}
-        or (said & EVENTS and "after" in said and not re.search("(?i)to[\\W_]?(arr|pick|st|dr|end|com)", name))
-    )
+    if said & {"accept", "match", "cancel"}:
+        return not said & {"arrival", "pickup"}  # `accept_to_arrival` counts from the match
+    return bool(said & EVENTS and "after" in said and not re.search("(?i)to[\\W_]?(arr|pick|st|dr|end|com)", name))
 
 
 def _time_columns(proposal: Proposal) -> list[str]:
@@ -133,11 +131,8 @@ class _Events:
 
     def __init__(self, proposal: Proposal, line_km: Floats) -> None:
         self._proposal, names = proposal, _time_columns(proposal)
-        own = {
-            name.lower(): name
-            for name in proposal.free()
-            if name.lower() in ORDER_TIMES and proposal.is_open(name.lower())
-        }
+        own = {name.lower(): name for name in proposal.free()}
+        own = {role: own[role] for role in ORDER_TIMES if role in own and proposal.is_open(role)}
         # Our own name is a strong offer. Where the values do not look like times, it is all that there is to go by.
         self._given = {role: name for role, name in own.items() if name not in names and role != _TIME}
         self._given |= {role: proposal.name(role) for role in ORDER_TIMES if role in proposal.columns}
@@ -145,34 +140,26 @@ class _Events:
         for role, name in own.items():
             if name in self._offers and (role != _TIME or not proposal.reading.asks):
                 self._offers[name] = self._offers[name] | {role: -1}
-        self._dated = any(
-            _is_dated(proposal, name) for name in ([self._given[_TIME]] if _TIME in self._given else names)
-        )
+        firsts = [self._given[_TIME]] if _TIME in self._given else names
+        self._dated = any(_is_dated(proposal, name) for name in firsts)
         given = {name: self._described(role, name) for role, name in reversed(self._given.items())}
         others = {name: self._described(next(iter(offers), ""), name) for name, offers in self._offers.items()}
         columns = {name: column for name, column in (given | others).items() if column}
-        formats.find_day_order(
-            proposal, [one for name, one in columns.items() if self._offers.get(name, True)] or [*columns.values()]
-        )
-        self.columns = {name: columns[name] for name in given if name in columns} | formats.without_twins(
-            proposal, columns
-        )
+        named = [one for name, one in columns.items() if self._offers.get(name, True)]
+        formats.find_day_order(proposal, named or [*columns.values()])
+        self.columns = {name: columns[name] for name in given if name in columns}
+        self.columns |= formats.without_twins(proposal, columns)
         self._offers = {name: offers for name, offers in self._offers.items() if name in self.columns}
         self._evidence = Evidence(proposal, self.columns, line_km)
 
     def _described(self, role: str, name: str) -> Column | None:
         """None for a column that only a time zone or a unit could make sense of, while nothing needs it."""
         proposal, stated = self._proposal, self._proposal.stated(role)
-        is_length = not _is_dated(proposal, name) or (
-            proposal.look(name) == "clock" and "duration" in proposal.said(name)
-        )
-        if is_length and self._dated and role != _TIME and stated.format in (None, "wait"):
-            wait = Column(name, stated.unit, "wait")
-            return (
-                length_column(proposal, role, wait, (3, 1800), needed=role == _CANCEL or name.lower() == role)
-                if role
-                else None
-            )
+        is_stopwatch = proposal.look(name) == "clock" and "duration" in proposal.said(name)
+        is_length = is_stopwatch or not _is_dated(proposal, name)
+        if stated.format in WAITS or (is_length and self._dated and role != _TIME and not stated.format):
+            wait, needed = Column(name, stated.unit, stated.format or "wait"), role in (_CANCEL, name.lower())
+            return length_column(proposal, role, wait, (3, 1800), needed) if role else None
         needs_zone = proposal.look(name) == "unix" and not proposal.reading.timezone
         if not role and (is_length or needs_zone) and len(self._offers) + len(self._given) > 1:
             return None
@@ -189,7 +176,7 @@ class _Events:
             if role not in best or role not in rival:
                 name = best.get(role) or rival[role]
                 options = [other for roles in (best, rival) for other in roles if roles[other] == name]
-                raise self._which(name, options, "the values do not show which time of an order this is")
+                raise self._proposal.which(name, "the values do not show which time of an order this is", options)
             if self._proposal.reading.asks or role not in _ONLY_MEASURED:
                 raise self._proposal.either(role, [best[role], rival[role]])
             best = {other: name for other, name in best.items() if other != role}
@@ -218,9 +205,8 @@ class _Events:
         placed_is_due = "due" in self._proposal.said(placed)  # a booking's driver is found before that
         chain = [one for one in CHAIN[placed_is_due:] if one in roles]
         pairs = [pair for pair in combinations(chain, 2) if role in pair] + [(_TIME, role)] * (role == _CANCEL)
-        fault: float = sum(
-            {True: 0, None: 3, False: _RULED_OUT}[evidence.follows(roles[a], roles[b])] for a, b in pairs
-        )
+        costs = {True: 0, None: 3, False: _RULED_OUT}
+        fault: float = sum(costs[evidence.follows(roles[a], roles[b])] for a, b in pairs)
         fault += 5 * (not evidence.filled(name).any())
         if role == _TIME:
             fault += 3 * (evidence.filled(name).mean() < 0.5)
@@ -260,10 +246,8 @@ class _Events:
         evidence, dropoff = self._evidence, roles.get(_DROPOFF)
         possible = {name: self._possible(name, roles) for name in self._unread(roles) if not self._offers[name]}
         for role in (_TIME, _DROPOFF, _DUE, _CANCEL):
-            if (
-                len(names := [name for name in possible if role in possible[name]]) != 1
-                or evidence.filled(names[0]).sum() < 5
-            ):
+            names = [name for name in possible if role in possible[name]]
+            if len(names) != 1 or evidence.filled(names[0]).sum() < FEW:
                 continue
             if role == _DROPOFF:
                 proven = _PICKUP in roles and evidence.is_ride(roles[_PICKUP], names[0])
@@ -288,35 +272,24 @@ class _Events:
                 options = [role, *[_DUE] * (role == _PICKUP)] if outranks or proposal.is_open(role) else []
                 doubt = f"by its name this is {role}, but it does not fit among the order's other times"
                 doubt += "; if it is in another time zone than they are, state the `timezone` of each"
-            if options and (proposal.reading.asks or not {*options} <= _ONLY_MEASURED):
-                raise self._which(name, options, doubt)
+            if not {*options} <= _ONLY_MEASURED:
+                raise proposal.which(name, doubt, options)
             if options:
-                proposal.table.note(
-                    f"{name} is not read; if it is {options[0]}, {proposal.reading.column_advice(options[0], name)}"
-                )
+                proposal.doubt(name, doubt, options)
 
     def _possible(self, name: str, roles: Roles) -> list[str]:
         """The roles, open or held by a stand-in, that a column's values would fit."""
         evidence, placed, dropoff = self._evidence, roles[_TIME], roles.get(_DROPOFF)
         filled, gap_s = evidence.filled(name), typical(evidence.gap_s(placed, name))
-        stands_in = self._offers.get(placed, {}).get(_TIME, 0) > 1
+        stands_in = self._offers.get(placed, {}).get(_TIME, 0) > 1 or evidence.filled(placed).mean() < 0.5
         if not evidence.follows(placed, name):
             return [_TIME] * bool(stands_in and filled.mean() > 0.9 and gap_s > -30 * DAY_S)
         fits = {_DUE: gap_s < 30 * DAY_S and evidence.is_booking(placed, name, dropoff)}
         fits[_DUE] &= not dropoff or bool(evidence.follows(name, dropoff))
         for at, role in enumerate(CHAIN[1:], 1):
-            pairs = [
-                (roles[one], name) if step < at else (name, roles[one])
-                for step, one in enumerate(CHAIN)
-                if one in roles
-            ]
+            pairs = [(roles[one], name) for one in CHAIN[:at] if one in roles]
+            pairs += [(name, roles[one]) for one in CHAIN[at:] if one in roles]
             fits[role] = 0 < gap_s < 3 * 3600 and filled.mean() > 0.3 and all(evidence.follows(*pair) for pair in pairs)
-        fits[_CANCEL] = gap_s < DAY_S and (
-            evidence.filled(dropoff)[filled].mean() < 0.5 if dropoff else filled.mean() < 0.6
-        )
+        unridden = evidence.filled(dropoff)[filled].mean() < 0.5 if dropoff else filled.mean() < 0.6
+        fits[_CANCEL] = gap_s < DAY_S and unridden
         return [role for role in fits if fits[role] and role not in roles and self._proposal.is_open(role)]
-
-    def _which(self, name: str, roles: list[str], doubt: str) -> InputError:
-        reading = self._proposal.reading
-        answers = {f"If it is {role}": reading.column_advice(role, name) for role in roles}
-        return self._proposal.question(name, doubt, answers | {"To leave it unread": reading.advice("ignore", [name])})

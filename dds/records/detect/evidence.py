@@ -13,6 +13,7 @@ from dds.records.trips import LONGEST_WAIT_S
 
 _ENOUGH_ROWS = 20_000
 _AHEAD_S = 1800  # a booking is made at least so long before it is due
+_APART_S = 60 * DAY_S  # times usually so far apart are not of one order
 
 
 class Evidence:
@@ -43,7 +44,7 @@ class Evidence:
     def _follows(self, earlier: str, later: str) -> bool | None:
         """Whether one time comes after another, as a rule. None where only a few rows speak against it."""
         gap_s = _known(self.gap_s(earlier, later))
-        if not len(gap_s) or (np.mean(gap_s < -60) < 0.3 and np.median(gap_s) >= 0):
+        if not len(gap_s) or (np.mean(gap_s < -60) < 0.3 and 0 <= np.median(gap_s) < _APART_S):
             return True
         return False if len(gap_s) >= FEW else None
 
@@ -53,9 +54,8 @@ class Evidence:
     def is_plan(self, placed: str, name: str, dropoff: str | None) -> bool:
         """Whether a time lies ahead even in orders that were never ridden, so that it cannot be what happened."""
         unridden = ~self.filled(dropoff) & self.filled(placed) if dropoff else np.zeros(len(self._line_km), bool)
-        return bool(
-            unridden.sum() >= max(3, len(unridden) / 30) and np.mean(self.gap_s(placed, name)[unridden] > 60) > 0.9
-        )
+        enough = unridden.sum() >= max(3, len(unridden) / 30)
+        return bool(enough and np.mean(self.gap_s(placed, name)[unridden] > 60) > 0.9)
 
     def is_booking(self, placed: str, name: str, dropoff: str | None) -> bool:
         """Whether a column holds the times that customers asked for. Some are far ahead, and any others at once."""
@@ -67,16 +67,19 @@ class Evidence:
         return bool(np.median(lead_s) > LONGEST_WAIT_S or at_once or sparse or self.is_plan(placed, name, dropoff))
 
     def is_ride(self, earlier: str, later: str) -> bool | None:
-        """Whether the time between two events grows with the length of the trip. None if that is unclear."""
-        gap_s = self.gap_s(earlier, later)
-        known = ~np.isnan(gap_s + self._line_km)
-        if known.sum() < FEW or not np.ptp(self._line_km[known]):
-            return None
-        ranks = [values[known].argsort().argsort() for values in (gap_s, self._line_km)]
-        correlation = np.asarray(np.corrcoef(ranks))[0, 1] if np.ptp(gap_s[known]) else 0
-        if correlation > 0.3 + 1 / np.sqrt(known.sum()):
-            return True
-        return False if known.sum() >= 4 * FEW and correlation < 0.3 else None
+        return grows_with(self.gap_s(earlier, later), self._line_km)
+
+
+def grows_with(values: Floats, line_km: Floats) -> bool | None:
+    """Whether values grow with the length of the trip. None if that is unclear."""
+    rows = np.flatnonzero(~np.isnan(values + line_km))[:_ENOUGH_ROWS]
+    if len(rows) < FEW or not np.ptp(line_km[rows]):
+        return None
+    ranks = [one[rows].argsort().argsort() for one in (values, line_km)]
+    correlation = np.asarray(np.corrcoef(ranks))[0, 1] if np.ptp(values[rows]) else 0
+    if correlation > 0.3 + 1 / np.sqrt(len(rows)):
+        return True
+    return False if len(rows) >= 4 * FEW and correlation < 0.3 else None
 
 
 def _known(values: Floats) -> Floats:

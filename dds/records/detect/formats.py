@@ -39,7 +39,7 @@ def describe(
             proven = {"format": "count"} | Column(unit=first.unit, format=first.format).given()
         keys = (proven or assumed or _count_format(proposal, role, name, keys.get("unit"))) | keys
     undated = proposal.look(name) in ("clock", "range") or keys.get("format") in ("hhmm", "hhmmss", "clock", "count")
-    date = keys.get("date") or (_find_date(proposal, name) if undated and keys.get("format") != "wait" else None)
+    date = keys.get("date") or (_find_date(proposal, name) if undated else None)
     if proposal.is_orders and role != first_role and "empty" not in keys and (filler := _filler(proposal, name)):
         keys["empty"] = filler
     timezone = keys.get("timezone") or _zone_of(proposal, name)
@@ -76,12 +76,6 @@ def number_format(proposal: Proposal, name: str) -> dict[str, str]:
         return {"format": "spreadsheet"}  # the years 2000 to 2049
     if positive.max() < 2 and whole < 0.5 and any(re.search(r"[.,]\d{4}", text) for text in samples):
         return {"format": "clock", "unit": "day"}
-    if (
-        positive.max() < 30
-        and all(re.fullmatch(r"\d\d?[.,][0-5]\d", text) for text in samples)
-        and len(set(samples)) > 15
-    ):
-        return {"format": "hhmm"}
     for form, scale in (("hhmm", 1), ("hhmmss", 100)):
         fits = whole == 1 and positive.max() < 3000 * scale and (positive % 100 < 60).all()
         padded = any(re.fullmatch(rf"0\d{{{len(form) - 1}}}", text) for text in samples)
@@ -99,21 +93,18 @@ def _count_format(proposal: Proposal, role: str, name: str, unit: str | None) ->
         largest, fractional = np.nanmax(numbers, initial=0), np.mean(numbers % 1 > 0) > 0.5
         doubtful = fractional and ((largest <= 48 and len(numbers) >= 20) or 36_526 < typical(numbers) < 54_789)
     else:
-        ends = [
-            plain_numbers(proposal.table, proposal.name(one)) for one in ("start", "end") if one in proposal.columns
-        ]
+        names = [proposal.name(one) for one in ("start", "end") if one in proposal.columns]
+        ends = [plain_numbers(proposal.table, one) for one in names]
         largest = np.nanmax(ends, initial=0)
         doubtful = largest <= 48
-    if unit == "h" and 0 < largest <= 48 and not proposal.stated(role).unit and not proposal.is_orders:
-        if len(ends) == 2 and (ends[1] < ends[0]).any():  # only hours of the day start again at midnight
-            return {"format": "clock", "unit": "h"}
-        unit = None if reading.asks else unit
+        if unit == "h" and doubtful and not proposal.stated(role).unit and (reading.asks or (ends[-1] < ends[0]).any()):
+            unit = None  # they may be hours of the day
     if unit or not largest or not (reading.asks or doubtful or largest > 1e7 or _find_date(proposal, name)):
         return {"format": "count", "unit": unit or "s"}
     words = {"s": "seconds", "min": "minutes", "h": "hours"}
     readings = {f"{word} from the run's start": {"unit": unit} for unit, word in words.items()}
     readings |= {"hours of the day, as 20.5 is 20:30": {"format": "clock", "unit": "h"}} if largest <= 48 else {}
-    readings |= {"times of day, as 2030 is 20:30": {"format": "hhmm"}} if largest < 4800 else {}
+    readings |= {"times of day, as 2030 or 20.30 is 20:30": {"format": "hhmm"}} if largest < 4800 else {}
     answers = {f"If these are {one}": reading.column_advice(role, name, **keys) for one, keys in readings.items()}
     raise proposal.question(name, "a number that could mean several things, so it needs a unit", answers)
 
@@ -124,7 +115,10 @@ def _find_date(proposal: Proposal, name: str) -> str | None:
         return None
     dates = {one: proposal.said(one) for one in proposal.dates if proposal.said(one) & {"date", "day", "business"}}
     events = proposal.said(name) & EVENTS
-    if len(own := [one for one, said in dates.items() if events and said & EVENTS == events]) == 1:
+    own = [one for one, said in dates.items() if events and said & EVENTS == events]
+    if not own and not (filled := proposal.table.filled(name)).all():  # a date that only the same rows have
+        own = [one for one in proposal.dates if np.array_equal(proposal.table.filled(one), filled)]
+    if len(own) == 1:
         return _with_month(proposal, own[0])
     if stated:
         return stated
@@ -143,9 +137,8 @@ def check_undated(proposal: Proposal, role: str) -> None:
     if not proposal.is_open("date") or proposal.shown(proposal.columns[role]).anchor != "midnight":
         return
     for name in proposal.free():
-        if len(set(proposal.table.samples(name))) > 1 and (
-            name in proposal.dates or proposal.said(name) & {"day", "date"}
-        ):
+        may_be_day = name in proposal.dates or proposal.said(name) & {"day", "date"}
+        if may_be_day and len(set(proposal.table.samples(name))) > 1:
             answers = {"If it does": proposal.reading.column_advice("date", name)}
             answers["If the file is one night"] = proposal.reading.column_advice("date", UNREAD)
             raise proposal.question(name, f"the times have no date, and column {name} may hold it", answers)
@@ -154,9 +147,8 @@ def check_undated(proposal: Proposal, role: str) -> None:
 def _with_month(proposal: Proposal, day: str) -> str:
     """A day of the month, joined to the columns of its year and month if there are such."""
     subject = proposal.said(day) - {"day", "date"}
-    found = {
-        unit: name for unit in ("year", "month") for name in proposal.free() if proposal.said(name) == subject | {unit}
-    }
+    said = {proposal.said(name): name for name in proposal.free()}
+    found = {unit: said[subject | {unit}] for unit in ("year", "month") if subject | {unit} in said}
     if proposal.look(day) != "number" or "month" not in found:
         return day
     return JOIN.join([*found.values(), day])
@@ -179,11 +171,12 @@ def find_day_order(proposal: Proposal, columns: list[Column]) -> None:
     tied = [form for form in days if unread[form] == unread[best] and not np.array_equal(days[form], days[best], True)]
     if any(JOIN in name for name in names):
         best, tied = spelling.ORDERS["ymd"], []
-    elif (
-        tied and len(together := [form for form in (best, *tied) if _runs_past_midnight(proposal, columns, form)]) == 1
-    ):
-        best, tied = together[0], []
+    elif len(left := [form for form in (best, *tied) if tied and _runs_past_midnight(proposal, columns, form)]) == 1:
+        best, tied = left[0], []
         table.note(f"dates are read as {best}, since only then does a night run on past midnight")
+    elif tied == [spelling.ORDERS["mdy"]] and all("." in day for day in cells(table, names[0]).days[1]):
+        tied = []
+        table.note("dates with full stops are read with the day first")
     read = ~np.isnan(days[best])
     for other in (form for form in days if form != best):
         only_other = ~read & ~np.isnan(days[other])
@@ -250,12 +243,9 @@ def find_date_of(proposal: Proposal) -> None:
         return
     placed_s, due_s = proposal.shown(placed).seconds, proposal.shown(due).seconds
     rows = np.flatnonzero((due_s < placed_s - 3600)[1:]) + 1
-    as_placed = np.fmin(
-        abs(placed_s[rows] - placed_s[rows - 1]), abs(due_s[rows] + DAY_S - np.fmax(due_s, placed_s)[rows - 1])
-    )
-    as_due = np.fmin(
-        abs(placed_s[rows] - DAY_S - placed_s[rows - 1]), abs(due_s[rows] - np.fmax(due_s, placed_s)[rows - 1])
-    )
+    before_s = np.array([placed_s, np.fmax(due_s, placed_s) - DAY_S])[:, rows - 1]
+    apart_s = np.array([placed_s, due_s])[:, rows] - before_s
+    as_placed, as_due = (np.fmin(*abs(apart_s - shift_s)) for shift_s in (0, DAY_S))
     if "due" in proposal.said(placed.date) or typical(as_due) < typical(as_placed):
         proposal.take("time", date_of="due_time")
 

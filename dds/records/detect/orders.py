@@ -5,29 +5,21 @@ import numpy as np
 from dds.arrays import Bools, Floats
 from dds.records.columns import meanings_of_rows
 from dds.records.detect.events import find_events
-from dds.records.detect.places import find_places, holds_places
-from dds.records.detect.proposal import Proposal, typical
+from dds.records.detect.places import find_places
+from dds.records.detect.proposal import FEW, Proposal, typical
 from dds.records.detect.quantities import find_order_quantities
 from dds.records.detect.statuses import find_order_statuses
-from dds.records.layout import ORDER_STATUSES, ORDER_TIMES, UNITS, Layout
+from dds.records.detect.unread import ask_about_unread
+from dds.records.layout import ORDER_STATUSES, ORDER_TIMES, UNITS, Column, Layout
 from dds.records.numbers import quantities
 from dds.records.places import read_place
-from dds.records.table import Table
+from dds.records.table import JOIN, Table
 from dds.records.times import read_times
 from dds.records.trips import CANCELLED, SERVED, TIMED_OUT
 from dds.space.travel import distance_km
 
 _IDS = "order id, id, trip id, request id, order, request, trip"
 _DRIVERS = "driver id, driver, driver name, accept|match driver id, accept|match driver|reason, vehicle id, vehicle"
-
-
-def holds_orders(table: Table) -> bool:
-    """Whether a sheet, or a file in an archive, is one of trips, as far as its header tells."""
-    proposal = Proposal(table)
-    words = {"destination", "dropoff", "d", "request", "fare", "cancel", "pickup", "route", "order", "trip"}
-    return bool(proposal.columns) or (
-        holds_places(proposal) and any(proposal.said(name) & words for name in table.names)
-    )
 
 
 def propose(table: Table, with_zones: bool) -> Layout:
@@ -46,6 +38,8 @@ def propose(table: Table, with_zones: bool) -> Layout:
     ids = [name for name in proposal.free("text", "number", "unix", "empty", "date") if _may_be_id(proposal, name)]
     proposal.choose("id", _IDS, ids, needed=False)
     proposal.choose("driver", _DRIVERS, proposal.free("text", "number", "unix"), needed=False)
+    _check_one_row_each(proposal)
+    ask_about_unread(proposal, times, line_km)
     usable = table.kept & ~np.isnan(began_s)
     if usable.any():
         find_order_statuses(proposal, usable, _signs_of_a_trip(proposal, times))
@@ -57,6 +51,18 @@ def propose(table: Table, with_zones: bool) -> Layout:
 def _may_be_id(proposal: Proposal, name: str) -> bool:
     said = proposal.said(name)
     return "id" in said or (said <= {"order", "request", "trip"} and not proposal.table.repeats(name).any())
+
+
+def _check_one_row_each(proposal: Proposal) -> None:
+    table, name = proposal.table, proposal.columns.get("id", Column()).name
+    if not name or proposal.stated("id").name or (name == "id" and not proposal.reading.asks):
+        return
+    if len(table.rows) < 2 * FEW or len(set(table.samples(name))) < 3 or table.repeats(name).mean() < 0.1:
+        return
+    origin = next(proposal.name(r) for r in ("origin_lat", "origin", "route", "origin_zone") if r in proposal.columns)
+    if table.repeats(name + JOIN + origin).mean() > 0.1:
+        doubt = "many rows repeat an order, so a row may be an event or an offer; export one row for each order"
+        raise proposal.question(name, doubt, {"If each is an order": proposal.reading.column_advice("id", name)})
 
 
 def _signs_of_a_trip(proposal: Proposal, times: dict[str, Floats]) -> dict[str, Bools]:

@@ -1,16 +1,16 @@
 """Which columns say where a row is, which number comes first, and in which system of coordinates."""
 
 import re
-from datetime import datetime
 from difflib import get_close_matches
+from importlib.resources import files
 
 import numpy as np
 
 from dds.errors import InputError
-from dds.records import clocks
 from dds.records.detect.proposal import Proposal, typical
 from dds.records.layout import DEGREES, Column
-from dds.records.places import PLACES, columns_of, middle, written_points
+from dds.records.places import PLACES, WKB_POINT, columns_of, middle, written_points
+from dds.records.table import Table
 from dds.records.words import UNKNOWN, meanings
 from dds.space.travel import distance_km
 
@@ -41,9 +41,17 @@ def find_places(proposal: Proposal, places: tuple[str, ...], with_zones: bool = 
     proposal.keys["coordinates"] = proposal.reading.stated.coordinates or _system(proposal, places)
 
 
-def holds_places(proposal: Proposal) -> bool:
-    said = (_described(proposal, name) for name in proposal.table.names)
-    return any(one & {"lat", "point", "zone", "route"} for one in said)
+def is_wanted(table: Table) -> bool:
+    """Whether a sheet, or a file in an archive, holds the trips or drivers being read, as far as its header tells."""
+    proposal = Proposal(table)
+    said = {word for name in table.names for word in (*proposal.said(name), *_described(proposal, name))}
+    of_trips = bool(said & {"destination", "dropoff", "pickup", "fare"})
+    if proposal.is_orders:
+        fits = of_trips or bool(said & {"d", "request", "cancel", "route", "order", "trip"})
+    else:
+        timed = any(proposal.look(name) in ("moment", "clock", "range", "unix") for name in table.names)
+        fits = not of_trips and (timed or "driver" in said)
+    return bool(proposal.columns or (fits and said & {"lat", "point", "zone", "route"}))
 
 
 def _described(proposal: Proposal, name: str) -> frozenset[str]:
@@ -61,11 +69,8 @@ def _described(proposal: Proposal, name: str) -> frozenset[str]:
 def _candidates(proposal: Proposal, role: str, place: str, kind: str) -> list[list[str]]:
     if not proposal.is_open(role):
         return [[proposal.name(role)]] if role in proposal.columns else []
-    names = {
-        name: _described(proposal, name)
-        for name in proposal.free()
-        if proposal.look(name) != "empty" or name.lower() == role
-    }
+    filled = [name for name in proposal.free() if proposal.look(name) != "empty" or name.lower() == role]
+    names = {name: _described(proposal, name) for name in filled}
     groups = proposal.ranked(role, ", ".join(f"{subject} {kind}" for subject in _SUBJECTS[place]), names)
     return [[name for name in group if "wgs84" in names[name]] or proposal.distinct(group) for group in groups]
 
@@ -76,9 +81,8 @@ def _find_columns(proposal: Proposal, place: str) -> None:
         return
     lats, lngs = _candidates(proposal, lat, place, "lat"), _candidates(proposal, lng, place, "lng")
     if lats and lngs:
-        pairs = {
-            name: _twin(proposal, name, [one for group in lngs for one in group]) for group in lats for name in group
-        }
+        every_lng = [name for group in lngs for name in group]
+        pairs = {name: _twin(proposal, name, every_lng) for group in lats for name in group}
         best = _most_complete(proposal, lat, lats, {name: twin for name, twin in pairs.items() if twin})
         if not pairs[best] and len(lngs[0]) > 1:
             raise proposal.either(lng, lngs[0])
@@ -128,9 +132,8 @@ def _check_initial(proposal: Proposal, place: str) -> None:
 def _find_zone(proposal: Proposal, end: str, needed: bool) -> str | None:
     role, subjects = f"{end}_zone", _SUBJECTS[end][0]
     names = {name: _described(proposal, name) for name in proposal.free("number", "text", "unix")}
-    if proposal.is_open(role) and (
-        groups := proposal.ranked(role, f"{subjects} zone, {subjects} id, {subjects}", names)
-    ):
+    groups = proposal.ranked(role, f"{subjects} zone, {subjects} id, {subjects}", names)
+    if proposal.is_open(role) and groups:
         if len(best := proposal.distinct(groups[0])) == 1:
             proposal.take(role, best[0])
         elif needed:
@@ -146,12 +149,8 @@ def _no_place(proposal: Proposal, place: str, with_zones: bool) -> InputError:
         )
     if with_zones and proposal.is_open(f"{place}_zone"):
         return proposal.missing(f"{place}_zone")
-    unnamed = [
-        name
-        for name in proposal.free("number", "point")
-        if re.search(r"[.,]\d{3}", " ".join(proposal.table.samples(name)))
-    ]
-    if unnamed:
+    samples = {name: " ".join(proposal.table.samples(name)) for name in proposal.free("number", "point")}
+    if unnamed := [name for name in samples if re.search(r"[.,]\d{3}|\w{42}", samples[name])]:
         points = [name for name in unnamed if proposal.look(name) == "point"]
         more = f" These may hold coordinates: {', '.join(points or unnamed)}."
         return proposal.missing(PLACES[place][2 if points else 0], more)
@@ -201,30 +200,25 @@ def _find_order(proposal: Proposal, place: str) -> None:
     if len(roles) == 1 and not proposal.columns[roles[0]].order:
         sample, words = "".join(proposal.table.samples(name)[:1]).upper(), re.findall("lat|lon|lng", name.lower())
         other = next((one.order for one in proposal.columns.values() if one.order), None)
+        kind = proposal.table.find(name.removesuffix("coordinates") + "type")  # GeoJSON, taken apart into columns
+        sample += "".join(proposal.table.samples(kind)[:1]).upper() if kind else ""
         if "LAT" in sample or re.search(r"\d°? ?[NS]\b", sample):
             order = "lat_lng"
         elif _is_polar(first) != _is_polar(second):
             order = "lng_lat" if _is_polar(first) else "lat_lng"
-        elif re.search(r"POINT|LINESTRING|\[\s*\[|COORDINATES", sample):
+        elif re.search(r"POINT|LINESTRING|\[\s*\[|COORDINATES", sample) or WKB_POINT.match(sample):
             order = "lng_lat"
         elif len(words) == 2:
             order = "lat_lng" if words[0] == "lat" else "lng_lat"
-        elif not (order := other or _order_by_clock(reading.timezone, first, second)) and reading.asks:
-            answers = {
-                f"If the city lies at latitude {lat:.2f}, longitude {lng:.2f}": reading.column_advice(
-                    roles[0], name, order=one
-                )
-                for one, lat, lng in (("lat_lng", first, second), ("lng_lat", second, first))
-            }
+        elif not (order := other or _order_by_zone(reading.timezone, first, second)) and reading.asks:
+            case, orders = "If the city lies at latitude {:.2f}, longitude {:.2f}", ("lat_lng", "lng_lat")
+            cases = case.format(first, second), case.format(second, first)
+            answers = {cases[at]: reading.column_advice(roles[0], name, order=one) for at, one in enumerate(orders)}
             raise proposal.question(name, "either number could be the latitude", answers)
         proposal.take(roles[0], order=order or "lat_lng")
     elif len(roles) == 2 and _is_polar(first) and abs(first) <= 180 and not _is_polar(second):
-        swapped = {
-            role: proposal.name(other)
-            for one in PLACES.values()
-            for role, other in (one[:2], one[1::-1])
-            if other in proposal.columns
-        }
+        pairs = [pair for one in PLACES.values() for pair in (one[:2], one[1::-1])]
+        swapped = {role: proposal.name(other) for role, other in pairs if other in proposal.columns}
         doubt = f"no city lies at latitude {first:.0f}, so latitude and longitude seem to be swapped"
         raise proposal.question(name, doubt, {"If so": reading.advice("columns", swapped)})
 
@@ -233,13 +227,13 @@ def _is_polar(lat: float) -> bool:
     return lat <= -65 or lat >= 80
 
 
-def _order_by_clock(timezone: str | None, first: float, second: float) -> str:
-    """A city's clocks are never far from its sun. Empty where that does not settle it."""
-    if timezone is None or "/" not in timezone:
+def _order_by_zone(timezone: str | None, first: float, second: float) -> str:
+    """The order that puts a point far nearer to the city after which its time zone is named, if either does."""
+    table = files("tzdata").joinpath("zoneinfo/zone.tab").read_text("utf-8")
+    if not (city := re.search(rf"\t([-+]\d\d)\d+([-+]\d\d\d)\d+\t{re.escape(timezone or '?')}\s", table)):
         return ""
-    offset_h = min(datetime(2024, month, 1, tzinfo=clocks.zone(timezone)).strftime("%z") for month in (1, 7))
-    first_h, second_h = (abs((lng / 15 - int(offset_h) / 100 + 12) % 24 - 12) for lng in (first, second))
-    return "lng_lat" if first_h < 1.6 < 2.4 < second_h else "lat_lng" if second_h < 1.6 < 2.4 < first_h else ""
+    km = distance_km(np.array([[first, second], [second, first]]), (float(city[1]), float(city[2])))
+    return "lat_lng" if 3 * km[0] < km[1] else "lng_lat" if 3 * km[1] < km[0] else ""
 
 
 def _system(proposal: Proposal, places: tuple[str, ...]) -> str | None:
@@ -249,9 +243,8 @@ def _system(proposal: Proposal, places: tuple[str, ...]) -> str | None:
     named = {system for name in names for system in proposal.said(name) if system in _SYSTEMS}
     if not named:
         constants = [table.samples(name)[0] for name in proposal.free("text") if len(set(table.samples(name))) == 1]
-        words = re.findall(
-            r"(?i)gcj|bd.?09|wgs|(?:高德|腾讯|百度|火星)(?=坐标|地图)", " ".join([*constants, table.remarks])
-        )
+        text = " ".join([*constants, table.remarks])
+        words = re.findall(r"(?i)gcj|bd.?09|wgs|(?:高德|腾讯|百度|火星)(?=坐标|地图)", text)
         named = {system for word in words for system in meanings(word) if system in _SYSTEMS}
     if len(named) > 1:
         answers = {f"If it is {system}": proposal.reading.advice("coordinates", system) for system in sorted(named)}

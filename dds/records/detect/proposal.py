@@ -14,9 +14,10 @@ from dds.errors import InputError, suggest
 from dds.records import spelling
 from dds.records.layout import ORDER_ROLES, SHIFT_ROLES, UNREAD, Column, Layout
 from dds.records.numbers import AMOUNT, plain
+from dds.records.places import WKB_POINT
 from dds.records.table import Table
 from dds.records.times import Shown, shown
-from dds.records.words import UNKNOWN, meanings, status_meanings
+from dds.records.words import UNKNOWN, meanings
 
 Look = Literal["moment", "date", "clock", "range", "point", "route", "unix", "number", "text", "empty"]
 
@@ -62,7 +63,8 @@ class Proposal:
 
     def load(self, everything: bool = False) -> None:
         """Load every column but those that plainly play no part."""
-        self._loaded = [name for name in self.table.names if name not in self._ignored and self._may_matter(name)]
+        names = (name for name in self.table.names if name not in self._ignored)
+        self._loaded = [name for name in names if "other" not in self.said(name)]
         self.table.load(self.table.names if everything else [*self._loaded, *Layout(self._stated).names()])
         self._looks.clear()
         self.dates = [name for name in self.free("date", "moment", "number") if self._is_date(name)]
@@ -74,17 +76,6 @@ class Proposal:
             return named and all(re.fullmatch(r"([345]\d{4}|[0-3]?\d)(\.0)?", text) for text in samples)
         midnights = all(re.search(r"[ T]0?0:00[:.0]*Z?$|12:00(:00)? AM$", text) for text in samples)
         return self.look(name) == "date" or (named and midnights and "time" not in self.said(name))
-
-    def _may_matter(self, name: str) -> bool:
-        said, samples = self.said(name), self.table.samples(name)
-        if (
-            "other" in said
-            or said == {"flag", UNKNOWN}
-            or ("count" in said and not said & {"decline", "offer", "dispatch"})
-        ):
-            return False
-        few = len(set(samples)) < 10 and any(map(status_meanings, samples))
-        return bool(said - {UNKNOWN}) or few or self.look(name) != "text" or len(set(samples)) == 1
 
     def layout(self) -> Layout:
         columns = {role: self.columns[role] for role in self.roles if role in self.columns}
@@ -110,19 +101,12 @@ class Proposal:
     def take(self, role: str, name: str | None = None, **details: str | None) -> None:
         """Give a role its column, or add to what is known of it. The user's own details win."""
         found = self.columns.get(role, Column()).given() | ({"name": name} if name else {})
-        self.columns[role] = Column.of(
-            {key: value for key, value in (found | details | self.stated(role).given()).items() if value}
-        )
+        keys = found | details | self.stated(role).given()
+        self.columns[role] = Column.of({key: value for key, value in keys.items() if value})
 
     def free(self, *looks: Look) -> list[str]:
         """The loaded columns that have no role yet and, if any are given, one of these looks."""
-        used = {
-            part
-            for one in self.columns.values()
-            for name in (one.name, one.date)
-            if name
-            for part in self.table.parts(name)
-        }
+        used = {part for name in Layout(self.columns).names() for part in self.table.parts(name)}
         return [name for name in self._loaded if name not in used and (not looks or self.look(name) in looks)]
 
     def said(self, name: str) -> frozenset[str]:
@@ -196,6 +180,17 @@ class Proposal:
         lines = [f"{self.table.show(name)}: {doubt}.", *(f"{case}, {advice}" for case, advice in answers.items())]
         return InputError("\n  ".join(lines))
 
+    def which(self, name: str, doubt: str, roles: list[str], more: Mapping[str, str] | None = None) -> InputError:
+        """Ask which of some roles a column plays, if any. `more` adds other answers."""
+        answers = {f"If it is {role}": self.reading.column_advice(role, name) for role in roles} | dict(more or {})
+        return self.question(name, doubt, answers | {"To leave it unread": self.reading.advice("ignore", [name])})
+
+    def doubt(self, name: str, doubt: str, roles: list[str], more: Mapping[str, str] | None = None) -> None:
+        """Ask in `dds init`. A scenario can do without the column, so there the question is a note."""
+        if self.reading.asks:
+            raise self.which(name, doubt, roles, more)
+        self.table.note(f"{name} is not read: {self.which(name, doubt, roles, more)}")
+
 
 def typical(values: Floats) -> float:
     """The median of the finite values, or NaN."""
@@ -205,6 +200,8 @@ def typical(values: Floats) -> float:
 
 def _look(text: str) -> Look:
     text = text[:300]
+    if WKB_POINT.fullmatch(text):
+        return "point"
     day, clock, _ = spelling.split(text)
     dated = not re.fullmatch(r"[\d.,]{1,7}|[\d.,]{9,}(?<![.,]\d{4})|-?\d+[.,]\d+", day) and any(
         not np.isnan(spelling.day_s(day, order)) for order in spelling.ORDERS

@@ -7,7 +7,7 @@ import numpy as np
 from dds.arrays import Floats
 from dds.records.columns import name_of
 from dds.records.detect import formats
-from dds.records.detect.places import find_places, holds_places
+from dds.records.detect.places import find_places
 from dds.records.detect.proposal import UNITS, Proposal, typical
 from dds.records.detect.quantities import decimal_mark, take_length
 from dds.records.detect.statuses import find_shift_statuses
@@ -29,22 +29,6 @@ _OTHERS = {
 }
 _LENGTHS = "duration, length, h, online|total duration|h|min|s, online time, min|s"
 _BELIEVABLE_S = (1800, 20 * 3600)
-
-
-def holds_shifts(table: Table) -> bool:
-    """Whether a sheet, or a file in an archive, is one of drivers, as far as its header tells."""
-    proposal = Proposal(table)
-    if proposal.columns:
-        return True
-    timed = any(
-        proposal.look(name) in ("moment", "clock", "range", "unix") or "driver" in proposal.said(name)
-        for name in table.names
-    )
-    return (
-        holds_places(proposal)
-        and timed
-        and not any(proposal.said(name) & {"destination", "dropoff", "pickup", "fare"} for name in table.names)
-    )
 
 
 def propose(table: Table) -> Layout:
@@ -84,11 +68,8 @@ def _find_ends(proposal: Proposal) -> None:
     others = [name for name in others if not proposal.said(name) & ({UNKNOWN, *UNITS} if times else {UNKNOWN})]
     for role, patterns in _ENDS.items():
         for names in (times, others, proposal.dates):
-            said = {
-                name: proposal.said(name) - {"time", "date", "driver", "due"}
-                for name in names
-                if name in proposal.free()
-            }
+            free = [name for name in names if name in proposal.free()]
+            said = {name: proposal.said(name) - {"time", "date", "driver", "due"} for name in free}
             if proposal.is_open(role) and (groups := proposal.ranked(role, patterns, said)):
                 best = groups[0]
                 for word in ("utc", "due"):  # local is preferred, and what happened to what was planned
@@ -145,9 +126,7 @@ def _is_log(proposal: Proposal, times: dict[str, Floats]) -> bool:
     if "end" not in times:
         return True
     drivers = proposal.table.texts(name_of(proposal.layout(), "id"), id_key)[:20_000]
-    ends = {
-        (driver, end_s + slack_s) for driver, end_s in zip(drivers, times["end"], strict=False) for slack_s in (0, 1)
-    }
+    ends = {(driver, end_s + slack) for driver, end_s in zip(drivers, times["end"], strict=False) for slack in (0, 1)}
     return bool(np.mean([pair in ends for pair in zip(drivers, times["start"], strict=False)]) > 0.3)
 
 
@@ -164,7 +143,4 @@ def _ask_about_the_rest(proposal: Proposal) -> None:
         timed = look in ("moment", "clock", "range", "unix") or (look == "number" and named)
         if timed and name not in proposal.dates and not said & {"id", "request", "speed"}:
             options = roles + ["length_s"] * (look != "moment" and "end" in roles)
-            answers = {f"If it is the shift's {role}": reading.column_advice(role, name) for role in options}
-            answers["To leave it unread"] = reading.advice("ignore", [name])
-            doubt = f"this looks like a time, and the shifts have no {' or '.join(roles)}"
-            raise proposal.question(name, doubt, answers)
+            raise proposal.which(name, f"this looks like a time, and the shifts have no {' or '.join(roles)}", options)

@@ -7,7 +7,6 @@ import numpy as np
 
 from dds.arrays import Bools
 from dds.errors import InputError
-from dds.records.columns import name_of
 from dds.records.detect.proposal import FEW, Proposal
 from dds.records.layout import ANY_OTHER, ORDER_STATUSES, SHIFT_STATUSES, UNREAD, status_key
 from dds.records.table import JOIN
@@ -19,6 +18,7 @@ _OUTCOMES = {*ORDER_STATUSES, _UNSERVED}
 _STATUSES = "status, status id|name, request|end|total|complete status, request|end|total status id|name"
 _FLAGS = {"cancel": "cancelled", "failure": "timed_out", "complete": "served", "success": "served", "end": "served"}
 _BESIDE_A_FLAG = {"flag", "status", "reason", "order", "trip", "request", "driver", "vehicle", "customer", UNKNOWN}
+_CODES = {UNKNOWN, "flag", "id", "group"}
 _NOT_OUTCOMES = {"cancel", "zone", "place", "name", "driver", "customer", "vehicle"}
 _ENDS = {"origin", "destination", "pickup", "dropoff"}  # whose state is a part of the address
 _OVER_BY_NOW = ("offline", "logged out", "inactive", "下线", "已下线", "离线")
@@ -29,15 +29,9 @@ Signs = dict[str, Bools]  # for each role that only a trip fills, the rows that 
 def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs) -> None:
     if proposal.is_open("status") and (name := _status_column(proposal, usable, signs)):
         proposal.take("status", name)
-    if "status" not in proposal.columns:
-        if proposal.reading.stated.statuses and proposal.is_open("status"):
-            raise proposal.missing("status")
+    if not _has_status(proposal):
         return
     name = proposal.name("status")
-    if name == name_of(proposal.layout(), "fare"):
-        free = tuple(np.unique(proposal.table.texts(name, str)[usable & ~signs["fare"]]))
-        proposal.keys["statuses"] = proposal.reading.stated.statuses or {"served": (ANY_OTHER,), "cancelled": free}
-        return
     rows = _rows_by_value(proposal, name, usable)
     found = {value: _by_words(proposal, name, value) for value in rows}
     if [*found.values()] == [None] and not proposal.stated("status").name and not proposal.reading.stated.statuses:
@@ -54,8 +48,14 @@ def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs) -> None
     _take(proposal, name, found, ORDER_STATUSES)
 
 
+def _has_status(proposal: Proposal) -> bool:
+    if proposal.reading.stated.statuses and proposal.is_open("status"):
+        raise proposal.missing("status")
+    return "status" in proposal.columns
+
+
 def _status_column(proposal: Proposal, usable: Bools, signs: Signs) -> str | None:
-    """By its values, else by its name; else the flags or the reason of a cancellation; else whatever fits the fares."""
+    """By its values, else by its name, else the flags or the reason of a cancellation. Any other is asked about."""
     table, reading = proposal.table, proposal.reading
     values = {name: table.samples(name, most=2000) for name in proposal.free("text", "number")}
     names = [name for name in values if len(set(values[name])) <= _MOST_VALUES]
@@ -64,22 +64,29 @@ def _status_column(proposal: Proposal, usable: Bools, signs: Signs) -> str | Non
     stated = {status_key(value) for listed in reading.stated.statuses.values() for value in listed}
     listed = [name for name in named or names if stated and stated >= set(map(status_key, set(values[name])))]
     mixed = [name for name in worded if len({_by_words(proposal, name, one) for one in set(values[name])} - {None}) > 1]
-    if sure := [group[0] for group in (listed, mixed) if len(group) == 1]:
-        return sure[0]
+    reasons = [name for name in values if _is_reason(proposal, name, usable)]
+    if len(listed) == 1:
+        return listed[0]
+    if len(mixed) == 1:  # the orders that found no driver may be among the cancelled, with that as their reason
+        timed_out = [one for one in names if any("timed_out" in status_meanings(text) for text in set(values[one]))]
+        return JOIN.join(mixed + [one for one in reasons if one in timed_out and not (stated or mixed[0] in timed_out)])
     for group in ([name for name in named if name in worded], named):
         if name := proposal.choose("status", _STATUSES, group):
             return name
     if len(worded := proposal.distinct(worded)) > 1:
         raise proposal.either("status", worded)
     flags = [name for name in names if _flag(proposal, name) and None not in map(yes_or_no, set(values[name]))]
-    reasons = [name for name in values if _is_reason(proposal, name, usable) and "cancel_time" not in signs]
-    if found := worded or flags or reasons:
+    if found := worded or flags or reasons * ("cancel_time" not in signs):
         return JOIN.join(found)
-    for name in named if reading.asks else ():
-        if len(set(values[name])) > 1 and not proposal.said(name) & _ENDS:
-            answers = {"If it is": reading.column_advice("status", name), "If not": reading.advice("ignore", [name])}
-            raise proposal.question(name, "this may be what became of each order", answers)
-    return _agrees_with_fares(proposal, names, usable, signs)
+    doubt = "this may be what became of each order"
+    for name in (name for name in names if len(set(values[name])) > 1):
+        said = proposal.said(name)
+        told = [role for role in signs if said <= _CODES and _tells_apart(proposal, name, usable, signs[role])]
+        if told in (["fare"], ["pickup_time"], ["dropoff_time"]):  # one gap alone does not mark an order as unserved
+            raise proposal.which(name, doubt, ["status"])
+        if set(told) - {"distance", "trip_s"} or (name in named and not said & _ENDS):
+            proposal.doubt(name, doubt, ["status"])
+    return None
 
 
 def _holds_outcomes(proposal: Proposal, name: str, usable: Bools) -> bool:
@@ -90,11 +97,8 @@ def _holds_outcomes(proposal: Proposal, name: str, usable: Bools) -> bool:
 
 def _is_reason(proposal: Proposal, name: str, usable: Bools) -> bool:
     said = proposal.said(name)
-    return (
-        "cancel" in said
-        and bool(said & {"reason", "group", "status"})
-        and not proposal.table.filled(name)[usable].all()
-    )
+    is_named = "cancel" in said and bool(said & {"reason", "group", "status"})
+    return is_named and not proposal.table.filled(name)[usable].all()
 
 
 def _flag(proposal: Proposal, name: str) -> str | None:
@@ -103,23 +107,12 @@ def _flag(proposal: Proposal, name: str) -> str | None:
     return _FLAGS.get(min(said)) if len(said) == 1 else None
 
 
-def _agrees_with_fares(proposal: Proposal, names: list[str], usable: Bools, signs: Signs) -> str | None:
-    """Where only missing fares hint that some orders were not served: a column of codes that singles those out.
-
-    With none such it is the fare itself, if many of the orders without one have no driver either.
-    """
-    table = proposal.table
-    paid, free = usable & signs.get("fare", usable), usable & ~signs.get("fare", usable)
-    if min(free.sum(), paid.sum()) < max(FEW, usable.sum() / 30):
-        return None
-    if any(sign[free].mean() < 0.5 for role, sign in signs.items() if role != "fare"):
-        return None
-    for name in (name for name in names if proposal.said(name) <= {UNKNOWN, "flag", "id", "group"}):
-        codes, texts = table.labels(table.cell(name))
-        if len(texts) < 10 and (codes[usable] >= 0).all() and np.isin(codes[paid], codes[free]).mean() < 0.02:
-            return name
-    driven = table.filled(proposal.name("driver")) if "driver" in proposal.columns else usable
-    return proposal.name("fare") if driven[free].mean() < 0.7 and driven[paid].mean() > 0.98 else None
+def _tells_apart(proposal: Proposal, name: str, usable: Bools, sign: Bools) -> bool:
+    """Whether a column of a few codes singles out the orders that lack a sign of a trip."""
+    codes, texts = proposal.table.labels(proposal.table.cell(name))
+    with_it, without = codes[usable & sign], codes[usable & ~sign]
+    enough = min(len(with_it), len(without)) >= max(FEW, usable.sum() / 30)
+    return bool(enough and len(texts) < 10 and (codes[usable] >= 0).all() and np.isin(with_it, without).mean() < 0.02)
 
 
 def _by_words(proposal: Proposal, name: str, value: str) -> str | None:
@@ -154,9 +147,7 @@ def _by_evidence(rows: Mapping[str, Bools], signs: Signs, lenient: bool) -> dict
 
 def find_shift_statuses(proposal: Proposal, usable: Bools, is_log: bool) -> None:
     """In a list of shifts, `offline` may only say that the shift is over by now, so there it is asked about."""
-    if "status" not in proposal.columns:
-        if proposal.reading.stated.statuses and proposal.is_open("status"):
-            raise proposal.missing("status")
+    if not _has_status(proposal):
         return
     name, found = proposal.name("status"), dict[str, str | None]()
     for value in _rows_by_value(proposal, name, usable):

@@ -58,9 +58,8 @@ def _read_centers(path: Path, trips: Reading) -> tuple[Fields, list[shapely.Geom
         centers, taken = read_place(table, proposal.layout(), "position"), columns_of(proposal.layout(), "position")
         known = ~np.isnan(centers[:, 0])
         names = [name for name in table.names if name not in [column.name for column in taken]]
-        return {name: list(table.texts(name, zone_key)[known]) for name in names}, list(
-            shapely.points(centers[known, ::-1])
-        )
+        fields = {name: list(table.texts(name, zone_key)[known]) for name in names}
+        return fields, list(shapely.points(centers[known, ::-1]))
 
 
 def _id_field(fields: Fields, used: set[str], column: str, reading: Reading) -> str:

@@ -1,0 +1,75 @@
+"""Columns whose names gave them no role, but whose values behave like one that is still open."""
+
+import numpy as np
+
+from dds.arrays import Floats, Ints
+from dds.records.detect.evidence import grows_with
+from dds.records.detect.proposal import FEW, Proposal, typical
+from dds.records.detect.quantities import decimal_mark
+from dds.records.layout import KILOMETRES, SECONDS, UNITS, Column
+from dds.records.numbers import quantities
+from dds.records.words import UNKNOWN, unit_of
+
+# All that a name may say, if its column is to be taken for each role.
+_ANY = {UNKNOWN, "actual", "order", "trip", "total"}
+_LENGTH = {"time", "duration", *SECONDS}
+_MEASURES = {
+    "distance": _ANY | {"distance", "mileage", "length", *KILOMETRES},
+    "fare": _ANY | {"fare", "amount", "paid", "fee", "cent", "local"},
+    "trip_s": _ANY | _LENGTH,
+}
+_WAIT = _ANY | _LENGTH | {"wait", "after", "request", "accept", "match", "driver", "arrival", "pickup", "destination"}
+_DRIVER = {UNKNOWN, "id", "name", "driver", "vehicle", "d"}
+
+
+def ask_about_unread(proposal: Proposal, times: dict[str, Floats], line_km: Floats) -> None:
+    """No fare, duration, distance, wait for the driver or driver goes unread in silence, whatever its language."""
+    for name in proposal.free("number", "clock", "text") if len(line_km) >= 4 * FEW else ():
+        said = proposal.said(name)
+        roles = [role for role, words in _MEASURES.items() if said <= words and proposal.is_open(role)]
+        roles = [role for role in roles if _measures(proposal, role, name, line_km)]
+        if roles == ["distance"] and (unit := unit_of(name, KILOMETRES)):
+            proposal.take("distance", name, unit=unit, decimal=decimal_mark(proposal.table, name))
+        elif roles:
+            proposal.doubt(name, "this grows with the length of the trip", roles)
+        elif proposal.is_open("driver_arrival_time") and said <= _WAIT and _is_wait(proposal, name, line_km):
+            since = {"the order": "wait"} | ({"the match": "after_match"} if "match_time" in times else {})
+            advice, role = proposal.reading.column_advice, "driver_arrival_time"
+            more = {f"If it runs from {one} to the arrival": advice(role, name, format=since[one]) for one in since}
+            proposal.doubt(name, "this may be the wait for the driver", [], more)
+        elif proposal.is_open("driver") and said <= _DRIVER and _one_trip_at_a_time(proposal, name, times):
+            if "driver" in said:
+                proposal.take("driver", name)
+            else:
+                proposal.doubt(name, "trips that share a value never overlap", ["driver"])
+
+
+def _measures(proposal: Proposal, role: str, name: str, line_km: Floats) -> bool:
+    if proposal.look(name) == "text" or (role == "trip_s" and "dropoff_time" in proposal.columns):
+        return False
+    values = quantities(proposal.table, Column(name, decimal=decimal_mark(proposal.table, name)), UNITS[role])
+    values = np.where((values > 0) & (line_km > 0), values, np.nan)
+    is_detour = any(0.9 < typical(values / line_km) * size < 2 for size in KILOMETRES.values())
+    return bool(grows_with(values, line_km)) and (is_detour or role != "distance")
+
+
+def _is_wait(proposal: Proposal, name: str, line_km: Floats) -> bool:
+    """Whether a column holds lengths of time that have nothing to do with the trip's."""
+    if proposal.look(name) != "clock" and not proposal.said(name) & {"wait", "s", "min"}:
+        return False
+    seconds = quantities(proposal.table, Column(name, unit_of(name, SECONDS)), SECONDS)
+    return typical(seconds) < 3600 and grows_with(np.where(seconds > 0, seconds, np.nan), line_km) is False
+
+
+def _one_trip_at_a_time(proposal: Proposal, name: str, times: dict[str, Floats]) -> bool:
+    """Whether trips with the same value hardly ever overlap, where with the values shuffled many would."""
+    start_s = times.get("pickup_time", times["time"])
+    end_s = times.get("dropoff_time", start_s + 300)
+    rows = np.flatnonzero(end_s > start_s)[:20_000]
+    labels = proposal.table.labels(proposal.table.cell(name))[0][rows]
+
+    def overlaps(labels: Ints) -> int:
+        order = np.lexsort((start_s[rows], labels))
+        return int(((np.diff(labels[order]) == 0) & (start_s[rows][order][1:] < end_s[rows][order][:-1])).sum())
+
+    return 10 * (overlaps(labels) + 1) <= overlaps(np.random.default_rng(0).permutation(labels))

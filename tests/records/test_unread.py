@@ -1,0 +1,154 @@
+"""What matters in an export is read or asked about, in whatever language its names are."""
+
+from datetime import timedelta
+
+import numpy as np
+import pytest
+import shapely
+from exports import ZONE, as_csv, as_json_lines, cell, init, make_night, question, rows_of, status
+from trip_files import at, read, write
+
+from dds.errors import InputError
+from dds.scenario.sources import open_trips
+
+NIGHT = make_night(150)
+PLACES = {"pickup_lat": "olat", "pickup_lng": "olng", "dropoff_lat": "dlat", "dropoff_lng": "dlng"}
+ORDER = {"created": "placed", "scheduled": "booked", **PLACES}
+RIDE = ORDER | {"accepted": "match", "started": "pickup", "ended": "dropoff"}
+OUTCOMES = [["served", "cancelled", "timed_out"].index(order["outcome"]) for order in NIGHT]
+
+
+def truth(key):
+    return np.array([order[key] for order in NIGHT], float)
+
+
+def between(earlier, later):
+    return lambda order: order[later] and order[later] - order[earlier]
+
+
+def trips_of(folder, columns):
+    return read(folder, as_csv(rows_of(NIGHT, columns)), timezone=ZONE, asks=True).rows
+
+
+def answered(folder, columns, answer):
+    """The trips, after taking the advice that has the words of `answer`."""
+    path = write(folder, as_csv(rows_of(NIGHT, columns)))
+    (flags,) = (flags for flags in question(path)[1] if answer in flags[-1])
+    return open_trips(init(path, *flags).settings.orders, "orders", None).rows
+
+
+def test_what_grows_with_the_trip_is_asked_about(tmp_path):
+    np.testing.assert_equal(answered(tmp_path, RIDE | {"Hinta": "fare"}, "fare=Hinta").fare, truth("fare"))
+    np.testing.assert_equal(answered(tmp_path, RIDE | {"Matka": "km"}, "distance=Matka").distance_km, truth("km"))
+    columns = ORDER | {"Kesto": between("pickup", "dropoff")}
+    np.testing.assert_equal(answered(tmp_path, columns, "trip_s=Kesto").trip_s, truth("trip"))
+
+
+def test_a_scenario_only_notes_it(tmp_path):
+    assert "orders.columns: {fare: Hinta}" in read(tmp_path, as_csv(rows_of(NIGHT, RIDE | {"Hinta": "fare"}))).notes[0]
+
+
+def test_a_unit_or_a_currency_settles_it_and_other_columns_raise_no_question(tmp_path):
+    others = {"Juomaraha": cell("id", lambda number: number % 7), "Asiakas": cell("id", lambda number: number % 40)}
+    others |= {"Tyhja km": cell("quote", lambda quote_s: quote_s / 200), "Ajettu km": "km", "Total (zł)": "fare"}
+    trips = trips_of(tmp_path, RIDE | others)
+    np.testing.assert_equal([trips.distance_km, trips.fare], [truth("km"), truth("fare")])
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"Saapuminen": between("match", "arrival")},
+        {"Accept to Arrival (sec)": lambda order: order["arrival"] and (order["arrival"] - order["match"]).seconds},
+    ],
+)
+def test_the_drivers_ride_to_the_customer_counts_from_the_match(tmp_path, column):
+    waits_s = [(order["arrival"] - order["due"]).total_seconds() if order["arrival"] else np.nan for order in NIGHT]
+    np.testing.assert_equal(answered(tmp_path, RIDE | column, "after_match").driver_arrival_s, waits_s)
+
+
+def test_a_driver_makes_one_trip_at_a_time(tmp_path):
+    ridden = sorted((order for order in NIGHT if order["pickup"]), key=lambda order: order["pickup"])
+    drivers = {order["id"]: str(100 + turn % 20) for turn, order in enumerate(ridden)}
+    names = [drivers.get(order["id"], "") for order in NIGHT]
+    assert trips_of(tmp_path, RIDE | {"driver_sk": cell("id", drivers.get)}).driver.tolist() == names
+    assert answered(tmp_path, RIDE | {"Kuski": cell("id", drivers.get)}, "driver=Kuski").driver.tolist() == names
+
+
+def test_a_status_is_known_by_the_orders_that_it_singles_out(tmp_path):
+    columns = RIDE | {"ended": lambda order: order["dropoff"] or order["cancel"], "Tila": status("ajo", "ei", "ei")}
+    with pytest.raises(InputError, match=r"column Tila.*what became of each order"):
+        read(tmp_path, as_csv(rows_of(NIGHT, columns)))
+    assert answered(tmp_path, columns, "status=Tila").outcome.tolist() == [min(outcome, 1) for outcome in OUTCOMES]
+
+
+def test_orders_with_no_fare_were_not_served_if_many_have_no_driver(tmp_path):
+    trips = trips_of(tmp_path, ORDER | {"fare": "fare", "driver": "driver"})
+    assert (trips.outcome > 0).tolist() == [outcome > 0 for outcome in OUTCOMES]
+    assert trips.accepted.tolist() == [bool(order["match"]) for order in NIGHT]
+
+
+def test_the_reason_tells_which_cancelled_orders_found_no_driver(tmp_path):
+    columns = {"status": status("done", "cancelled", "cancelled"), "cancel_reason": status(None, "late", "no driver")}
+    path = write(tmp_path, as_csv(rows_of(NIGHT, RIDE | columns)))
+    assert open_trips(init(path).settings.orders, "orders", None).rows.outcome.tolist() == OUTCOMES
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"ctime": "placed", "book_time": "booked"},
+        {"inserted_at": "placed", "pickup_at": "due"},
+        {"created": "placed", "scheduled": "booked", "user_created": cell("placed", lambda at: at - timedelta(200))},
+        {"date": cell("placed", "%F"), "time": cell("placed", "%T")}
+        | {"Varauspaiva": cell("booked", "%F"), "scheduled": cell("booked", "%T")},
+    ],
+    ids=[
+        "only bookings have the named time",
+        "a database's own stamp",
+        "a customer's own time",
+        "a booking's own date",
+    ],
+)
+def test_when_an_order_was_placed_and_for_when(tmp_path, times):
+    night = [order | {"placed": order["placed"] - timedelta(2 * bool(order["booked"]))} for order in NIGHT]
+    columns = times | PLACES | {"accepted": "match", "started": "pickup", "ended": "dropoff"}
+    trips = read(tmp_path, as_csv(rows_of(night, columns)), asks=True).rows
+    assert trips.lead_s.tolist() == [(order["due"] - order["placed"]).total_seconds() for order in night]
+
+
+def test_points_as_postgis_dumps_them(tmp_path):
+    ends = [shapely.set_srid(shapely.Point(*point), 4326) for point in ((24.94, 60.17), (24.8, 60.2))]
+    row = "2024-06-17 20:00," + ",".join(shapely.to_wkb(ends, hex=True, include_srid=True))
+    files = read(tmp_path, "\n".join(["time,pickup_geom,dropoff_geom", row, row, row[:17] + ",", row[:-2]]), asks=True)
+    assert (files.rows.origin.tolist(), files.dirt[-1].rows) == ([[60.17, 24.94]] * 2, (5,))
+
+
+def test_geojson_in_nested_keys_puts_longitude_first(tmp_path):
+    ends = [{"type": "Point", "coordinates": point} for point in ([24.94, 60.17], [24.8, 60.2])]
+    text = as_json_lines([["time", "pickup", "dropoff"], ["2024-06-17 20:00", *ends]])
+    assert read(tmp_path, text, asks=True).rows.origin.tolist() == [[60.17, 24.94]]
+
+
+def test_the_time_zones_city_tells_the_order_of_a_pair_only_if_it_is_clear(tmp_path):
+    text = 'time,from,to\n2024-06-17 20:00,"{0}","{0}"'
+    trips = read(tmp_path, text.format("16.37,48.21"), timezone="Europe/Vienna", asks=True).rows
+    assert trips.origin.tolist() == [[48.21, 16.37]]
+    with pytest.raises(InputError, match="either number"):
+        read(tmp_path, text.format("38.50,43.40"), timezone="Europe/Istanbul", asks=True)
+
+
+def test_dates_with_full_stops_have_the_day_first(tmp_path):
+    files = read(tmp_path, at("01.02.2024 10:00", "03.02.2024 10:00"))
+    assert (np.diff(files.rows.time_s).tolist(), "day first" in files.notes[0]) == ([2 * 86_400], True)
+
+
+def test_a_log_of_events_is_named_as_one_before_its_states_are_asked_about(tmp_path):
+    events = [order | {"event": event} for order in NIGHT for event in ("placed", "match", "cancel") if order[event]]
+    columns = {"order_id": "id", "event": "event", "time": lambda order: order[order["event"]]} | PLACES
+    assert "one row for each order" in question(write(tmp_path, as_csv(rows_of(events, columns))))[0]
+
+
+def test_clock_times_with_a_full_stop_are_asked_about(tmp_path):
+    path = write(tmp_path, at("20.30", "21.05"))
+    assert init(path, *question(path)[1][-1]).night().orders.due_s.tolist() == [0, 2100]
