@@ -8,19 +8,21 @@ import numpy as np
 from dds.arrays import Floats
 from dds.errors import InputError
 from dds.records.clocks import DAY_S
-from dds.records.detect.proposal import FEW, typical
+from dds.records.detect.proposal import ENOUGH, FEW, known, typical
 from dds.records.layout import CHAIN, ORDER_TIMES, UNREAD, Column, Layout
 from dds.records.shifts import ShiftRows
 from dds.records.table import Table
 from dds.records.times import read_times, shown
 from dds.records.trips import SERVED, Trips
+from dds.records.words import meanings
 from dds.space.travel import distance_km
 
 # These hold for the median, so they leave room for any single row.
 _SLOWEST_KMH, _FASTEST_KMH = 1, 150  # in a straight line
 _LONGEST_PATIENCE_S = 3 * 3600
 _SHORTEST_SHIFT_S = 120
-_ENOUGH_ROWS = 20_000
+# Roughly how believable an order is in each hour of the day: evenings are busy, and the hours before dawn dead.
+_BUSY = np.repeat([8, 5, 2, 1, 2, 4, 8], [2, 1, 1, 2, 1, 12, 5])
 
 
 def check_order_times(table: Table, layout: Layout) -> None:
@@ -34,11 +36,11 @@ def check_order_times(table: Table, layout: Layout) -> None:
     elif "due_time" in times and np.isfinite(times["due_time"]).mean() > 0.9:
         pairs.append(("time", "due_time"))
     for earlier, later in pairs + [("time", "cancel_time")] * ("cancel_time" in times):
-        _check_gap(table, layout, earlier, later, _known(times[later] - times[earlier]))
+        _check_gap(table, layout, earlier, later, known(times[later] - times[earlier]))
 
 
 def _check_rounding(table: Table, column: Column) -> None:
-    if column.format != "unix" or not len(seconds := _known(shown(table, column, None).seconds)):
+    if column.format != "unix" or not len(seconds := known(shown(table, column, None).seconds)):
         return
     exponent = any("e" in text.lower() for text in table.samples(column.name)) and not (seconds % 1000).any()
     if exponent or (len(seconds) >= 2 * FEW and not (seconds % 100).any() and (seconds % 300).any()):
@@ -51,7 +53,7 @@ def _check_rounding(table: Table, column: Column) -> None:
 def _check_clock(table: Table, layout: Layout) -> None:
     """A time that is written as text has a time of day, and one that tells the morning from the evening."""
     column = layout.columns["time"]
-    name, seconds = column.name, _known(shown(table, column, layout.date_format).seconds)
+    name, seconds = column.name, known(shown(table, column, layout.date_format).seconds)
     if column.format or not len(seconds):
         return
     if np.mean(seconds % DAY_S == 0) > 0.5 and not any(":" in text for text in table.samples(name)):
@@ -87,7 +89,8 @@ def _check_gap(table: Table, layout: Layout, earlier: str, later: str, gaps_s: F
 
 def check_trips(table: Table, layout: Layout, trips: Trips) -> None:
     """Trips have believable speeds, and outcomes agree with drop-offs and fares."""
-    trips = trips.take(slice(_ENOUGH_ROWS))
+    _check_hours(table, layout, typical(trips.origin[:, 1]))
+    trips = trips.take(slice(ENOUGH))
     served, roles = trips.outcome == SERVED, layout.columns.keys()
     kmh = distance_km(trips.origin, trips.destination) / trips.trip_s * 3600
     if "trip_s" not in roles and (kmh > 0).sum() >= FEW and not _SLOWEST_KMH < typical(kmh[kmh > 0]) < _FASTEST_KMH:
@@ -98,15 +101,28 @@ def check_trips(table: Table, layout: Layout, trips: Trips) -> None:
         _doubt(table, layout, "status", f"by this {idle.sum():,} orders are served that have no drop-off and no fare")
     if "status" not in roles and roles & {"dropoff_time", "fare"} and len(trips) >= 4 * FEW and not served.any():
         _doubt(table, layout, "cancel_time", "this leaves no order served")
-    if len(_known(trips.cancel_s)) >= FEW and (wait_s := typical(trips.cancel_s)) > _LONGEST_PATIENCE_S:
+    if len(known(trips.cancel_s)) >= FEW and (wait_s := typical(trips.cancel_s)) > _LONGEST_PATIENCE_S:
         _doubt(table, layout, "cancel_time", f"this has the usual customer wait {wait_s / 3600:,.0f} h")
+
+
+def _check_hours(table: Table, layout: Layout, lng: float) -> None:
+    """Databases keep UTC and do not say so. It shows where the hours are far more believable by the city's sun."""
+    column, reading = layout.columns["time"], table.reading
+    one = shown(table, column, layout.date_format)
+    is_said = column.timezone or "local" in meanings(column.name) or one.absolute().any()
+    if not reading.asks or is_said or one.anchor != "date" or len(hours := known(one.seconds) // 3600) < 10 * FEW:
+        return
+    written, moved = (np.log(_BUSY[(hours.astype(int) + shift) % 24]).mean() for shift in (0, round(lng / 15)))
+    if moved - written > np.log(1.5):
+        answers = {f"If they are {zone}": reading.advice("times_in", zone) for zone in ("UTC", "local")}
+        raise table.question(column.name, "these times name no zone, and their hours are more like UTC", answers)
 
 
 def check_shifts(table: Table, layout: Layout, shifts: ShiftRows) -> None:
     """Shifts are undamaged and have believable lengths. A scenario may hold any, so only `dds init` asks."""
     if "start" in layout.columns:
         _check_rounding(table, layout.columns["start"])
-    lengths_s = _known(shifts.end_s - shifts.start_s)
+    lengths_s = known(shifts.end_s - shifts.start_s)
     if table.reading.asks and len(lengths_s) >= FEW and not _SHORTEST_SHIFT_S <= typical(lengths_s) <= DAY_S:
         role = "end" if "end" in layout.columns else "length_s"
         _doubt(table, layout, role, f"this makes the usual shift last {typical(lengths_s) / 3600:,.3g} h")
@@ -131,13 +147,6 @@ def _doubt(table: Table, layout: Layout, role: str, cause: str) -> None:
     """Ask about a role's column, unless the user chose it, or in a scenario gave it our own name."""
     reading, column = table.reading, layout.columns.get(role)
     if column and role not in reading.stated.columns and (reading.asks or column.name != role):
-        raise InputError(
-            f"{table.show(column.name)}: as {role}, {cause}.\n"
-            f"  To leave it unread, {reading.column_advice(role, UNREAD)}\n"
-            f"  If it is right all the same, {reading.column_advice(role, column.name)}"
-        )
-
-
-def _known(values: Floats) -> Floats:
-    known = values[np.isfinite(values)]
-    return known[:: len(known) // _ENOUGH_ROWS + 1]
+        names = {"To leave it unread": UNREAD, "If it is right all the same": column.name}
+        answers = {case: reading.column_advice(role, name) for case, name in names.items()}
+        raise table.question(column.name, f"as {role}, {cause}", answers)

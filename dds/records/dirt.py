@@ -1,11 +1,6 @@
 """What was wrong with the rows of a file. Nothing is dropped or mended without a record here."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
-
-from dds.arrays import Ints
 
 FIRST_ROWS = 5
 
@@ -25,9 +20,3 @@ class Dirt:
         first = ", ".join(map(str, self.rows)) + (", ..." if self.count > len(self.rows) else "")
         fate = "dropped" if self.dropped else "kept"
         return f"{self.file}: {self.count:,} {noun} {fate}: {self.reason} ({noun} {first})"
-
-
-def dirt_of(names: Sequence[str], file: Ints, row: Ints, reason: str, dropped: bool) -> list[Dirt]:
-    """A record for each file that has some of these rows. `file` indexes `names`."""
-    by_file = {names[at]: np.sort(row[file == at]) for at in np.unique(file)}
-    return [Dirt(name, reason, len(rows), tuple(rows[:FIRST_ROWS].tolist()), dropped) for name, rows in by_file.items()]

@@ -20,8 +20,7 @@ from dds.records.containers import FEWER_ROWS, NoTable, Part, check_size, opened
 from dds.records.detect import orders as detect_orders
 from dds.records.detect import shifts as detect_shifts
 from dds.records.detect.places import is_wanted
-from dds.records.detect.zones import read_zones
-from dds.records.dirt import Dirt, dirt_of
+from dds.records.dirt import FIRST_ROWS, Dirt
 from dds.records.layout import ORDER_ROLES, SHIFT_ROLES, Layout, Reading
 from dds.records.shifts import ShiftRows
 from dds.records.table import NoRows, Table
@@ -52,7 +51,8 @@ class Files(Generic[Rows]):
 
     def blame(self, rows: Rows, reason: str, dropped: bool = True) -> list[Dirt]:
         """Records of a fault that is found in some of these rows, one for each file."""
-        return dirt_of(self.names, rows.file, rows.row, reason, dropped)
+        by_file = {self.names[at]: np.sort(rows.row[rows.file == at]).tolist() for at in np.unique(rows.file)}
+        return [Dirt(name, reason, len(own), tuple(own[:FIRST_ROWS]), dropped) for name, own in by_file.items()]
 
 
 TripFiles = Files[Trips]
@@ -85,10 +85,8 @@ def check_one_clock(orders: TripFiles, drivers: DriverFiles, of_orders: Reading,
 
 def _read_trips(paths: tuple[Path, ...], reading: Reading, zone_path: Path | None) -> TripFiles:
     def read(table: Table, earlier: list[TripFiles]) -> TripFiles:
-        layout = detect_orders.propose(table, with_zones=zone_path is not None)
+        layout, zones = detect_orders.propose(table, zone_path, earlier[-1].zones if earlier else None)
         checks.check_order_times(table, layout)
-        zones = earlier[-1].zones if earlier else None
-        zones = zones or (read_zones(zone_path, table, layout) if zone_path else None)
         rows, anchor, grain_s = trips.read_rows(table, layout, zones, len(earlier), sum(one.count for one in earlier))
         rows = rows if table.kept.all() else rows.take(table.kept)
         checks.check_trips(table, layout, rows)

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
 import duckdb
@@ -200,6 +200,10 @@ class Table:
         ).fetchall()
         first, *others = dict.fromkeys(repr(text[:60]) if text else "nothing" for (text,) in cells)
         return f"row {rows[0]}, column {name}, holds {first}" + f" (then {', '.join(others[:2])})" * bool(others)
+
+    def question(self, name: str, doubt: str, answers: Mapping[str, str]) -> InputError:
+        """Show a column's values, say what is in doubt, and list each possible answer with how to give it."""
+        return InputError("\n  ".join([f"{self.show(name)}: {doubt}.", *map(", ".join, answers.items())]))
 
     def report(self, where: Bools, reason: str, dropped: bool = False) -> None:
         """Count a fault among the rows still kept."""

@@ -167,12 +167,17 @@ def _outcome(table: Table, layout: Layout, times: Times, amounts: Times) -> Ints
         if len(signs) > 1 or lack_drivers:
             outcome[idle] = np.where(filled.get("match_time", driven)[idle], CANCELLED, TIMED_OUT)
     cancelled = np.zeros(len(outcome), bool)
-    if "cancel_time" in times and name_of(layout, "cancel_time") != name_of(layout, "dropoff_time"):
+    if "cancel_time" in times and not ends_trips(times["cancel_time"], times.get("dropoff_time", table.nothing)):
         cancelled = shown(table, layout.columns["cancel_time"], layout.date_format).given
         if "pickup_time" in filled:  # one driver cancelled, and another came
             cancelled = cancelled & ~(times["pickup_time"] > times["cancel_time"])
     table.report((outcome != SERVED) & ~cancelled & (stated < 0), "no sign of a trip, so counted as unserved")
     return np.where(stated >= 0, stated, np.where(cancelled, CANCELLED, outcome))
+
+
+def ends_trips(ended_s: Floats, dropoff_s: Floats) -> bool:
+    """Whether a time is also that of the drop-offs, so that it marks the end of any order and not a cancellation."""
+    return bool((abs(ended_s - dropoff_s) <= ROUNDING_S).sum() > 0.9 * np.isfinite(dropoff_s).sum())
 
 
 def _events(table: Table, layout: Layout, times: Times, placed_s: Floats, due_s: Floats, served: Bools) -> Times:
@@ -230,19 +235,24 @@ def _declines(table: Table, layout: Layout, accepted: Bools) -> Floats:
     return np.maximum(not_negative(table, layout, "offers") - accepted, 0)
 
 
-def _read_end(table: Table, layout: Layout, end: str, zones: Zones | None, excused: Bools) -> tuple[Points, Ints]:
-    """Points and zones of one end. A row without either is dropped, unless `excused`."""
-    points, zone_name = read_place(table, layout, end), name_of(layout, f"{end}_zone")
-    zone = np.broadcast_to(np.int32(-1), len(table.rows))
-    if zones and zone_name:
-        codes, ids = table.labels(table.cell(zone_name))
+def locate(table: Table, layout: Layout, end: str, zones: Zones | None) -> tuple[Points, Ints]:
+    """The points of one end and, where they are only the middles of zones, those zones."""
+    points, zone = read_place(table, layout, end), np.broadcast_to(np.int32(-1), len(table.rows))
+    if zones and (name := name_of(layout, f"{end}_zone")):
+        codes, ids = table.labels(table.cell(name))
         zone = np.where(np.isnan(points[:, 0]), np.append(zones.find(ids), np.int32(-1))[codes], zone)
         points = np.where((zone >= 0)[:, None], zones.centers[zone], points)
+    return points, zone
+
+
+def _read_end(table: Table, layout: Layout, end: str, zones: Zones | None, excused: Bools) -> tuple[Points, Ints]:
+    """Points and zones of one end. A row without either is dropped, unless `excused`."""
+    points, zone = locate(table, layout, end, zones)
     missing = np.isnan(points[:, 0])
     if names := [column.name for column in columns_of(layout, end)]:
         advice = "0 or an empty cell means that the position was not recorded"
         table.drop(missing & ~excused, f"no usable {end}", names, advice)
-    elif zone_name:
+    elif zone_name := name_of(layout, f"{end}_zone"):
         advice = "is the zone file the one that these ids refer to?"
         table.drop(missing & ~excused, f"no {end} zone that the zone file knows", [zone_name], advice)
     table.report(missing, "cancelled with no destination, so it gets that of an order nearby")

@@ -10,33 +10,33 @@ _WORDS = {
     "request": "request requested req rq book booked booking create created creation call called placed placement "
     "submit submitted hail ordered received entered opened crt 下单 发单 创建 呼叫 叫车 请求 发起 来电 bestellung "
     "bestell bestellt anfrage buchung buchungs gebucht erstellt eingang demande solicitud solicitado solicitacao "
-    "creado creacion criado criacao cree",
+    "creado creacion criado criacao cree llamada richiesta",
     "due": "due scheduled schedule sched reserved reservation appoint appointment rsv planned prebook prebooked "
     "preorder desired wanted for 预约 预订 预定 用车 计划 termin geplant geplante vorbestellung vorbestellt wunsch "
-    "soll programada programado agendado agendada agendamento prevue prevu",
+    "soll programada programado agendado agendada agendamento prevue prevu reserva prenotazione",
     "accept": "accept accepted acceptance acceptation acc grab grabbed strive answer answered 接单 应答 抢单 annahme "
     "angenommen aceptado aceptacion aceite aceito accepte acceptee",
     "match": "match matched matching assign assigned assignment asgn allocated allocation 匹配 指派 zugewiesen "
-    "zuweisung vermittelt vermittlung asignado asignacion attribution",
-    "dispatch": "dispatch dispatched despatched confirmed 派单 派车",
+    "zuweisung vermittelt vermittlung asignado asignacion attribution assegnata",
+    "dispatch": "dispatch dispatched despatched confirmed 派单 派车 despacho",
     "cancel": "cancel cancelled canceled cancellation cancellations cancelation cncl cxl abandoned 取消 storno "
-    "storniert stornierung cancelado cancelada cancelacion cancelamento annule annulee annulation",
+    "storniert stornierung cancelado cancelada cancelacion cancelamento annule annulee annulation anulacion",
     "pickup": "pickup pick pu picked board boarding boarded onboard pob geton 上车 上客 接客 abhol abholung abholort "
     "einstieg recogida embarque prise",
     "dropoff": "dropoff drop dropped do alight alighting getoff delivery delivered 下车 下客 送达 ausstieg "
     "desembarque depose",
     "start": "start first started starting begin began beginning depart departure departed dep login logon signin "
     "signon 开始 出发 出发地 起始 上线 上班 出车 签到 登录 abfahrt abfahrts beginn anmeldung inicio salida entrada "
-    "debut",
+    "debut iniciado inizio",
     "end": "end ended ending finish finished stop until till logout logoff signout signoff 结束 下线 下班 收车 签退 "
     "登出 ende bis abmeldung fin fim termino",
-    "complete": "complete completed completion clear cleared 完成 完单 abgeschlossen finalizado finalizacion",
+    "complete": "complete completed completion clear cleared 完成 完单 abgeschlossen finalizado terminado finalizacion",
     "close": "close closed 关闭",
     "online": "online",
     "offline": "offline",
     "arrival": "arrive arrived arrival arr reached scene onsite 到达 抵达 就位 到位 ankunft ankunfts llegada chegada "
-    "arrivee",
-    "origin": "origin orig from source src sender 起点 始发 始发地 起 von origen origem origine",
+    "arrivee llego arrivo",
+    "origin": "origin orig ori from source src sender 起点 始发 始发地 起 von origen origem origine partenza",
     "destination": "destination dest dst to target 终点 目的地 目的 终 ziel nach destino",
     "o": "o",
     "d": "d",
@@ -44,7 +44,7 @@ _WORDS = {
     "time": "time datetime timestamp stamp dt ts tm dttm epoch unix unixtime when 时间 时刻 时间戳 zeit uhrzeit "
     "zeitpunkt heure hora horario",
     "date": "date 日期 datum fecha data",
-    "day": "day days 日 天 tag",
+    "day": "day days 日 天 tag dia",
     "month": "month 月 月份 monat mes mois",
     "year": "year 年 年份 jahr ano annee",
     "business": "business operating night 营业 业务 betriebs",
@@ -57,13 +57,14 @@ _WORDS = {
     "id": "id uuid key no number num nr code cd ref reference 编号 号 编码 工号 nummer folio numero",
     "fare": "fare price subtotal 车费 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
     "amount": "amount amt cost revenue income gmv money charge charged value 金额 费用 应付 应收 收入 betrag umsatz "
-    "montant importe monto valor",
+    "montant importe monto valor importo",
     "paid": "paid 实付 实收",
     "base": "base 基础 起步",
     "fee": "fee 费",
     "actual": "actual real final 实际 最终",
     "total": "total gross grand 总 合计 gesamt brutto",
-    "duration": "duration dur elapsed 时长 用时 耗时 工时 dauer fahrzeit fahrtdauer duree duracion duracao",
+    "duration": "duration dur elapsed 时长 用时 耗时 工时 dauer fahrzeit fahrtdauer duree duracion duracao "
+    "durata tempo tiempo",
     "length": "length",
     "distance": "distance dist 距离 distanz strecke entfernung distancia",
     "mileage": "mileage 里程",
@@ -75,7 +76,7 @@ _WORDS = {
     "offer": "offer offers offered attempts",
     "count": "count cnt n 次数",
     "status": "status stat state outcome result disposition event action activity 状态 结果 事件 statut etat estado "
-    "situacao",
+    "situacao esito",
     "success": "served success successful fulfilled",
     "failure": "noshow expired timeout unfulfilled unserved",
     "reason": "reason by 原因 方 grund motivo motif",
@@ -87,9 +88,10 @@ _WORDS = {
     # whose it is
     "order": "order job inserted 订单 单 auftrag auftrags commande pedido",
     "trip": "trip ride journey travel travelled traveled tour rental meter drive driving 行程 行驶 fahrt course "
-    "trajet viaje corrida",
-    "driver": "driver drv drvr chauffeur courier captain callsign 司机 代驾员 师傅 fahrer conductor motorista",
-    "vehicle": "taxi cab vehicle veh car medallion plate 车辆 车牌 fahrzeug",
+    "trajet viaje corrida corsa",
+    "driver": "driver drv drvr chauffeur courier captain callsign 司机 代驾员 师傅 fahrer conductor motorista "
+    "chofer autista",
+    "vehicle": "taxi cab vehicle veh car medallion plate 车辆 车牌 fahrzeug movil",
     "customer": "passenger customer rider user client pax 乘客 客户 用户 kunde kunden cliente",
     # units, zones and systems of coordinates
     "s": "s sec secs second seconds 秒 sekunden",
@@ -99,7 +101,7 @@ _WORDS = {
     "min": "min mins minute minutes 分钟 minuten minutos",
     "h": "h hr hrs hour hours 小时 stunden std horas heures",
     "km": "km kms kilometer kilometers kilometres 公里 千米",
-    "m": "m meters metres 米",
+    "m": "m meters metres metros 米",
     "mi": "mi mile miles",
     "kmh": "kmh kph kmph",
     "mph": "mph",
@@ -113,10 +115,10 @@ _WORDS = {
     "other": "tip tips toll tolls tax vat surcharge extra extras discount coupon promo commission updated update "
     "modified payment pay payout earnings weekday week address rating rated rate per vendor surge factor multiplier "
     "currency model exported export synced sync loaded ingested deleted settled invoice invoiced refund "
-    "birth registered signup hired license licence expiry break phone 小费 优惠 支付 结算 更新 修改 导出 注册 地址 "
+    "birth signup license licence break phone 小费 优惠 支付 结算 更新 修改 导出 注册 地址 "
     "评分 评价 电话 手机 trinkgeld",
     # and these say nothing
-    "": "at on of the in is was has or up off de du da del la en am um gps deg degrees centroid center centre "
+    "": "at on of the in is was has or up off de du da del il la en am um gps deg degrees centroid center centre "
     "available shift session work worked duty home initial init current service billing tpep lpep usd eur cny "
     "rmb gbp czk kc pln zl huf chf brl mxn руб yuan ll 元 是否 点 地 班次 初始 计费 服务 代驾 schicht dienst turno",
 }
@@ -144,6 +146,7 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
     r"pay(ment)?[\W_]?(amount|amt|money|fee|price|total)|支付(金额|费用)": "paid amount",
     r"lead[\W_]?time|(?<![a-z])lead(?![a-z])|提前": "due after",
     r"km/h": "kmh",
+    r"(?<=[a-z][ _])do(?=[ _](?!time|date|dt|ts|tm|lat|lon|lng|loc(?!al)|zone|geo|point)[a-z]{3})": "of",  # Portuguese
 }
 UNKNOWN = "?"
 
@@ -152,13 +155,13 @@ _STATUS_WORDS = {
     r"performed|rated|cleared|invoiced|fare split|in progress|on ?trip|ongoing|abgeschlossen|beendet|erledigt|"
     r"durchgefuhrt|gefahren|abgerechnet|termin(e|ad)|effectu|finaliz|conclu|realizad|selesai)|"
     r"完成|完单|结束|支付|评价|结算|送达|完了|완료",
-    "cancelled": r"cancel|\b(abandon|abort|no ?show|withdr|no ?fare|void|cxl|cnx|storn|annul|abgebrochen|fehlfahrt|"
+    "cancelled": r"cancel|\b(abandon|abort|no ?show|withdr|no ?fare|void|cxl|cnx|storn|ann?ul|abgebrochen|fehlfahrt|"
     r"dibatalkan|batal)|取消|撤单|销单|消单|爽约|キャンセル|취소",
     "timed_out": r"\b(expir|timed? ?out|unfulfil|unserved|unmatched|unassigned|unanswered|unallocated|uncovered|"
     r"no ?(available )?(car|cab|driver|taxi|vehicle|supply|match|answer|response|cover)|"
     r"not ?(found|served|fulfilled|matched|assigned|accepted|covered)|unavailable|denied|refused|reject|declin|"
-    r"fail|missed|nao atendid|kein|nicht vermittelt|abgelaufen|sin (conductor|chofer|taxi)|sem motorista|"
-    r"aucun|sans chauffeur)|超时|无人|未接|未应答|无应答|无司机|无车|流单|失败",
+    r"fail|missed|na?o atendid|kein|nicht vermittelt|abgelaufen|sin (conductor|chofer|taxi|movil)|sem motorista|"
+    r"tiempo agotado|scadut|aucun|sans chauffeur)|超时|无人|未接|未应答|无应答|无司机|无车|流单|失败",
     "ignored": r"^(test|duplicate|dummy)\b|测试",
     "online": r"\b(on ?line|open|avail|idle|free|vacant|busy|occupied|hired|on ?(a )?(trip|job|duty|shift|ride)|"
     r"in ?(trip|ride|service)|en ?route|pick ?up|dispatch|assigned|accepted|arriv|driving|waiting|engaged|active|"

@@ -92,8 +92,8 @@ def test_a_timestamp_that_names_no_clock_is_asked_about():
         )
         return propose(
             Table("spark.parquet", Reading(stated=Layout(times_in=times_in), timezone="Asia/Shanghai"), db, source),
-            False,
-        )
+            zone_path=None,
+        )[0]
 
     with pytest.raises(InputError, match="Spark writes UTC, and Impala local time"):
         proposed()

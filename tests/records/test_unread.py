@@ -5,7 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 import shapely
-from exports import ZONE, as_csv, as_json_lines, cell, init, make_night, question, rows_of, status
+from exports import ZONE, as_csv, as_json_lines, cell, init, make_night, question, rows_of, status, utc
 from trip_files import at, read, write
 
 from dds.errors import InputError
@@ -152,3 +152,74 @@ def test_a_log_of_events_is_named_as_one_before_its_states_are_asked_about(tmp_p
 def test_clock_times_with_a_full_stop_are_asked_about(tmp_path):
     path = write(tmp_path, at("20.30", "21.05"))
     assert init(path, *question(path)[1][-1]).night().orders.due_s.tolist() == [0, 2100]
+
+
+@pytest.mark.parametrize("name", ["closed_at", "updated_at", "Suljettu"])
+@pytest.mark.parametrize("outcome", [{}, {"status": status("done", "cancelled", "expired")}])
+def test_a_time_that_ends_every_order_tells_when_customers_gave_up(tmp_path, name, outcome):
+    trips = trips_of(tmp_path, RIDE | outcome | {name: lambda order: order["dropoff"] or order["cancel"]})
+    waits_s = [(order["cancel"] - order["due"]).total_seconds() if order["cancel"] else np.nan for order in NIGHT]
+    np.testing.assert_equal([trips.cancel_s, trips.trip_s], [waits_s, truth("trip")])
+
+
+def test_a_stamp_that_comes_long_after_the_drop_off_ends_no_order(tmp_path):
+    stamp = {"updated_at": lambda order: (order["dropoff"] or order["cancel"]) + timedelta(minutes=order["id"] % 15)}
+    assert np.isnan(trips_of(tmp_path, RIDE | stamp).cancel_s).all()
+
+
+def test_hired_is_an_orders_time_only_if_its_values_fit(tmp_path):
+    columns = ORDER | {"arrived": "arrival", "started": "pickup", "ended": "dropoff"}
+    trips = answered(tmp_path, columns | {"hired_at": "match"}, "match_time=hired_at")
+    assert np.isfinite(trips.match_s).tolist() == [bool(order["match"]) for order in NIGHT]
+    long_ago = cell("match", lambda moment: moment - timedelta(400))
+    assert np.isnan(trips_of(tmp_path, columns | {"hired_at": long_ago}).match_s).all()
+
+
+@pytest.mark.parametrize(
+    ("zone", "center"), [(ZONE, (30.25, 120.17)), ("America/Lima", (-12.05, -77.04))], ids=["east", "west"]
+)
+def test_unmarked_utc_shows_in_the_hours(tmp_path, zone, center):
+    night = make_night(center=center)
+    local = read(tmp_path, as_csv(rows_of(night, {"created": "due"} | PLACES)), timezone=zone, asks=True)
+    path = write(tmp_path, as_csv(rows_of(night, {"created": lambda one: f"{utc(one['due'], zone):%F %T}"} | PLACES)))
+    scenario = init(path, "--timezone", zone, *question(path)[1][0])
+    np.testing.assert_equal(open_trips(scenario.settings.orders, "orders", zone).rows.time_s, local.rows.time_s)
+
+
+def test_zones_give_the_lengths_that_other_columns_are_held_against(tmp_path):
+    centers = [[f"{end}{one['id']}", one[f"{end}lat"], one[f"{end}lng"]] for one in NIGHT for end in "od"]
+    (zones := tmp_path / "zones.csv").write_text(as_csv([["id", "lat", "lng"], *centers]))
+    columns = {"created": "due", "pickup_zone": cell("id", "o{}".format), "dropoff_zone": cell("id", "d{}".format)}
+    columns |= {"distance": cell("km", lambda km: km / 1.609344), "Hinta": "fare"}
+    path = write(tmp_path, as_csv(rows_of(NIGHT, columns)))
+    orders = init(path, "--zones", zones, *question(path, "--zones", zones)[1][0]).settings.orders
+    trips = open_trips(orders, "orders", None).rows
+    np.testing.assert_allclose([trips.distance_km, trips.fare], [truth("km"), truth("fare")])
+
+
+def test_cancelled_with_no_driver_is_asked_about_beside_a_status_for_timing_out(tmp_path):
+    def outcome(order):
+        return status("done", "cancelled, " + ("driver assigned" if order["match"] else "no driver"), "expired")(order)
+
+    columns = RIDE | {"status": outcome}
+    assert answered(tmp_path, columns, "cancelled: [").outcome.tolist() == OUTCOMES
+
+
+def test_an_order_that_is_neither_completed_nor_cancelled_timed_out(tmp_path):
+    flags = {"is_completed": status(True, False, False), "is_cancelled": status(False, True, False)}
+    assert trips_of(tmp_path, RIDE | flags).outcome.tolist() == OUTCOMES
+
+
+def test_the_portuguese_do_is_no_drop_off(tmp_path):
+    times = {"Hora do pedido": "due", "Hora do embarque": "pickup", "Hora do desembarque": "dropoff"}
+    np.testing.assert_equal(trips_of(tmp_path, times | PLACES).trip_s, truth("trip"))
+
+
+def test_a_latitude_that_is_named_brings_its_longitude(tmp_path):
+    columns = {"created": "due", "pickup_lat": "olat", "pickup_lng": "olng", "maali_lat": "dlat", "maali_lng": "dlng"}
+    trips = open_trips(
+        init(write(tmp_path, as_csv(rows_of(NIGHT, columns))), "--column", "destination_lat=maali_lat").settings.orders,
+        "orders",
+        None,
+    ).rows
+    np.testing.assert_equal(trips.destination.T, [truth("dlat"), truth("dlng")])

@@ -6,12 +6,11 @@ import numpy as np
 
 from dds.arrays import Bools, Floats
 from dds.records.clocks import DAY_S
-from dds.records.detect.proposal import FEW, Proposal
+from dds.records.detect.proposal import ENOUGH, FEW, Proposal, known
 from dds.records.layout import Column
 from dds.records.times import absolute
 from dds.records.trips import LONGEST_WAIT_S
 
-_ENOUGH_ROWS = 20_000
 _AHEAD_S = 1800  # a booking is made at least so long before it is due
 _APART_S = 60 * DAY_S  # times usually so far apart are not of one order
 
@@ -21,7 +20,7 @@ class Evidence:
 
     def __init__(self, proposal: Proposal, columns: dict[str, Column], line_km: Floats) -> None:
         self._proposal, self._columns = proposal, columns
-        self._rows = slice(None, None, len(line_km) // _ENOUGH_ROWS + 1)
+        self._rows = slice(None, None, len(line_km) // ENOUGH + 1)
         self._line_km = line_km[self._rows]
         self._seconds = functools.cache(self._absolute_s)
         self.gap_s = functools.cache(self._gap_s)
@@ -43,7 +42,7 @@ class Evidence:
 
     def _follows(self, earlier: str, later: str) -> bool | None:
         """Whether one time comes after another, as a rule. None where only a few rows speak against it."""
-        gap_s = _known(self.gap_s(earlier, later))
+        gap_s = known(self.gap_s(earlier, later))
         if not len(gap_s) or (np.mean(gap_s < -60) < 0.3 and 0 <= np.median(gap_s) < _APART_S):
             return True
         return False if len(gap_s) >= FEW else None
@@ -59,7 +58,7 @@ class Evidence:
 
     def is_booking(self, placed: str, name: str, dropoff: str | None) -> bool:
         """Whether a column holds the times that customers asked for. Some are far ahead, and any others at once."""
-        lead_s = _known(self.gap_s(placed, name))
+        lead_s = known(self.gap_s(placed, name))
         if not len(lead_s) or lead_s.max() <= _AHEAD_S or not self.follows(placed, name):
             return False
         at_once = self.filled(name).mean() > 0.95 and np.mean(lead_s <= 60) > 0.3
@@ -72,7 +71,7 @@ class Evidence:
 
 def grows_with(values: Floats, line_km: Floats) -> bool | None:
     """Whether values grow with the length of the trip. None if that is unclear."""
-    rows = np.flatnonzero(~np.isnan(values + line_km))[:_ENOUGH_ROWS]
+    rows = np.flatnonzero(~np.isnan(values + line_km))[:ENOUGH]
     if len(rows) < FEW or not np.ptp(line_km[rows]):
         return None
     ranks = [one[rows].argsort().argsort() for one in (values, line_km)]
@@ -80,7 +79,3 @@ def grows_with(values: Floats, line_km: Floats) -> bool | None:
     if correlation > 0.3 + 1 / np.sqrt(len(rows)):
         return True
     return False if len(rows) >= 4 * FEW and correlation < 0.3 else None
-
-
-def _known(values: Floats) -> Floats:
-    return values[~np.isnan(values)]

@@ -106,7 +106,7 @@ def _count_format(proposal: Proposal, role: str, name: str, unit: str | None) ->
     readings |= {"hours of the day, as 20.5 is 20:30": {"format": "clock", "unit": "h"}} if largest <= 48 else {}
     readings |= {"times of day, as 2030 or 20.30 is 20:30": {"format": "hhmm"}} if largest < 4800 else {}
     answers = {f"If these are {one}": reading.column_advice(role, name, **keys) for one, keys in readings.items()}
-    raise proposal.question(name, "a number that could mean several things, so it needs a unit", answers)
+    raise proposal.table.question(name, "a number that could mean several things, so it needs a unit", answers)
 
 
 def _find_date(proposal: Proposal, name: str) -> str | None:
@@ -141,7 +141,7 @@ def check_undated(proposal: Proposal, role: str) -> None:
         if may_be_day and len(set(proposal.table.samples(name))) > 1:
             answers = {"If it does": proposal.reading.column_advice("date", name)}
             answers["If the file is one night"] = proposal.reading.column_advice("date", UNREAD)
-            raise proposal.question(name, f"the times have no date, and column {name} may hold it", answers)
+            raise proposal.table.question(name, f"the times have no date, and column {name} may hold it", answers)
 
 
 def _with_month(proposal: Proposal, day: str) -> str:
@@ -233,7 +233,7 @@ def find_day_start(proposal: Proposal, role: str) -> None:
             for meaning, starts in (("the morning after its date", day_starts), ("its date", "00:00"))
         }
         doubt = f"a time after midnight may belong to the night of {column.date}, or to that calendar day"
-        raise proposal.question(column.name, doubt, answers)
+        raise proposal.table.question(column.name, doubt, answers)
 
 
 def find_date_of(proposal: Proposal) -> None:
@@ -297,7 +297,7 @@ def check_zone(proposal: Proposal, role: str) -> None:
         answers[f"If they are {zone}"] = (
             own if proposal.shown(column).absolute().any() else reading.advice("times_in", zone)
         )
-    raise proposal.question(column.name, doubt, answers)
+    raise proposal.table.question(column.name, doubt, answers)
 
 
 def _doubt_of_zone(proposal: Proposal, column: Column) -> str | None:

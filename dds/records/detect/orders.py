@@ -1,8 +1,12 @@
 """Proposing the layout of a trip file."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 
 from dds.arrays import Bools, Floats
+from dds.errors import InputError
 from dds.records.columns import meanings_of_rows
 from dds.records.detect.events import find_events
 from dds.records.detect.places import find_places
@@ -10,24 +14,27 @@ from dds.records.detect.proposal import FEW, Proposal, typical
 from dds.records.detect.quantities import find_order_quantities
 from dds.records.detect.statuses import find_order_statuses
 from dds.records.detect.unread import ask_about_unread
+from dds.records.detect.zones import read_zones
 from dds.records.layout import ORDER_STATUSES, ORDER_TIMES, UNITS, Column, Layout
 from dds.records.numbers import quantities
-from dds.records.places import read_place
 from dds.records.table import JOIN, Table
 from dds.records.times import read_times
-from dds.records.trips import CANCELLED, SERVED, TIMED_OUT
+from dds.records.trips import CANCELLED, SERVED, TIMED_OUT, ends_trips, locate
+from dds.records.zones import Zones
 from dds.space.travel import distance_km
 
 _IDS = "order id, id, trip id, request id, order, request, trip"
 _DRIVERS = "driver id, driver, driver name, accept|match driver id, accept|match driver|reason, vehicle id, vehicle"
 
 
-def propose(table: Table, with_zones: bool) -> Layout:
-    """Complete what the user has stated into a whole layout, or ask. It loads the table."""
-    proposal = Proposal(table)
+def propose(table: Table, zone_path: Path | None, zones: Zones | None = None) -> tuple[Layout, Zones | None]:
+    """Complete what the user has stated into a whole layout, or ask. It loads the table, and any zones not yet read."""
+    proposal, ends = Proposal(table), ("origin", "destination")
     proposal.load()
-    find_places(proposal, ("origin", "destination"), with_zones)
-    line_km = distance_km(*(read_place(table, proposal.layout(), end) for end in ("origin", "destination")))
+    find_places(proposal, ends, with_zones=zone_path is not None)
+    zones = zones or (read_zones(zone_path, table, proposal.layout()) if zone_path else None)
+    line_km = distance_km(*(locate(table, proposal.layout(), end, zones)[0] for end in ends))
+    line_km = np.where(line_km > 0, line_km, np.nan) if zones else line_km  # a trip within one zone has a length too
     find_events(proposal, line_km)
     times = read_times(table, proposal.layout(), ORDER_TIMES, report=False)[0]
     nothing = table.nothing
@@ -43,9 +50,10 @@ def propose(table: Table, with_zones: bool) -> Layout:
     usable = table.kept & ~np.isnan(began_s)
     if usable.any():
         find_order_statuses(proposal, usable, _signs_of_a_trip(proposal, times))
-    _find_endings(proposal, times.get("dropoff_time", nothing) - began_s)
+    if "dropoff_time" in times and proposal.is_open("cancel_time"):
+        _find_endings(proposal, began_s, times["dropoff_time"])
     proposal.columns.pop("date", None)  # each time now names its own
-    return proposal.layout()
+    return proposal.layout(), zones
 
 
 def _may_be_id(proposal: Proposal, name: str) -> bool:
@@ -62,7 +70,7 @@ def _check_one_row_each(proposal: Proposal) -> None:
     origin = next(proposal.name(r) for r in ("origin_lat", "origin", "route", "origin_zone") if r in proposal.columns)
     if table.repeats(name + JOIN + origin).mean() > 0.1:
         doubt = "many rows repeat an order, so a row may be an event or an offer; export one row for each order"
-        raise proposal.question(name, doubt, {"If each is an order": proposal.reading.column_advice("id", name)})
+        raise proposal.table.question(name, doubt, {"If each is an order": proposal.reading.column_advice("id", name)})
 
 
 def _signs_of_a_trip(proposal: Proposal, times: dict[str, Floats]) -> dict[str, Bools]:
@@ -75,9 +83,19 @@ def _signs_of_a_trip(proposal: Proposal, times: dict[str, Floats]) -> dict[str, 
     return signs | ({"cancel_time": np.isnan(times["cancel_time"])} if "cancel_time" in times else {})
 
 
-def _find_endings(proposal: Proposal, lasted_s: Floats) -> None:
-    """One column may end every order, served or not. A planned end is as late for both."""
-    outcome = meanings_of_rows(proposal.table, proposal.layout(), ORDER_STATUSES)
-    unserved_s = typical(lasted_s[np.isin(outcome, (CANCELLED, TIMED_OUT))])
-    if proposal.is_open("cancel_time") and 0 < unserved_s < min(1800, 0.8 * typical(lasted_s[outcome == SERVED])):
-        proposal.take("cancel_time", **proposal.columns["dropoff_time"].given())
+def _find_endings(proposal: Proposal, began_s: Floats, dropoff_s: Floats) -> None:
+    """The drop-offs' column, or one like it, may end unserved orders too. A planned end is as late for both."""
+    layout, dropoff = proposal.layout(), proposal.columns["dropoff_time"]
+    outcome = meanings_of_rows(proposal.table, layout, ORDER_STATUSES)
+    outcome = np.where(outcome < 0, np.where(np.isnan(dropoff_s), CANCELLED, SERVED), outcome)
+    unserved, served_s = np.isin(outcome, (CANCELLED, TIMED_OUT)), typical((dropoff_s - began_s)[outcome == SERVED])
+    for name in (dropoff.name, *proposal.free(proposal.look(dropoff.name))) if unserved.any() else ():
+        columns = {**layout.columns, "dropoff_time": replace(dropoff, name=name)}
+        try:
+            times = read_times(proposal.table, replace(layout, columns=columns), ORDER_TIMES, report=False)[0]
+        except InputError:  # it is not on the drop-offs' clock
+            continue
+        ended_s = times["dropoff_time"]
+        if ends_trips(ended_s, dropoff_s) and 0 < typical((ended_s - began_s)[unserved]) < min(1800, 0.8 * served_s):
+            proposal.take("cancel_time", **columns["dropoff_time"].given())
+            return

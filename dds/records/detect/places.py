@@ -80,6 +80,8 @@ def _find_columns(proposal: Proposal, place: str) -> None:
     if point in proposal.columns or ("route" in proposal.columns and not {lat, lng} & proposal.columns.keys()):
         return
     lats, lngs = _candidates(proposal, lat, place, "lat"), _candidates(proposal, lng, place, "lng")
+    if lats and not lngs and proposal.is_open(lng) and (twin := _twin(proposal, lats[0][0], proposal.free())):
+        lngs = [[twin]]
     if lats and lngs:
         every_lng = [name for group in lngs for name in group]
         pairs = {name: _twin(proposal, name, every_lng) for group in lats for name in group}
@@ -130,7 +132,7 @@ def _check_initial(proposal: Proposal, place: str) -> None:
 
 
 def _find_zone(proposal: Proposal, end: str, needed: bool) -> str | None:
-    role, subjects = f"{end}_zone", _SUBJECTS[end][0]
+    role, subjects = f"{end}_zone", _SUBJECTS[end][0].replace("|complete", "")
     names = {name: _described(proposal, name) for name in proposal.free("number", "text", "unix")}
     groups = proposal.ranked(role, f"{subjects} zone, {subjects} id, {subjects}", names)
     if proposal.is_open(role) and groups:
@@ -150,7 +152,11 @@ def _no_place(proposal: Proposal, place: str, with_zones: bool) -> InputError:
     if with_zones and proposal.is_open(f"{place}_zone"):
         return proposal.missing(f"{place}_zone")
     samples = {name: " ".join(proposal.table.samples(name)) for name in proposal.free("number", "point")}
-    if unnamed := [name for name in samples if re.search(r"[.,]\d{3}|\w{42}", samples[name])]:
+    if unnamed := [
+        name
+        for name in samples
+        if re.search(r"[.,]\d{3}|\w{42}", samples[name]) or proposal.said(name) & {"lat", "lng"}
+    ]:
         points = [name for name in unnamed if proposal.look(name) == "point"]
         more = f" These may hold coordinates: {', '.join(points or unnamed)}."
         return proposal.missing(PLACES[place][2 if points else 0], more)
@@ -190,7 +196,7 @@ def _find_scale(proposal: Proposal, place: str) -> None:
         if 1 < largest * size <= 180
     }
     answers["If they are projected"] = "convert them to WGS 84 degrees"
-    raise proposal.question(name, "this is not in degrees, and most rows are alike", answers)
+    raise proposal.table.question(name, "this is not in degrees, and most rows are alike", answers)
 
 
 def _find_order(proposal: Proposal, place: str) -> None:
@@ -214,13 +220,13 @@ def _find_order(proposal: Proposal, place: str) -> None:
             case, orders = "If the city lies at latitude {:.2f}, longitude {:.2f}", ("lat_lng", "lng_lat")
             cases = case.format(first, second), case.format(second, first)
             answers = {cases[at]: reading.column_advice(roles[0], name, order=one) for at, one in enumerate(orders)}
-            raise proposal.question(name, "either number could be the latitude", answers)
+            raise proposal.table.question(name, "either number could be the latitude", answers)
         proposal.take(roles[0], order=order or "lat_lng")
     elif len(roles) == 2 and _is_polar(first) and abs(first) <= 180 and not _is_polar(second):
         pairs = [pair for one in PLACES.values() for pair in (one[:2], one[1::-1])]
         swapped = {role: proposal.name(other) for role, other in pairs if other in proposal.columns}
         doubt = f"no city lies at latitude {first:.0f}, so latitude and longitude seem to be swapped"
-        raise proposal.question(name, doubt, {"If so": reading.advice("columns", swapped)})
+        raise proposal.table.question(name, doubt, {"If so": reading.advice("columns", swapped)})
 
 
 def _is_polar(lat: float) -> bool:
@@ -248,5 +254,5 @@ def _system(proposal: Proposal, places: tuple[str, ...]) -> str | None:
         named = {system for word in words for system in meanings(word) if system in _SYSTEMS}
     if len(named) > 1:
         answers = {f"If it is {system}": proposal.reading.advice("coordinates", system) for system in sorted(named)}
-        raise proposal.question(names[0], "the file names more than one system of coordinates", answers)
+        raise proposal.table.question(names[0], "the file names more than one system of coordinates", answers)
     return next(iter(named), None)

@@ -21,7 +21,7 @@ from dds.records.words import UNKNOWN, meanings
 
 Look = Literal["moment", "date", "clock", "range", "point", "route", "unix", "number", "text", "empty"]
 
-FEW = 5  # fewer rows than this prove nothing
+FEW, ENOUGH = 5, 20_000  # fewer rows prove nothing, and more prove no more
 UNITS = {"s", "ms", "us", "ns", "min", "h", "km", "m", "mi", "kmh", "mph", "cent"}
 
 _HARMLESS = {"actual", "order", "trip", "customer", "utc", "local", "gcj02", "bd09", "wgs84", *UNITS}
@@ -62,9 +62,10 @@ class Proposal:
         return replace(column, **names)
 
     def load(self, everything: bool = False) -> None:
-        """Load every column but those that plainly play no part."""
-        names = (name for name in self.table.names if name not in self._ignored)
-        self._loaded = [name for name in names if "other" not in self.said(name)]
+        """Load every column but those that plainly play no part. Any of an order's moments may be its end."""
+        others = {name for name in self.table.names if "other" in self.said(name)}
+        unwanted = self._ignored | {name for name in others if not self.is_orders or self.look(name) != "moment"}
+        self._loaded = [name for name in self.table.names if name not in unwanted]
         self.table.load(self.table.names if everything else [*self._loaded, *Layout(self._stated).names()])
         self._looks.clear()
         self.dates = [name for name in self.free("date", "moment", "number") if self._is_date(name)]
@@ -75,7 +76,7 @@ class Proposal:
         if self.look(name) == "number":  # a spreadsheet's count of days, or a day of the month
             return named and all(re.fullmatch(r"([345]\d{4}|[0-3]?\d)(\.0)?", text) for text in samples)
         midnights = all(re.search(r"[ T]0?0:00[:.0]*Z?$|12:00(:00)? AM$", text) for text in samples)
-        return self.look(name) == "date" or (named and midnights and "time" not in self.said(name))
+        return self.look(name) == "date" or (named and midnights and not self.said(name) & {"time", "other"})
 
     def layout(self) -> Layout:
         columns = {role: self.columns[role] for role in self.roles if role in self.columns}
@@ -175,15 +176,10 @@ class Proposal:
             f"no column seems to hold {role}; if one does, {advice}.{more} The columns are: {names[:900]}"
         )
 
-    def question(self, name: str, doubt: str, answers: Mapping[str, str]) -> InputError:
-        """Show a column's values, say what is in doubt, and list each possible answer with how to give it."""
-        lines = [f"{self.table.show(name)}: {doubt}.", *(f"{case}, {advice}" for case, advice in answers.items())]
-        return InputError("\n  ".join(lines))
-
     def which(self, name: str, doubt: str, roles: list[str], more: Mapping[str, str] | None = None) -> InputError:
         """Ask which of some roles a column plays, if any. `more` adds other answers."""
         answers = {f"If it is {role}": self.reading.column_advice(role, name) for role in roles} | dict(more or {})
-        return self.question(name, doubt, answers | {"To leave it unread": self.reading.advice("ignore", [name])})
+        return self.table.question(name, doubt, answers | {"To leave it unread": self.reading.advice("ignore", [name])})
 
     def doubt(self, name: str, doubt: str, roles: list[str], more: Mapping[str, str] | None = None) -> None:
         """Ask in `dds init`. A scenario can do without the column, so there the question is a note."""
@@ -192,10 +188,15 @@ class Proposal:
         self.table.note(f"{name} is not read: {self.which(name, doubt, roles, more)}")
 
 
+def known(values: Floats) -> Floats:
+    """The finite values, or an even sample of them."""
+    finite = values[np.isfinite(values)]
+    return finite[:: len(finite) // ENOUGH + 1]
+
+
 def typical(values: Floats) -> float:
     """The median of the finite values, or NaN."""
-    known = values[np.isfinite(values)]
-    return float(np.median(known[:: len(known) // 20_000 + 1])) if len(known) else np.nan
+    return float(np.median(some)) if len(some := known(values)) else np.nan
 
 
 def _look(text: str) -> Look:

@@ -95,7 +95,7 @@ def _find_trip_unit(proposal: Proposal, line_km: Floats, elapsed_s: Floats) -> N
     elif is_wrong and not is_settled:
         answers = {f"If it is in {one}": reading.column_advice("trip_s", name, unit=one) for one in ("min", "s")}
         answers["To leave it unread"] = reading.column_advice("trip_s", UNREAD)
-        raise proposal.question(name, f"as a duration, this gives the usual trip {kmh:,.3g} km/h", answers)
+        raise proposal.table.question(name, f"as a duration, this gives the usual trip {kmh:,.3g} km/h", answers)
     elif unit and not (named or stated.unit):
         proposal.table.note(f"{name} states no unit, and fits the trips in {unit}")
 

@@ -42,6 +42,12 @@ def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs) -> None
             found[value] = "served" if ridden else _UNSERVED
         elif ridden != (found[value] == "served") and found[value] != "ignored" and rows[value][usable].mean() > 0.2:
             found[value] = None  # the words say one thing, and the trips another
+    said = {value: status_meanings(value) for value in found}
+    if proposal.reading.asks and any(
+        found[one] in (_UNSERVED, "timed_out") and "cancelled" not in said[one] for one in said
+    ):
+        # Beside a value of its own for timing out, "cancelled, no driver" may only say how far the order had got.
+        found |= {value: _UNSERVED for value in said if said[value] >= {"cancelled", "timed_out"}}
     vague = [value for value, meaning in found.items() if meaning == _UNSERVED]
     if not proposal.reading.asks or (len(vague) == 1 and "cancelled" not in found.values()):
         found |= dict.fromkeys(vague, "cancelled")
@@ -122,7 +128,8 @@ def _by_words(proposal: Proposal, name: str, value: str) -> str | None:
     answers = list(map(yes_or_no, value.split(" ") if len(names) > 1 else [value or "-"]))
     if len(flags) == len(names) == len(answers) and None not in answers:
         yes = [flag for flag, answer in zip(flags, answers, strict=True) if answer]
-        return min(yes, default=_UNSERVED if "served" in flags else "served")
+        rest = {"served", "cancelled", "timed_out"} - {*flags}  # what no flag stands for
+        return min(yes, default="served" if "served" in rest else "timed_out" if rest == {"timed_out"} else _UNSERVED)
     said = _OUTCOMES & status_meanings(value)
     if all("cancel" in proposal.said(one) for one in names):  # any reason at all means that it was cancelled
         said = {"served"} if not value.strip("- ") or said == {"served"} else said & {"timed_out"} or {"cancelled"}
@@ -169,7 +176,7 @@ def _rows_by_value(proposal: Proposal, name: str, usable: Bools) -> dict[str, Bo
     has_default = any(ANY_OTHER in values for values in proposal.reading.stated.statuses.values())
     if "cancel" not in proposal.said(name) and not has_default:
         answers = {"To leave it unread": proposal.reading.column_advice("status", UNREAD)}
-        raise proposal.question(name, f"{len(spellings):,} different values are too many for a status", answers)
+        raise proposal.table.question(name, f"{len(spellings):,} different values are too many for a status", answers)
     blank = {text: usable & (codes == code) for code, text in enumerate(texts) if not text.strip("- ")}
     return blank | {ANY_OTHER: usable & (codes >= 0)}
 
@@ -187,6 +194,6 @@ def _take(proposal: Proposal, name: str, found: Mapping[str, str | None], meanin
         answers = {"For example": reading.advice("statuses", {key: one for key, one in example.items() if one})}
         answers["To leave it unread"] = reading.column_advice("status", UNREAD)
         doubt = f"what is meant by {' and '.join(unknown)}? List each under one of {', '.join(meanings)}"
-        raise proposal.question(name, doubt + f"; {', '.join(unserved)} had no trip" * bool(unserved), answers)
+        raise proposal.table.question(name, doubt + f"; {', '.join(unserved)} had no trip" * bool(unserved), answers)
     statuses = {one: (*stated.get(one, ()), *(value for value in rest if found[value] == one)) for one in meanings}
     proposal.keys["statuses"] = {meaning: values for meaning, values in statuses.items() if values}
