@@ -180,12 +180,13 @@ def _source(
         raise NoTable("the file is empty")
     if re.search(rb'(?m)^\[?\s*\{\s*"', first):
         return _json_source(db, scratch)
-    # Only the search for the separator is lenient. A lenient read lets an open quote swallow rows.
-    lenient = f"{_rewound(scratch)}, {_DIALECT}, all_varchar=true, strict_mode=false, sample_size=2048"
-    separator, width = db.sql(f"SELECT Delimiter, len(Columns) FROM sniff_csv({lenient})").fetchall()[0]
-    if width == 1:
-        raise NoTable("no columns are to be seen; the separator is unusual, or a quote is left open")
-    return _csv_source(db, scratch, separator, width)
+    # A lenient search splits quoted decimal commas, so it serves only to let the read name a row with a stray quote.
+    for strict in ("true", "false"):
+        sample = f"{_rewound(scratch)}, {_DIALECT}, all_varchar=true, strict_mode={strict}, sample_size=2048"
+        separator, width = db.sql(f"SELECT Delimiter, len(Columns) FROM sniff_csv({sample})").fetchall()[0]
+        if width > 1:
+            return _csv_source(db, scratch, separator, width)
+    raise NoTable("no columns are to be seen; the separator is unusual, or a quote is left open")
 
 
 def _unpack(file: IO[bytes], encoding: str | None, scratch: IO[bytes]) -> bytes:

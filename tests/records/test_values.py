@@ -223,6 +223,12 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path, content, cause):
         read(tmp_path, content)
 
 
+def test_quoted_decimal_commas_are_no_separators(tmp_path):
+    rows = [HEADER.split(","), *[["2024-06-17 20:00", "30,2512", "120,1712", "30,3012", "120,2012"]] * 3]
+    text = "\n".join(";".join(f'"{cell}"' for cell in row) for row in rows)
+    assert read(tmp_path, text).rows.origin.tolist() == [[30.2512, 120.1712]] * 3
+
+
 def test_quotes_that_first_appear_far_down_are_still_quotes(tmp_path):
     rows = [f"{NOON}|x,5"] * 30_000 + [f'{NOON}|"12, Main St",7']
     assert read(tmp_path, at(*rows, more="note,fare")).rows.fare[-1] == 7
