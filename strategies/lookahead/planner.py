@@ -1,126 +1,121 @@
-"""Keeps the plan up to date: every few minutes it draws futures, plays them from the present, and learns."""
+"""Keeps the plan up to date: every few minutes it draws futures, rolls them out from the present, and backs them up."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import dds
-from dds.arrays import Floats, Ints, Points
-from dds.strategies.lookahead.backward import learn
-from dds.strategies.lookahead.forward import Demand, Supply, play
-from dds.strategies.lookahead.plan import Plan, Terms, drivers_worth, targets
+from dds.arrays import Floats, Ints, Points, Records
+from dds.strategies.lookahead.objective import Objective
+from dds.strategies.lookahead.rollout import DRIVER, ORDER, Futures, back_up, roll_out
+from dds.strategies.lookahead.roster import Roster
 from dds.strategies.lookahead.sites import Sites
-
-WAIT_PRICE_PER_S = 0.3 / 3600  # the orders that a customer's wait costs
-_LEAST_PERIOD_S, _MOST_PERIOD_S = 120.0, 600.0
-_FEW_DRIVERS, _FEW_ORDERS = 100, 40  # beyond these (orders in a period), fewer futures give as steady a mean
-_FIRST_LOOKS = 8
-_SLACK_PERIODS = 30  # so many may pass before the plan drops them
+from dds.strategies.lookahead.values import Plan, Terms
 
 
 class Look(NamedTuple):
     periods: int
     futures: int
     memory: int
-    """How many futures the plan's old figures count as, at most."""
-    every: int
-    """It is taken at every so many updates."""
+    """The most futures that the plan so far counts as, beside this look's."""
 
 
-_FAR, _MIDDLE, _NEAR = Look(150, 2, 60, 8), Look(24, 4, 24, 2), Look(7, 10, 15, 1)
+_FAR, _MIDDLE, _NEAR = Look(150, 3, 75), Look(20, 7, 60), Look(10, 12, 45)
+_CYCLE = _FAR, _NEAR, _MIDDLE, _NEAR, _MIDDLE, _NEAR, _MIDDLE, _NEAR
+_FIRST_LOOKS = 8
+_PRIOR_FUTURES = 20.0  # the blank plan counts as so many, or the first values would swing
+_PERIOD_PATIENCES, _LEAST_PERIOD_S, _MOST_PERIOD_S = 0.75, 120.0, 600.0
+_SLACK_PERIODS = 30  # the plan is moved up once so many of its periods have passed
+# A night with more drivers, or more orders a period, is played in fewer futures and more often.
+_FEW_DRIVERS, _FEW_ORDERS = 100, 40
+_GAP_PERIODS, _LEAST_GAP_PERIODS = 2 / 3, 0.2
+_CROWD, _LEAST_STEP = 115.0, 2.5  # the step is 1 with so many idle drivers, but for its least
+_LEAST_ORDERS = 10
+_BOOKING_LEAD_S = 600.0  # in a future, a booking is matched no sooner before it is due
 
 
 class Planner:
-    """`fare_share` is how much of an order's reward follows its fare."""
-
-    def __init__(self, history: dds.History, view: dds.View, km_price: float, fare_share: float) -> None:
-        self._forecast, self._fare_share, rules = history.forecast, fare_share, view.rules
-        past = self._forecast.orders if len(self._forecast.orders) else view.recent(view.now_s)
-        self.known_orders = len(past)
-        """How many orders the sites and the mean fare rest on."""
-        self._mean_fare = float(past.fare.sum()) / max(len(past), 1)
-        shifts, every = [night.shifts for night in self._forecast.nights], len(past) // 2000 + 1
+    def __init__(self, history: dds.History, view: dds.View, past: Any, objective: Objective, roster: Roster) -> None:
+        """`past` is a table of the orders to lay out the sites by."""
+        self._forecast, self.objective, self.roster, rules = history.forecast, objective, roster, view.rules
+        shifts, every = [night.shifts for night in self._forecast.nights], len(past) // 4000 + 1
         speeds = shifts[0].speed_kmh if shifts else np.concatenate([view.drivers.speed_kmh, view.busy.speed_kmh])
-        self.speed_kmh = float(speeds.mean()) if len(speeds) else rules.empty_speed_kmh
-        busy = [past.origin[::every], past.destination[::every], view.drivers.position[:2000], view.city.center[None]]
-        self.sites = Sites(view.city, rules, np.concatenate(busy))
+        self.speed_kmh = float(speeds.mean() if len(speeds) else rules.empty_speed_kmh)
+        wanted_s = np.clip(_PERIOD_PATIENCES * min(rules.patience_s, rules.max_wait_s), _LEAST_PERIOD_S, _MOST_PERIOD_S)
+        self.period_s = float(rules.step_s * max(round(float(wanted_s) / rules.step_s), 1))
+        ends = [past.origin[::every], past.destination[::every], view.drivers.position[:2000], view.city.center[None]]
+        self.sites = Sites(view.city, rules, np.concatenate(ends), past.origin, self.speed_kmh * self.period_s / 3600)
+        self.spread_km = float(view.city.straight_km(ends[1], objective.middle).sum()) / max(len(ends[1]), 1)
+        """How far from the middle a trip ends, on average."""
+        self.terms = Terms.of(rules, self.period_s, objective.prices.empty_km, objective.prices.late)
+        self.plan = Plan.blank(_FAR.periods + _SLACK_PERIODS + 3, *self.sites.links.ways.shape)
+        self.dealt = view.rng.random(len(self.sites))
+        """By site, the state of `deal_way`."""
         self._shifts = [(each, self.sites.of(each.position)) for each in shifts]
-
-        # A period gathers the orders that a driver can choose among, so it is a little shorter than their wait.
-        wanted_s = np.clip(0.75 * min(rules.patience_s, rules.max_wait_s), _LEAST_PERIOD_S, _MOST_PERIOD_S)
-        self.period_s = rules.step_s * max(round(float(wanted_s) / rules.step_s), 1)
-        ride_s = 3600 / self.speed_kmh
-        self.terms = Terms(rules.step_s / self.period_s, ride_s / self.period_s, WAIT_PRICE_PER_S * ride_s, km_price)
-        self._plan = Plan.blank(_FAR.periods + _SLACK_PERIODS + 3, *self.sites.links.ways.shape)
         self._zero_s = self._due_s = view.now_s
-        self._updates = self._looks = 0
-        self._origins, self._destinations = np.zeros((2, len(self.sites)))
+        self._looks, self._trip_ends = 0, np.zeros((2, len(self.sites)))
 
     def update(self, view: dds.View) -> None:
-        """Look ahead, if that is due: near often and through many futures, far seldom and through few."""
         if view.now_s < self._due_s:
             return
-        self._due_s = view.now_s + self.period_s * 2 / 3
-        passed = int(self._periods(view.now_s))
+        passed = int(self.periods(view.now_s))
         if passed > _SLACK_PERIODS:
-            self._plan, self._zero_s = self._plan.after(passed), self._zero_s + passed * self.period_s
-        for _ in range(0 if self._updates else _FIRST_LOOKS):
-            self._look(view, _FAR)
-        for look in (_FAR, _MIDDLE, _NEAR):
-            if self._updates % look.every == 0:
-                self._look(view, look)
-        self._updates += 1
+            self.plan, self._zero_s = self.plan.after(passed), self._zero_s + passed * self.period_s
+        fleet = len(view.drivers) + len(view.busy)
+        load = max(fleet / _FEW_DRIVERS, len(view.recent(self.period_s)) / _FEW_ORDERS, 1)
+        for _ in range(0 if self._looks else _FIRST_LOOKS):
+            self._look(view, _FAR, load)
+        self._due_s = max(self._due_s, view.now_s - view.rules.step_s)
+        while self._due_s <= view.now_s:
+            self._look(view, _CYCLE[self._looks % len(_CYCLE)], load)
+            self._due_s += self.period_s * max(_GAP_PERIODS / load, _LEAST_GAP_PERIODS)
 
-    def reward(self, fare: Floats) -> Floats:
-        """What serving each order counts for: 1 on average."""
-        if not self._mean_fare:
-            return np.ones(len(fare))
-        return 1 - self._fare_share + fare * (self._fare_share / self._mean_fare)
-
-    def worth(self, points: Points, when_s: Floats, end_s: Floats, speed_kmh: Floats) -> Floats:
-        """The worth of drivers who are free at `points` at `when_s`, and on shift until `end_s`."""
-        plan, times = self._plan, ((when_s - self._zero_s) / self.period_s, (end_s - self._zero_s) / self.period_s)
-        tables = self.sites.frame, self.sites.grid, plan.worth, plan.at_origins, plan.at_destinations
-        return drivers_worth(*tables, points, *times, self.speed_kmh / speed_kmh)
-
-    def targets(self, view: dds.View) -> Points:
-        """Where the plan sends each idle driver: to the next site, or to the driver's own position."""
-        period, drivers, sites = int(self._periods(view.now_s) + 0.5), view.drivers, self.sites
-        turn = period + int(self._zero_s / self.period_s)
-        here = drivers.cell if view.rules.same_cell else sites.of(drivers.position)
-        tables = self._plan.heading, sites.links.ways, sites.points, sites.wide
-        return targets(*tables, period, turn, drivers.id, here, drivers.position, drivers.target)
-
-    def _periods(self, time_s: float) -> float:
+    def periods(self, time_s: Any) -> Any:
+        """A time or an array of times, in periods from the plan's first."""
         return (time_s - self._zero_s) / self.period_s
 
     def _rounded(self, times_s: Floats) -> Ints:
-        return ((times_s - self._zero_s) / self.period_s + 0.5).astype(np.intp)
+        return np.asarray(self.periods(times_s) + 0.5).astype(np.intp)
 
-    def _look(self, view: dds.View, look: Look) -> None:
-        plan, rules, now = self._plan, view.rules, int(self._periods(view.now_s) + 0.5)
-        periods = min(look.periods, max(int(self._periods(rules.duration_s + rules.max_wait_s)) + 2 - now, 1))
+    def _look(self, view: dds.View, look: Look, load: float) -> None:
+        plan, rules, now = self.plan, view.rules, int(self.periods(view.now_s) + 0.5)
+        periods = min(look.periods, max(int(self.periods(rules.duration_s + rules.max_wait_s)) + 2 - now, 1))
         horizon_s = self._zero_s + (now + periods - 0.5) * self.period_s - view.now_s
         self._looks += 1
-        supply = self._supply(view, horizon_s)
-        load = max(len(supply.site) / _FEW_DRIVERS, len(view.recent(self.period_s)) / _FEW_ORDERS, 1)
-        demand = self._demand(view, horizon_s, max(round(look.futures / load), 1), now, periods)
-        idle = play(self.sites.links, self.terms, plan, now, demand, supply, 101 * self._looks)
-        span = slice(now, now + periods)
-        plan.weight[span] += look.futures
-        rate = look.futures / np.minimum(plan.weight[span], look.memory + look.futures)
-        learn(self.sites.links, self.terms, plan, now, demand, idle, rate, int(rules.max_wait_s / self.period_s) + 2)
-        if look is not _NEAR:
-            for level, counts, ends in (
-                (plan.at_origins, self._origins, demand.origin),
-                (plan.at_destinations, self._destinations, demand.destination),
-            ):
-                counts[:] = 0.9 * counts + np.bincount(ends, minlength=len(counts))
-                level[span] = plan.worth[span] @ counts / max(counts.sum(), 1e-9)
+        drivers = self._drivers(view, horizon_s)
+        count = max(round(look.futures / max(load, len(drivers) / _FEW_DRIVERS)), 1)
+        futures, origin, destination = self._futures(view, horizon_s, count, now, periods)
+        idle = roll_out(self.sites.links, self.terms, plan, futures, drivers, self.dealt)
+        span, orders = slice(now, now + periods), futures.orders
+        plan.futures[span] += count
+        rate = count / np.minimum(_PRIOR_FUTURES + plan.futures[span], look.memory + count)
+        back_up(self.sites.links, self.terms, plan, futures, rate, self._steps(view, futures, idle))
+        levels = {"origin": plan.at_origins, "destination": plan.at_destinations}
+        for (name, level), counts in zip(levels.items(), self._trip_ends, strict=True):
+            counts[:] = 0.97 * counts + np.bincount(orders[name], minlength=len(counts))
+            level[span] = plan.value[span] @ counts / max(counts.sum(), 1e-9)
+        if look is _FAR and self.roster.is_matched:
+            new, served = orders["is_forecast"] / count, orders["served"] / count
+            self.objective.update_duals(view, origin, destination, new, served)
 
-    def _supply(self, view: dds.View, horizon_s: float) -> Supply:
-        """The drivers on shift, and those who were yet to start at this time of one past night."""
+    def _steps(self, view: dds.View, futures: Futures, idle: Floats) -> Floats:
+        """By period ahead, the share of standing drivers that one backup sets riding for a gain of one order.
+
+        A value is that of one more driver, so a crowd that all followed it would overshoot. The step is small where
+        many are idle, and smaller still where they outnumber the orders of the next hour.
+        """
+        drawn, first = np.diff(futures.starts).mean(axis=0).cumsum() - len(view.orders), np.arange(len(idle))
+        so_far = np.append(0, drawn.clip(0))
+        stop = np.minimum(first + math.ceil(3600 / self.period_s), len(idle))
+        orders_an_hour = (so_far[stop] - so_far[first]) / (stop - first) * 3600 / self.period_s
+        if not len(self._forecast.orders):  # a rate from the first few orders is no ground to move a fleet on
+            orders_an_hour = orders_an_hour * (len(view.recent(math.inf)) >= _LEAST_ORDERS)
+        needed = np.minimum(orders_an_hour / (idle + 1), 1)
+        return np.asarray(np.maximum((_CROWD / (idle + 1)) ** 2, _LEAST_STEP) * needed**3)
+
+    def _drivers(self, view: dds.View, horizon_s: float) -> Records:
+        """Those on shift, and those who were yet to start on one past night."""
         idle, busy, now_s = view.drivers, view.busy, view.now_s
         site = [self.sites.of(idle.position), self.sites.of(busy.free_at)]
         free_s = [np.full(len(idle), now_s), now_s + busy.free_in_s + view.rules.step_s / 2]
@@ -133,35 +128,48 @@ class Planner:
             free_s.append(shifts.start_s[coming])
             end_s.append(shifts.end_s[coming])
             mileage_km.append(shifts.mileage_limit_km[coming])
-        end = (np.concatenate(end_s) - self._zero_s) / self.period_s
-        return Supply(np.concatenate(site), self._rounded(np.concatenate(free_s)), end, np.concatenate(mileage_km))
+        drivers = np.zeros(sum(map(len, site)), DRIVER)
+        drivers["site"], drivers["free"] = np.concatenate(site), self._rounded(np.concatenate(free_s))
+        drivers["end"], drivers["mileage_km"] = self.periods(np.concatenate(end_s)), np.concatenate(mileage_km)
+        heeds = np.full(len(drivers), self.roster.compliance)
+        heeds[: len(idle)] = self.roster.heeds(view)
+        drivers["heeds"] = view.rng.random(len(drivers)) < heeds
+        return drivers
 
-    def _demand(self, view: dds.View, horizon_s: float, futures: int, now: int, periods: int) -> Demand:
-        """In each future, the orders that wait and a draw of those to come, all with a patience drawn afresh."""
+    def _futures(
+        self, view: dds.View, horizon_s: float, count: int, now: int, periods: int
+    ) -> tuple[Futures, Points, Points]:
+        """Draws of the forecast, each with the orders that wait; and their orders' origins and destinations."""
         rules, waiting = view.rules, view.orders
-        drawn = self._forecast.futures(view, horizon_s, futures, view.rng)
-        copy, row = np.indices((futures, len(waiting))).reshape(2, -1)
-        origin, destination, arrived_s, due_s, trip_s, fare = (
+        drawn = self._forecast.futures(view, horizon_s, count, view.rng)
+        copy, row = np.indices((count, len(waiting))).reshape(2, -1)
+        origin, destination, arrived_s, due_s, service_s, fare = (
             np.concatenate([getattr(drawn, name), getattr(waiting, name)[row]])
             for name in ("origin", "destination", "arrived_s", "due_s", "service_s", "fare")
         )
-        since_s, until_s = np.maximum(arrived_s, view.now_s), due_s + rules.max_wait_s
-        if rules.patience_s < math.inf:
-            until_s = np.minimum(
-                until_s, np.maximum(since_s, due_s) + view.rng.exponential(rules.patience_s, len(due_s))
-            )
-        first_s, last_s = np.ceil(since_s / rules.step_s) * rules.step_s, until_s // rules.step_s * rules.step_s
-        last = np.where(last_s >= first_s, self._rounded(last_s), -1)
+        since_s = np.maximum(arrived_s, due_s - _BOOKING_LEAD_S)
+        first_s = np.where(since_s > view.now_s, np.ceil(since_s / rules.step_s) * rules.step_s, view.now_s)
+        patience_s = _draw_patience_s(rules, np.maximum(view.now_s - due_s, 0), view.rng)
+        until_s = due_s + np.minimum(patience_s, rules.max_wait_s)
+        orders = np.zeros(len(due_s), ORDER)
+        last_s = first_s + np.floor((until_s - first_s) / rules.step_s) * rules.step_s
+        orders["last"] = np.where(last_s >= first_s, self._rounded(last_s), -1)
+        orders["origin"], orders["destination"] = self.sites.of(origin), self.sites.of(destination)
+        orders["due_s"], orders["first_s"] = due_s - self._zero_s, first_s - self._zero_s
+        orders["service_s"], orders["draw"] = service_s, view.rng.random(len(due_s))
+        orders["reward"] = self.objective.reward(origin, destination, fare)
+        orders["is_forecast"][: len(drawn)] = True
         ahead = np.clip(self._rounded(first_s) - now, 0, periods)
         key = (np.concatenate([drawn.future, copy]) * (periods + 1) + ahead).astype(np.uint16)
         rows = np.argsort(key, kind="stable")
-        return Demand(
-            starts=key[rows].searchsorted(np.arange(futures * (periods + 1), dtype=np.uint16)).reshape(futures, -1),
-            last=last[rows],
-            origin=self.sites.of(origin)[rows],
-            destination=self.sites.of(destination)[rows],
-            trip=trip_s[rows] / self.period_s,
-            reward=self.reward(fare[rows]),
-            slot=np.full(len(rows), -1),
-            extra=np.zeros(len(rows)),
-        )
+        starts = key[rows].searchsorted(np.arange(count * (periods + 1), dtype=np.uint16)).reshape(count, -1)
+        traffic = rules.empty_traffic(self._zero_s + (now + np.arange(periods)) * self.period_s)
+        futures = Futures(now, orders.take(rows), starts, 3600 / (self.speed_kmh * traffic), self.roster.compliance)
+        return futures, origin.take(rows, axis=0), destination.take(rows, axis=0)
+
+
+def _draw_patience_s(rules: dds.Rules, waited_s: Floats, rng: np.random.Generator) -> Floats:
+    """For customers who are known to have waited so long."""
+    if curve := rules.patience_curve:
+        return np.maximum(curve.time_of(rng.uniform(curve(waited_s) * (waited_s > 0), 1)), waited_s)
+    return waited_s + (rng.exponential(rules.patience_s, len(waited_s)) if rules.patience_s < math.inf else math.inf)

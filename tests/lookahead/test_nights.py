@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import shapely
 from made_up import layout, misled
@@ -22,6 +23,28 @@ def test_it_leads_on_night_city_and_its_dial_trades_orders_for_km(night_city):
     assert free["served"] > mpc["served"] + 10
     assert free["served"] > frugal["served"] > 1.4 * stay["served"]
     assert frugal["reposition_km"] < free["reposition_km"] / 2
+
+
+def relative_rate(result, km):
+    """How often the tenth of orders with the most `km` are served, beside all."""
+    served = result.orders["outcome"].to_numpy() == "served"
+    return served[km >= np.quantile(km, 0.9)].mean() / served.mean()
+
+
+def test_floors_lift_long_trips_and_outlying_areas(night_city):
+    night = night_city.night(1001)
+    out_km = night.city.straight_km(night.orders.origin, np.median(night.orders.origin, axis=0))
+    free, held = (dds.simulate(night, f"lookahead:long_floor={floor}:outlying_floor={floor}") for floor in (0, 0.9))
+    assert relative_rate(free, night.orders.trip_km) < 0.8 < 0.87 < relative_rate(held, night.orders.trip_km)
+    assert relative_rate(held, out_km) > max(relative_rate(free, out_km) + 0.1, 0.8)
+    assert held.scores["served"] > 0.93 * free.scores["served"]
+
+
+def test_where_customers_cancel_a_wide_radius_does_no_harm():
+    near, wide = (dds.load("night-market", {"matching.radius": radius}).night(1000) for radius in ("4 km", "8 km"))
+    (narrow,), (ours, rival) = scores(near, "lookahead"), scores(wide, "lookahead", "hotspot")
+    assert ours["served"] > max(narrow["served"] - 5, 1.05 * rival["served"])
+    assert ours["cancelled_after_match"] < 0.7 * rival["cancelled_after_match"]
 
 
 def test_history_from_other_hubs_does_little_harm(night_city):
@@ -88,6 +111,9 @@ def test_with_no_orders_or_no_drivers_nothing_moves(changes, history):
         {"drivers.groups": [{"share": 1, "mileage_limit": "0 km"}]},
         {"fare": {"base": 0, "per_km": 0}},
         {"city.resolution": 3},
+        {"orders.patience": {"2 min": "10%", "10 min": "60%"}},
+        {"orders.bookings": {"share": "100%", "lead": {"mean": "1 h", "sd": "30 min"}}},
+        {"orders.cancel_after_match": "100%", "drivers.decline": "50%"},
     ],
     ids=str,
 )
