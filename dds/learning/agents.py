@@ -108,7 +108,7 @@ def reward(before: View, actions: ArrayLike, after: View) -> Floats:
     return reward_of(np.isin(ids, after.busy.id), pull, np.asarray(actions), before.drivers.move_cost)
 
 
-def reward_of(matched: Bools | bool, potential: Floats, actions: Ints, move_cost: Floats) -> Floats:
+def reward_of(matched: Bools | Ints | bool, potential: Floats, actions: Ints, move_cost: Floats) -> Floats:
     """Eq. 2 from its parts: the match (eq. 3), the potential (eq. 5) and the cost of a move (eq. 4)."""
     return np.asarray(MATCH_REWARD * matched + potential - move_cost * (actions != STAY))
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from dds.errors import InputError
+from dds.kernel.play import play
+from dds.kernel.simulation import Simulation
 from dds.kernel.strategy import Strategy
 from dds.learning.model import Checkpoint, Model, read_model
 from dds.scenario.history import History
@@ -53,6 +55,11 @@ class Learner(Strategy):
     def validation_score(self, scores: dict[str, float]) -> float:
         """What the best checkpoint has most of, given the mean scores of the validation nights."""
         return scores["served"]
+
+    def play_validation(self, history: History) -> dict[str, float]:
+        """Mean scores on the first `validation_nights` of `history`. A learner may have a quicker way to play them."""
+        runs = [play(Simulation(night), self).scores for night in history.nights(self.validation_nights)]
+        return {name: sum(run[name] for run in runs) / len(runs) for name in runs[0]}
 
     def with_model(self, model: Model) -> Self:
         """This learner, playing a model that is already read."""

@@ -18,8 +18,6 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from dds.errors import InputError
 from dds.files import write_atomically
 from dds.kernel.options import option_types, option_values
-from dds.kernel.play import play
-from dds.kernel.simulation import Simulation
 from dds.learning.learner import Learner, Training
 from dds.learning.model import Checkpoint, Model, describe_city, read_model, write_model
 from dds.scenario.scenario import Scenario
@@ -151,7 +149,8 @@ class _Job:
 
     def _keep(self, checkpoint: Checkpoint, episode: int) -> Model:
         """Validate a checkpoint, and write it as the last model and, if it is, as the best."""
-        scores = self._validate(Model(checkpoint, self.about).playable())
+        trained = self.learner.with_model(Model(checkpoint, self.about).playable())
+        scores = trained.play_validation(self.history.validation)
         score = float(np.nan_to_num(self.learner.validation_score(scores), nan=-np.finfo(float).max))
         self.curve.append({"episode": episode} | {name: scores[name] for name in _VALIDATED} | _drawn(checkpoint))
         last = Model(checkpoint, self.about | {"episode": episode, "score": score, "curve": self.curve})
@@ -161,12 +160,6 @@ class _Job:
         write_model(last_path(self.out), last)
         write_atomically(curve_path(self.out), _as_csv(self.curve))
         return last
-
-    def _validate(self, model: Model) -> Row:
-        """Mean scores on nights that neither training nor evaluation plays."""
-        nights = self.history.validation.nights(self.learner.validation_nights)
-        runs = [play(Simulation(night), self.learner.with_model(model)).scores for night in nights]
-        return {name: sum(run[name] for run in runs) / len(runs) for name in runs[0]}
 
 
 def _drawn(checkpoint: Checkpoint) -> Row:

@@ -11,9 +11,9 @@ from torch import Tensor
 
 import dds
 from dds.arrays import Floats, Ints
-from dds.strategies import networks
 from dds.strategies.kl.policy import Policy, outlook
 from dds.strategies.kl.replay import Replay, chances
+from dds.strategies.rl import networks
 from dds.strategies.spacetime import training_night
 
 KEPT_NIGHTS = 20
@@ -28,6 +28,11 @@ def divergence(orders: Tensor, drivers: Tensor, smoothing: float = SMOOTHING) ->
     p = orders / orders.sum(dim=1, keepdim=True).clamp(min=1)
     n = drivers + smoothing
     return (torch.xlogy(p, p) - p * torch.log(n / n.sum(dim=1, keepdim=True))).sum(dim=1)
+
+
+def _rows_at(table: Tensor, at: Tensor) -> Tensor:
+    """`index_select` is the quicker, but on a GPU its gradient is added up in no fixed order, as `index_add` is."""
+    return table.index_select(0, at) if table.is_cpu else table[at]
 
 
 class Trainer:
@@ -68,7 +73,7 @@ class Trainer:
     def learn(self, night: Replay, rng: np.random.Generator) -> float:
         """One pass over a night, a few periods at a time, towards targets fixed at its start. Gives the TD error."""
         with torch.no_grad():
-            q = self.q(night, np.arange(len(night.state))).double().cpu().numpy()
+            q = self.q(night, np.arange(len(night.state))).cpu().double().numpy()
         targets = night.targets(q, self.policy.temperature, self.policy.refuse)
         grid = self.policy.grid
         batch_count = max(grid.periods // BATCH_PERIODS, 1)
@@ -99,12 +104,12 @@ class Trainer:
 
     def drawn(self, logits: Tensor, state: Ints, drivers: Ints) -> Tensor:
         """`chances` with its gradient, which is a softmax's among the orders that are not certain."""
-        chance = chances(logits.detach().double().cpu().numpy(), state, drivers)
+        chance = chances(logits.detach().cpu().double().numpy(), state, drivers)
         certain = chance == 1
         uncertain, group = self._tensor(chance * ~certain), self._tensor(np.unique(state, return_inverse=True)[1])
 
         def per_state(values: Tensor) -> Tensor:
-            return torch.zeros_like(values).index_add(0, group, values).index_select(0, group)
+            return _rows_at(torch.zeros_like(values).index_put((group,), values, accumulate=True), group)
 
         weight = uncertain * torch.exp(logits - logits.detach())
         return self._tensor(certain) + weight * per_state(uncertain) / per_state(weight).clamp(min=1e-6)
@@ -117,7 +122,7 @@ class Trainer:
         orders, drivers = (counts.reshape(-1, zones)[periods] for counts in (night.orders, night.drivers))
         np.subtract.at(drivers, (slot, zone), night.taken[rows])
         others = self._tensor(np.maximum(drivers, 0.0).ravel())  # a driver may go off shift instead of coming free
-        expected = others.index_add(0, self._tensor(slot * zones + zone), drawn)
+        expected = others.index_put((self._tensor(slot * zones + zone),), drawn, accumulate=True)
         return divergence(self._tensor(orders), expected.view(-1, zones)).sum()
 
     def _measured_divergence(self, night: Replay) -> float:
@@ -126,7 +131,7 @@ class Trainer:
 
     def q(self, night: Replay, rows: Ints) -> Tensor:
         numbers, indexes = (self._tensor(part[rows]) for part in night.inputs)
-        ahead: Tensor = outlook(dict(self.network), numbers, indexes, lambda table, at: table.index_select(0, at))
+        ahead: Tensor = outlook(dict(self.network), numbers, indexes, _rows_at)
         return self._tensor(night.reward[rows]) + self._tensor(night.discount[rows]) * ahead
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:

@@ -11,10 +11,11 @@ import dds
 from dds import agents
 from dds.arrays import Bools, Floats, Ints
 from dds.compiled import compiled
-from dds.strategies.networks import MLP, from_arrays, one_thread, seeded, to_arrays
+from dds.strategies.rl.networks import MLP, from_arrays, one_thread, seeded, to_arrays
 from dds.strategies.rld3.groups import Grouping
 
 _NEVER = -1e9  # the logit of a masked action
+_LOGS = np.log1p(np.arange(256, dtype=np.float32)) / 2
 
 
 class Policy:
@@ -39,18 +40,26 @@ class Policy:
         """The idle drivers' actions in a scored run. Sampling stays on: it is what spreads a group out."""
         if not self._seeded_by_run:
             self.generator, self._seeded_by_run = seeded(int(view.rng.integers(2**63))), True
+        return self.choose(view, view.drivers, steps)
+
+    def choose(self, present: Any, drivers: Any, steps: int) -> Ints:
+        """Actions for the idle `drivers` of a view, or of many nights' present."""
         with one_thread():
-            return self.sample(agents.observe(view), agents.mask(view, steps), self.grouping.of(view))
+            inputs = scaled(agents.observe(present), agents.mask(present, steps), self.unit_km)
+            return self.sample(inputs, self.grouping.of(drivers))
 
     @torch.inference_mode()
-    def sample(self, observations: Floats, allowed: Bools, networks: Ints, at_random: bool = False) -> Ints:
-        """An allowed action for each row, from the actor of its network."""
-        inputs, slots = _by_network(scaled(observations, self.unit_km), allowed, networks, self.grouping.count)
-        seen, open_ = (
-            torch.from_numpy(inputs).to(self.generator.device).split([agents.OBSERVATION_SIZE, agents.ACTION_COUNT], 2)
-        )
-        logits = torch.zeros_like(open_) if at_random else self.actor(seen)
-        return np.asarray(perturbed(masked(logits, open_), self.generator).argmax(2).cpu().numpy()[networks, slots])
+    def sample(self, inputs: Floats, networks: Ints, at_random: bool = False) -> Ints:
+        """An allowed action for each row that is `scaled`, from the actor of its network. It makes one transfer."""
+        dealt, slots = _by_network(inputs, networks, self.grouping.count)
+        seen, allowed = parts_of(torch.from_numpy(dealt).to(self.generator.device))
+        logits = torch.zeros_like(allowed) if at_random else self.actor(seen)
+        return np.asarray(perturbed(masked(logits, allowed), self.generator).argmax(2).cpu().numpy()[networks, slots])
+
+
+def parts_of(inputs: Tensor) -> tuple[Tensor, Tensor]:
+    """The observation and the mask, from rows that begin with the one and end with the other."""
+    return inputs[..., : agents.OBSERVATION_SIZE], inputs[..., -agents.ACTION_COUNT :]
 
 
 def masked(logits: Tensor, allowed: Tensor) -> Tensor:
@@ -81,37 +90,34 @@ def gumbel_softmax(logits: Tensor, generator: torch.Generator) -> Tensor:
 
 
 @compiled
-def scaled(observations: Floats, unit_km: float) -> Floats:
-    """Observations as numbers near 1, which are 0 for an empty sector."""
-    seen = np.empty_like(observations)
-    for row in range(len(seen)):
-        raw = observations[row]
+def scaled(observations: Floats, allowed: Bools, unit_km: float) -> Floats:
+    """Observations as numbers near 1, which are 0 for an empty sector, and then the mask."""
+    inputs = np.empty((len(observations), agents.OBSERVATION_SIZE + agents.ACTION_COUNT), np.float32)
+    for row in range(len(inputs)):
+        raw, seen = observations[row], inputs[row]
         for column in range(12):
-            seen[row, column] = np.log1p(raw[column]) / 2 if raw[column] else 0
+            count = int(raw[column])
+            seen[column] = _LOGS[count] if count < len(_LOGS) else np.log1p(raw[column]) / 2
         for column in range(12, agents.TIME):
-            seen[row, column] = 2 * (1 - raw[column] / agents.REACH_KM)
-        seen[row, agents.TIME], seen[row, agents.MOVED_KM] = (
-            4 * raw[agents.TIME] - 2,
-            raw[agents.MOVED_KM] / (5 * unit_km),
-        )
-        seen[row, agents.NORTH_KM], seen[row, agents.EAST_KM] = (
-            raw[agents.NORTH_KM] / unit_km,
-            raw[agents.EAST_KM] / unit_km,
-        )
-    return seen
+            seen[column] = 2 * (1 - raw[column] / agents.REACH_KM)
+        seen[agents.TIME] = 4 * raw[agents.TIME] - 2
+        seen[agents.NORTH_KM] = raw[agents.NORTH_KM] / unit_km
+        seen[agents.EAST_KM] = raw[agents.EAST_KM] / unit_km
+        seen[agents.MOVED_KM] = raw[agents.MOVED_KM] / (5 * unit_km)
+        for action in range(agents.ACTION_COUNT):
+            seen[agents.OBSERVATION_SIZE + action] = allowed[row, action]
+    return inputs
 
 
 @compiled
-def _by_network(seen: Floats, allowed: Bools, networks: Ints, count: int) -> tuple[Floats, Ints]:
-    """The rows dealt to their networks and padded, as (networks, most rows, 29), and each row's place there."""
+def _by_network(inputs: Floats, networks: Ints, count: int) -> tuple[Floats, Ints]:
+    """The rows dealt to their networks and padded, as (networks, most rows, columns), and each row's place there."""
     sizes, slots = np.zeros(count, np.intp), np.empty(len(networks), np.intp)
     for row, network in enumerate(networks):
         slots[row] = sizes[network]
         sizes[network] += 1
-    inputs = np.zeros((count, sizes.max(), agents.OBSERVATION_SIZE + agents.ACTION_COUNT), np.float32)
+    dealt = np.zeros((count, sizes.max(), inputs.shape[1]), np.float32)
     for row, network in enumerate(networks):
-        for column in range(agents.OBSERVATION_SIZE):
-            inputs[network, slots[row], column] = seen[row, column]
-        for action in range(agents.ACTION_COUNT):
-            inputs[network, slots[row], agents.OBSERVATION_SIZE + action] = allowed[row, action]
-    return inputs, slots
+        for column in range(inputs.shape[1]):
+            dealt[network, slots[row], column] = inputs[row, column]
+    return dealt, slots

@@ -12,7 +12,7 @@ from pathlib import Path
 import dds
 from dds.learning.training import train
 from dds.strategies.deep_dispatch import DeepDispatch
-from dds.strategies.rld3.settings import DDPG, MADDPG, RLD3
+from dds.strategies.rld3 import DDPG, MADDPG, RLD3
 
 QUICK = [
     ("night-city", RLD3(), 40),

@@ -2,10 +2,14 @@
 
 import subprocess
 import sys
+from importlib import import_module
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import stories
+from hypothesis import given
+from hypothesis import strategies as st
 from stories import at
 
 import dds
@@ -13,7 +17,7 @@ from dds.learning.learner import Training
 from dds.learning.model import read_model
 from dds.learning.training import last_path, train
 from dds.strategies.deep_dispatch import DeepDispatch
-from dds.strategies.rld3.settings import DDPG, MADDPG, MADDPGRND, MAMFRL, RLD3
+from dds.strategies.rld3 import DDPG, MADDPG, MADDPGRND, MAMFRL, RLD3
 
 torch = pytest.importorskip("torch")
 QUICK = {"hidden": 32, "batch": 64, "learning_rate": 0.005, "update_every": 3, "update_rate": 0.05, "explore": 20}
@@ -42,12 +46,11 @@ def served(scenario, strategy):
     return np.mean([dds.simulate(scenario, strategy, seed=seed).scores["served"] for seed in range(5)])
 
 
-def trainer_of(learner, scenario):
-    from dds.strategies.rld3.trainer import Trainer
-
-    learner.training = Training(10)
+def trainer_of(learner, scenario, episodes=10):
+    learner.training = Training(episodes, device="cpu")
     learner.prepare(scenario.history())
-    return Trainer(learner, scenario.history())
+    package = "rld3" if isinstance(learner, RLD3) else "deep_dispatch"
+    return import_module(f"dds.strategies.{package}.trainer").Trainer(learner, scenario.history())
 
 
 @pytest.mark.parametrize("kind", [RLD3, DDPG, MADDPG, MADDPGRND, MAMFRL, DeepDispatch])
@@ -63,45 +66,96 @@ def test_the_papers_settings_are_one_option_away_and_yield_to_those_given():
     assert (paper.window, paper.update_every, paper.update_rate, paper.replay) == (60, 60, 0.01, 1_200_000)
 
 
-def test_training_rewards_are_those_of_dds_agents():
-    scenario = toy()
-    trainer = trainer_of(RLD3(paper=True), scenario)
-    [(result, episode)] = trainer.rollout.play([scenario.history().night(0)], at_random=True)
-    simulation, rewards, before, actions = dds.Simulation(scenario.history().night(0)), [], None, None
-    while simulation.advance():
-        simulation.match()
-        view = simulation.view()
-        if before:
-            rewards += dds.agents.reward(before, actions, view).tolist()
-        if not simulation.repositioning:
-            break
-        before, actions = view, episode.rows.action[episode.decision == round(view.now_s / 60)]
-        simulation.move(dds.agents.moves(view, actions))
-    assert simulation.result().scores["served"] == result.scores["served"] > 0
-    before_the_end = np.count_nonzero(episode.decision < 39)
-    assert episode.reward[:before_the_end] == pytest.approx(rewards[:before_the_end])
+def test_the_paper_has_20000_updates_and_the_defaults_a_tenth_of_them(night_city):
+    def updates(learner, episodes):
+        trainer, made = trainer_of(learner, night_city, episodes), []
+        trainer.play = lambda nights, at_random: SimpleNamespace(
+            scores=dict.fromkeys(["served", "reposition_km"], np.zeros(1))
+        )
+        trainer.history, trainer.ready = SimpleNamespace(night=lambda number: night), lambda: True
+        trainer.update = lambda: made.append(1) or torch.zeros(2)
+        assert list(trainer.checkpoints())[-1]["episode"] == episodes
+        return len(made)
+
+    night = night_city.night(0)
+    assert [updates(RLD3(paper=True), 1000), updates(RLD3(), 1000), updates(RLD3(), 45)] == [20_000, 2000, 900]
 
 
-def test_the_buffer_gives_each_network_whole_transitions_of_its_own_drivers_and_forgets_the_oldest():
-    scenario = toy()
-    trainer = trainer_of(RLD3(groups="each", others="everyone", clusters=0, hold="0 s", replay=70), scenario)
+def test_training_rewards_are_those_of_the_drivers_environment():
+    trainer, night, added = trainer_of(RLD3(paper=True), toy()), toy().history().night(0), []
+    trainer.replay.add = lambda *parts: added.extend(parts)
+    trainer.play([night], at_random=True)
+    played, _, _, action, reward, _ = added
+    envs, paid = dds.envs.make_vec(toy(), "drivers", padded=False), np.zeros(3)
+    envs.reset(options={"nights": [night]})
+    for state in range(39):
+        paid += envs.step(action[played.state == state])[-1]["rewards"][0]
+    last = envs.step(action[played.state == 39])[-1]
+    paid += 50 * last["matches"][0]
+    assert last["scores"]["served"] == played.matches.sum() > 0
+    reward = np.where(played.state < 39, reward, 50 * played.matches)
+    assert np.bincount(played.driver, reward) == pytest.approx(paid)
+
+
+def test_the_replay_gives_each_network_whole_transitions_of_its_own_drivers_and_forgets_the_oldest():
+    history = toy().history()
+    trainer = trainer_of(RLD3(groups="each", others="everyone", clusters=0, hold="0 s", replay=140), toy())
     for number in range(4):
-        [(_, episode)] = trainer.rollout.play([scenario.history().night(number)], at_random=True)
-        episode.reward[:] = number
-        trainer.buffer.add(episode, 1.0)
-        assert trainer.buffer.ready()
-    batch = trainer.buffer.sample(500, trainer.generator)
+        trainer.reward = lambda played, *_, number=number: np.full(len(played), 50.0 * number)
+        trainer.play([history.night(number), history.night(4 + number)], at_random=True)
+        assert trainer.ready()
+    batch = trainer.replay.sample(500, trainer.generator)
     assert batch.reward.unique().tolist() == [2, 3]
     for driver in range(3):
         assert (batch.driver[driver] == driver).all()
         for side in (batch.now, batch.next):
-            assert torch.equal(side.shared[driver].view(500, 3, 29)[:, driver, :22], side.own[driver])
+            assert torch.equal(side.shared[driver].view(500, 3, 29)[:, driver, :22], side.own[driver, :, :22])
     later = (batch.next.own - batch.now.own)[..., dds.agents.TIME]
     assert later.numpy() == pytest.approx(0.1 * batch.goes_on[..., 0].numpy(), abs=0.01)
 
 
+@given(st.integers(1, 20), st.lists(st.integers(0, 30), min_size=1, max_size=8))
+def test_a_replay_keeps_the_latest_rows_and_takes_memory_as_they_come(capacity, counts):
+    from dds.strategies.rl.replay import Replay
+
+    replay = Replay(capacity, torch.device("cpu"))
+    for count in counts:
+        replay.add(number=replay.added + np.arange(count))
+        kept = torch.arange(replay.added - len(replay), replay.added)
+        assert torch.equal(replay.take("number", kept), kept)
+        assert len(replay.columns["number"]) <= 3 * len(replay)
+
+
+@pytest.mark.parametrize("kind", [RLD3, MADDPGRND, MAMFRL, DeepDispatch])
+def test_an_update_could_be_replayed_as_a_cuda_graph(kind):
+    """A graph repeats the operations that it saw once, on the same tensors, so a trace of one update stands for it."""
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def weights_after(replayed):
+        trainer = trainer_of(kind(hidden=8, batch=8), toy())
+        trainer.play([toy().history().night(0)], at_random=True)
+        assert trainer.ready()
+        update = make_fx(lambda: trainer.update())() if replayed else trainer.update  # a trace cannot wait for a value
+        losses = [update().tolist() for _ in range(4 - replayed)]
+        return losses[-1], trainer.playable()
+
+    np.testing.assert_equal(weights_after(True), weights_after(False))
+
+
+@pytest.mark.parametrize("kind", [RLD3, DeepDispatch])
+def test_validation_on_the_loop_scores_as_scored_runs_do(kind, tmp_path):
+    model = read_model(train(kind(hidden=8, batch=8), toy(), tmp_path / "m.npz", 1))
+    for name in model.checkpoint:
+        if name.startswith("actor/layers.2"):
+            model.checkpoint[name] *= 1e8  # so that no choice is left to chance
+    learner, history = kind().with_model(model), toy().history().validation
+    scores, one_by_one = learner.play_validation(history), dds.Learner.play_validation(learner, history)
+    assert scores["reposition_km"] > 0
+    assert scores == pytest.approx({name: one_by_one[name] for name in scores}, nan_ok=True)
+
+
 def test_actions_are_drawn_from_the_softmax_of_the_allowed_logits():
-    from dds.strategies.networks import seeded
+    from dds.strategies.rl.networks import seeded
     from dds.strategies.rld3.policy import gumbel_softmax, masked
 
     logits = torch.tensor([1.0, 2, 3, 4, 50, 50, 50]).log().expand(1, 20_000, 7)
@@ -110,7 +164,7 @@ def test_actions_are_drawn_from_the_softmax_of_the_allowed_logits():
 
 
 def test_stacked_networks_and_adam_agree_with_torchs_own():
-    from dds.strategies.networks import MLP, Adam, seeded
+    from dds.strategies.rl.networks import MLP, Adam, seeded
 
     stack, x = MLP([3, 4, 2], seeded(0), stack=2), torch.randn(2, 9, 3, generator=seeded(1))
     plain = torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.GELU(), torch.nn.Linear(4, 2))
@@ -126,15 +180,22 @@ def test_stacked_networks_and_adam_agree_with_torchs_own():
 
 
 def test_deep_dispatch_counts_each_driver_it_sends_before_the_next_chooses():
-    from dds.strategies.networks import seeded
-    from dds.strategies.rld3.zone_policy import ZonePolicy
+    from dds.strategies.deep_dispatch.policy import Policy
+    from dds.strategies.rl.networks import seeded
 
-    scenario = toy(city__radius="20 km")
-    policy = ZonePolicy(scenario.history(), 2.5, 1800, 8, seeded(0))
+    scenario, rng = toy(city__radius="20 km"), np.random.default_rng(0)
+    policy = Policy(scenario.history(), 2.5, 1800, 8, seeded(0))
     policy.q = lambda features: -features[..., :1] + 0.01 * features[..., 10:11]  # shun supply, and go far
-    [(seen, choices)] = policy.choose([dds.make_view(drivers=[at(0)] * 6, scenario=scenario, now_s=0)])
-    assert np.expm1(seen[0, :, 0]) == pytest.approx([5] * 7)
-    assert len(set(choices.tolist())) > 1
+    view = dds.make_view(drivers=[at(*km) for km in rng.normal(0, 4, (150, 2))], scenario=scenario, now_s=0)
+    forced = np.where(rng.random(150) < 0.2, rng.integers(7, size=150), -1)
+    seen, choices = policy.choose(view, view.drivers, forced)
+
+    zones = policy.map.zones.of_cell[view.drivers.cell]
+    for turn, targets in enumerate(policy.map.targets[zones]):
+        supply = policy.map.near[np.delete(zones, turn)][:, targets].sum(axis=0)
+        assert np.expm1(seen[turn, :, :2]) == pytest.approx(supply, rel=1e-5)
+        assert choices[turn] == (policy.q(seen[turn]).argmax() if forced[turn] < 0 else forced[turn])
+        zones[turn] = targets[choices[turn]]
 
 
 @pytest.mark.parametrize("kind", [MADDPGRND, DeepDispatch])
@@ -174,5 +235,5 @@ def test_a_device_that_is_not_there_is_refused(tmp_path):
 
 
 def test_the_learners_are_listed_without_torch():
-    code = "import sys, dds.strategies.deep_dispatch, dds.strategies.rld3.settings; sys.exit('torch' in sys.modules)"
+    code = "import sys, dds.strategies.deep_dispatch, dds.strategies.rld3; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

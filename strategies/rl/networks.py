@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
@@ -23,6 +23,7 @@ _ADAM_DEFAULTS: dict[str, Any] = {
     "maximize": False,
     "fused": True,
 }
+_WARM_UP = 3  # calls before a CUDA graph is captured, in which libraries set themselves up
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -124,6 +125,43 @@ class Adam:
         return {str(i): each for i, each in enumerate(self._means + self._squares + self._counts)}
 
 
+def repeat(update: Callable[[], Tensor], count: int, generator: torch.Generator, cuda_graph: bool = False) -> Tensor:
+    """Call `update` `count` times, from 1, and give the mean of what it returns.
+
+    With `cuda_graph`, on such a device, one call is captured and replayed without Python. So `update` must launch the
+    same work each time, change its state in place, draw from `generator` alone, and never wait for a result.
+    """
+    total = update()
+
+    def step() -> None:
+        total.add_(update())
+
+    left: int = count - 1
+    again: Callable[[], None] = step
+    if cuda_graph and generator.device.type == "cuda" and left > _WARM_UP:
+        again, left = _captured(step, generator), left - _WARM_UP
+    for _ in range(left):
+        again()
+    return total / count
+
+
+def _captured(step: Callable[[], None], generator: torch.Generator) -> Callable[[], None]:
+    """Take `_WARM_UP` steps, and give a function that takes one more. Capturing itself takes none."""
+    cuda: Any = torch.cuda
+    with cuda.device(generator.device):
+        graph, side = cuda.CUDAGraph(), cuda.Stream()
+        graph.register_generator_state(generator)
+        side.wait_stream(cuda.current_stream())
+        with cuda.stream(side):
+            for _ in range(_WARM_UP):
+                step()
+        cuda.current_stream().wait_stream(side)
+        with cuda.graph(graph, stream=side):
+            step()
+    replay: Callable[[], None] = graph.replay
+    return replay
+
+
 def to_arrays(parts: Mapping[str, nn.Module | Adam]) -> dict[str, Any]:
     """Checkpoint entries for networks and optimisers: `to_arrays({"q": q, "resume/adam": adam})`."""
     return {
@@ -144,38 +182,3 @@ def from_arrays(parts: Mapping[str, nn.Module | Adam], checkpoint: Mapping[str, 
                     f"{tuple(tensor.shape)}; leave out the options that shape its networks, or train it again"
                 )
             tensor.copy_(torch.tensor(array))
-
-
-class Replay:
-    """The latest `capacity` rows of some named columns, on one device. Memory is taken as rows come."""
-
-    def __init__(self, capacity: int, device: torch.device) -> None:
-        self.capacity, self.device = capacity, device
-        self.added = 0
-        """Rows ever added. The n-th of them lies at `n % capacity` until it is overwritten."""
-        self.columns: dict[str, Tensor] = {}
-
-    def __len__(self) -> int:
-        return min(self.added, self.capacity)
-
-    def add(self, **columns: Any) -> None:
-        """Append arrays of one length, in one transfer each."""
-        count = len(next(iter(columns.values())))
-        kept = min(count, self.capacity)
-        self.added += count
-        slots = torch.arange(self.added - kept, self.added, device=self.device) % self.capacity
-        for name, array in columns.items():
-            values = torch.tensor(array[count - kept :], device=self.device)
-            if name not in self.columns:
-                self.columns[name] = values.new_empty((self.capacity, *values.shape[1:]))
-            self.columns[name].index_copy_(0, slots, values)
-
-    def take(self, name: str, numbers: Tensor) -> Tensor:
-        """One column at some row numbers, which may have any shape."""
-        column = self.columns[name]
-        return column.index_select(0, numbers.ravel() % self.capacity).view(numbers.shape + column.shape[1:])
-
-    def sample(self, count: int, generator: torch.Generator) -> dict[str, Tensor]:
-        """Rows drawn evenly, with replacement."""
-        numbers = torch.randint(len(self), (count,), generator=generator, device=self.device)
-        return {name: self.take(name, numbers) for name in self.columns}
