@@ -17,7 +17,7 @@ from dds.user_code.importing import UserFile
 def as_yaml(values: dict[str, Any]) -> bytes:
     text, yaml = io.BytesIO(), YAML(typ="safe", pure=True)
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.width = 120
+    yaml.width = 1000  # it would break a line between a key and its value
     yaml.dump(values, text)
     return text.getvalue()
 

@@ -64,6 +64,7 @@ def show_search(results: Results, out: Path) -> None:
     click.secho(search.headline(), bold=True)
     click.echo("\n".join(search.findings()))
     wrote = f"Wrote {out}, which dds run plays as it is." if search.meets_limits else f"{out} was not written."
+    wrote += " The one that is there comes from an earlier search." * (out.exists() and not search.meets_limits)
     click.echo(f"\n{wrote} See {results.folder / 'report.html'}, and trials.csv beside it.")
     show_failures(results)
 

@@ -131,7 +131,8 @@ class Search:
         lines += [f"  {self._limit_line(limit)}" for limit in self.goal.limits]
         lines += self._against_current()
         leads = self.comparison.contenders()[:1] == [BEST]
-        lines += (self.comparison if leads else self._best).cautions() + self._limits_in_versions()
+        lines += map(_as_sentence, (self.comparison if leads else self._best).cautions())
+        lines += self._limits_in_versions()
         if ends := self._entry["at_an_end"]:
             lines.append(f"It lies at an end of the range of {wording.listed(ends)}, so a wider range may do better.")
         if failed := [each["failure"] for each in self._entry["trials"] if each["failure"]]:
@@ -156,7 +157,7 @@ class Search:
             return []
         lead, lines = self.comparison.lead(BEST, CURRENT), []
         if self.goal.objective in SCORES and lead.difference.value:
-            lines.append(f"T{lead.text()[1:]}.")
+            lines.append(_as_sentence(f"{lead.text()}."))
         for limit in self.goal.limits:
             if limit.excess(value := self.comparison.mean(CURRENT, limit.score).value) > 0:
                 lines.append(f"The current setting misses {limit}, with {wording.amount(limit.score, value)}.")
@@ -173,3 +174,8 @@ class Search:
         ]
         held = f"{len(versions) - len(missed)} of {wording.counted(len(versions), 'other version')} of this city"
         return [f"The limits are met in {held}" + (f": not if {missed[0].assumption}." if missed else ".")]
+
+
+def _as_sentence(line: str) -> str:
+    """A strategy's name keeps its case."""
+    return line[0].upper() + line[1:] if line.startswith((BEST, CURRENT)) else line

@@ -19,6 +19,7 @@ from dds.search.space import Axis, Point
 ROUND = 4  # trials at a time. It does not follow the workers, so that the result does not either
 _MOST_ASKED = 20
 _CANDIDATES = 2000
+_MOST_FITTED = 200  # trials; a fit takes the cube of their number
 _REACHES = (0.15, 0.04)  # of an axis; a trial of each round goes to each
 
 
@@ -90,7 +91,10 @@ def _near_the_leader(
         columns = zip(points.T, sizes, ordered, strict=True)
         return np.column_stack([at / (n - 1) if o else at[:, None] == np.arange(n) for at, n, o in columns])
 
-    surface = RBFInterpolator(placed(points), standings, kernel="multiquadric", epsilon=1.5, smoothing=1e-3)
+    nearest = np.argsort(np.square(placed(points) - placed(leader[None])).sum(axis=1), kind="stable")[:_MOST_FITTED]
+    surface = RBFInterpolator(
+        placed(points[nearest]), standings[nearest], kernel="multiquadric", epsilon=1.5, smoothing=1e-3
+    )
     for reach in _REACHES:
         steps = rng.normal(0, np.maximum(reach * sizes, 0.6), (_CANDIDATES, len(axes)))
         others = np.where(rng.random(steps.shape) < reach, rng.integers(sizes, size=steps.shape), leader)

@@ -195,6 +195,13 @@ def test_a_trial_that_fails_cannot_win(optimize):
     )
 
 
+def test_choices_with_no_order_are_searched_beside_a_range(town):
+    vary = {"matching.radius": "100m..4km", "orders.cancel_after_match": ["100%", "never", {"0 min": "60%"}]}
+    search = dds.optimize(town, "nearest", vary=vary, maximize="served", trials=16, nights=2, seeds=2, jobs=1)
+    assert search.best["orders.cancel_after_match"] == "never"
+    assert search.numbers("orders.cancel_after_match").isna().all()
+
+
 def test_a_strategy_object_is_searched_and_a_learner_is_trained(town):
     class Late(dds.Strategy):
         until: dds.Duration = 0
