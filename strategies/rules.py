@@ -4,7 +4,7 @@ import dds
 
 
 class Stay(dds.Strategy):
-    """AB-circle matching, and nobody moves."""
+    """Each order takes a near driver, by the AB-circle, and idle drivers stay where they are."""
 
 
 class Nearest(dds.Strategy):

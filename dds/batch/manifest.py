@@ -1,9 +1,11 @@
 """The description of a batch that its folder keeps. `Results` finds the batch's runs through it."""
 
+import inspect
 import json
 import shlex
 import sys
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from dds.batch.bounds import Bounds
 from dds.batch.plan import PlannedSetting
 from dds.batch.playing import Runs
 from dds.batch.progress import Progress
+from dds.plugins.spec import Spec
 from dds.results.digest import facts
 from dds.results.store import FORMAT
 from dds.version import VERSION
@@ -34,6 +37,7 @@ def describe(runs: Runs, score: str, progress: Progress, bounds: Bounds | None =
             if bounds:
                 entry["bound"] = bounds.key(setting)
             if runs.folder:
+                entry["descriptions"] = {spec.label: _description(spec) for spec in setting.strategies}
                 entry["facts"] = facts(setting.scenario)
                 entry["facts"]["map"] = maps.setdefault(json.dumps(entry["facts"]["map"]), len(maps))
             advance(1)
@@ -88,6 +92,16 @@ def describe_runs(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:
 def plain(value: Any) -> Any:
     """What was given in Python, as JSON and YAML can hold it."""
     return json.loads(json.dumps(value, default=lambda each: each.tolist() if hasattr(each, "tolist") else str(each)))
+
+
+@lru_cache(maxsize=256)
+def _description(spec: Spec) -> str:
+    """The first paragraph of its docstring."""
+    if len(spec.halves) == 2:
+        first, second = (_description(half) or f"As {half.label} does." for half in spec.halves)
+        return f"For orders: {first} For idle drivers: {second}"
+    with spec.loaded() as kind:
+        return " ".join(inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0].split())
 
 
 def _start(setting: PlannedSetting, start: datetime) -> dict[str, Any]:

@@ -13,6 +13,7 @@ import pandas as pd
 from dds.batch import manifest
 from dds.batch.bounds import Bounds, check_bounded
 from dds.batch.doubt import play_versions
+from dds.batch.fits import fits_of
 from dds.batch.folder import Folder
 from dds.batch.inputs import write_inputs
 from dds.batch.plan import PlannedSetting
@@ -110,6 +111,9 @@ def play_batch(runs: Runs, options: Options, progress: Progress, more: dict[str,
         play(number)
         if any(setting.versions for setting in runs.plan):
             play_versions(runs, number, described, progress)
+        # A search's winner is not what the record was made under.
+        if fits := fits_of(runs.plan[:1] if "search" in described else runs.plan, runs, progress):
+            runs.store.update_manifest(number, described | {"fits": fits})
     except KeyboardInterrupt:
         runs.pool.close()
         _publish(runs, folder, identity, described, progress)

@@ -9,11 +9,26 @@ from dds.errors import InputError
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default="results")
-def report(folder: Path) -> None:
+@click.option(
+    "--export",
+    "exports",
+    multiple=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write this in place of the page: a summary (.md, .tex), the map (.geojson), or a table such as by_area.csv.",
+)
+@click.option("--tiles", metavar="URL", help="The street map that a reader may ask for, with {z}, {x} and {y}.")
+def report(folder: Path, exports: tuple[Path, ...], tiles: str | None) -> None:
     """Write a batch's report.html again, from what its FOLDER holds (by default, results)."""
-    from dds.report.page import write_report
+    from dds.report.exports import export
+    from dds.report.page import FILE, TILES, write_report
+    from dds.results.results import Results
 
+    results, path = Results.open(folder), folder / FILE
     try:
-        click.echo(write_report(folder))
+        if tiles or not exports:
+            click.echo(write_report(results, tiles or TILES))
+        for path in exports:
+            export(results, path)
+            click.echo(path)
     except OSError as error:
-        raise InputError(f"the report cannot be written in {folder}: {error.strerror}") from error
+        raise InputError(f"{path} cannot be written: {error.strerror}") from error

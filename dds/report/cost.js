@@ -1,16 +1,22 @@
-// Orders served against empty kilometres.
+// The chosen score against empty kilometres.
 
-const COSTS = [
-  { name: "All empty km", axis: "Empty km a driver: pickups and repositioning", of: (row) => row.digest.empty_km[0] },
-  { name: "Repositioning", axis: "Repositioning km a driver", of: (row) => row.means.reposition_km[0] ?? 0 },
-];
+const COSTS = { empty_km: "All empty riding", reposition_km: "Repositioning" };
 
 /** A point for each strategy. Those that differ in one option are joined into a curve. */
-function showCost(setting, cost = COSTS[0]) {
-  const points = setting.rows.map((row) => {
-    const [y, , high] = scaled(row.means.served);
-    return { ...row, x: cost.of(row), y, error: high - y || 0 };
+function showCost() {
+  const { setting, details } = shown;
+  const offered = Object.keys(COSTS).filter((key) => key === "empty_km" || scoreOf(key));
+  const cost = chosen("cost", offered);
+  // A score in km would be drawn against itself.
+  const score = shown.score.key in COSTS ? scoreOf("served") : shown.score;
+  const points = shown.ranking.flatMap((name) => {
+    const [figures, i] = [figuresOf(setting, name), setting.strategies.indexOf(name)];
+    const [y, , high] = figures[score.key]?.mean ?? [null];
+    const x = figures[cost]?.mean[0] ?? (cost === "empty_km" ? details?.strategies[i].means.empty_km[0] : 0) ?? 0;
+    return y === null ? [] : [{ name, family: setting.families[i], x, y, error: (high ?? y) - y }];
   });
+  $("cost-note").textContent =
+    `${score.name} against riding with no customer. ${score.better < 0 ? "Lower" : "Higher"} and further left is better.`;
   const across = padded(points.map(({ x }) => x));
   const up = padded(points.flatMap(({ y, error }) => [y - error, y + error]));
   const sides = labelSides(points, across, up, $("cost-plot"));
@@ -28,27 +34,31 @@ function showCost(setting, cost = COSTS[0]) {
       marker: { color: members.map(({ name }) => colourOf(name)), size: 13, line: { color: "white", width: 1.5 } },
       line: { color: "#b4bdca", width: 1.5 },
       customdata: members.map(({ name }) => literal(name)),
-      hovertemplate: "<b>%{customdata}</b><br>%{y:,.1f} served<br>%{x:,.1f} km a driver<extra></extra>",
+      hovertemplate: `<b>%{customdata}</b><br>%{y:,.${score.digits}f} ${literal(score.unit)}<br>%{x:,.1f} km a driver<extra></extra>`,
     };
   });
   plot($("cost-plot"), traces.reverse(), {
-    xaxis: { range: across, title: { text: cost.axis } },
-    yaxis: { range: up, title: { text: `Orders served ${EACH}` } },
+    xaxis: { range: across, title: { text: `${COSTS[cost]} (km a driver)` } },
+    yaxis: { range: up, title: { text: literal(withUnit(score)) } },
   });
   fill(
     $("cost-key"),
-    setting.rows.map((row) => named(row.name)),
+    points.map(({ name }) => named(name)),
   );
   fill(
     $("cost-switch"),
-    switches(COSTS, cost, (chosen) => showCost(setting, chosen)),
+    switches(
+      offered.map((key) => [key, COSTS[key]]),
+      cost,
+      (cost) => choose({ cost }, showCost),
+    ),
   );
 }
 
 function padded(values) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const room = 0.1 * (most - least || most || 1);
-  return [Math.max(least - room, -room / 3), most + room];
+  const room = 0.1 * (most - least || Math.abs(most) || 1);
+  return [least < 0 ? least - room : Math.max(least - room, -room / 3), most + room];
 }
 
 /** A strategy's name or, in a family, the `option=value` that sets it apart. */

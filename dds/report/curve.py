@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from dds.report.document import write_document
+from dds.report.document import pack, write_document
 
 
 def write_curve(path: Path, curve: list[dict[str, float]], title: str) -> None:
@@ -11,7 +11,7 @@ def write_curve(path: Path, curve: list[dict[str, float]], title: str) -> None:
     names = dict.fromkeys(name for row in curve for name in row if name != "episode")
     panels = [{"name": name, "values": [_finite(row.get(name)) for row in curve]} for name in names]
     data = {"title": title, "episodes": [float(row["episode"]) for row in curve], "panels": panels}
-    write_document(path, title, "curve.html", ["curve.js"], data)
+    write_document(path, title, "curve.html", ["curve"], {"data": pack(data)})
 
 
 def _finite(value: float | None) -> float | None:

@@ -1,4 +1,4 @@
-// Demand, supply and losses through the night, and the waits.
+// Demand, supply and losses through the night, the waits, and what drivers earn.
 
 const BARS = "#d9dfe8";
 const PERIODS = { 300: "5 minutes", 900: "15 minutes", 3600: "hour", 21600: "6 hours", 86400: "day", 604800: "week" };
@@ -25,7 +25,9 @@ function lineOf(name, x, y, digits, unit = "") {
   };
 }
 
-function showHours({ facts, rows, shared }) {
+function showHours() {
+  const [{ facts }, rows] = [shown.setting, rankedDetails()];
+  const shared = rows[0].means;
   const edgesS = facts.edges_s;
   const clock = clockOf(facts, facts.unix_starts_s);
   // A clock can show one hour twice, so invisible spaces keep the periods' names apart.
@@ -42,7 +44,7 @@ function showHours({ facts, rows, shared }) {
       marker: { color: BARS },
       hovertemplate: "%{y:,.1f}",
     };
-    plot($(`${id}-plot`), [back, ...rows.map((row) => lineOf(row.name, x, row.digest[lines.key], 1))], {
+    plot($(`${id}-plot`), [back, ...rows.map((row) => lineOf(row.name, x, row.means[lines.key], 1))], {
       xaxis: {
         type: "category",
         tickvals: ticks.map((i) => i - 0.499),
@@ -66,10 +68,11 @@ function showHours({ facts, rows, shared }) {
 }
 
 /** Lost orders count as never picked up, so that losing the hard ones does not flatter a strategy. */
-function showWaits({ facts, rows, shared }) {
-  const orders = sum(shared.orders);
-  const curves = rows.map(({ digest }, _, __, passed = 0) =>
-    [0, ...digest.waits.slice(0, -1)].map((count) => (100 * (passed += count)) / orders),
+function showWaits() {
+  const [{ facts }, rows] = [shown.setting, rankedDetails()];
+  const orders = sum(rows[0].means.orders);
+  const curves = rows.map(({ means }, _, __, passed = 0) =>
+    [0, ...means.waits.slice(0, -1)].map((count) => (100 * (passed += count)) / orders),
   );
   const last = Math.max(largest(curves.map((curve) => curve.findIndex((y) => y >= 0.998 * curve.at(-1)))), 8) + 2;
   const minutes = curves[0].slice(0, last + 1).map((_, i) => (i * facts.wait_bin_s) / 60);
@@ -78,7 +81,7 @@ function showWaits({ facts, rows, shared }) {
     rows.map((row, i) => lineOf(row.name, minutes, curves[i].slice(0, last + 1), 1, "%")),
     {
       xaxis: {
-        title: { text: "Minutes from order to pickup" },
+        title: { text: "Minutes until the driver arrives" },
         range: [0, minutes.at(-1)],
         unifiedhovertitle: { text: "Within %{x} min" },
       },
@@ -94,4 +97,19 @@ function showWaits({ facts, rows, shared }) {
       "line",
     ),
   );
+}
+
+const FIFTHS = ["Worst-paid<br>fifth", "Second", "Middle", "Fourth", "Best-paid<br>fifth"];
+
+function showEarnings() {
+  const rows = rankedDetails();
+  if (($("earnings").hidden = !rows[0].means.earnings)) return;
+  const what = Number.isFinite(figuresOf(shown.setting, rows[0].name).pay?.mean[0]) ? "Pay" : "Fares taken";
+  $("earnings-note").textContent = `${what} an hour on shift, from the drivers who make least to those who make most.`;
+  const lines = rows.map((row) => ({ ...lineOf(row.name, FIFTHS, row.means.earnings, 1), mode: "lines+markers" }));
+  plot($("earnings-plot"), lines, {
+    yaxis: { rangemode: "tozero", title: { text: `${what} an hour` } },
+    hovermode: "x unified",
+  });
+  fill($("earnings-key"), keyOf($("earnings-plot"), shown.ranking, "line"));
 }

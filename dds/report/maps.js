@@ -1,36 +1,91 @@
-// Two canvases that show one part of the city, and the hex map of lost orders that is drawn on them.
+// Two maps that show one part of the city. They are SVG, so they print and save sharply; the replay adds a canvas.
 
-const HEAT = [
-  [255, 246, 229],
-  [253, 204, 138],
-  [248, 139, 78],
-  [214, 59, 47],
-  [133, 16, 48],
-];
+const LIGHT = { ground: "#f9fafc", ink: INK, seam: "#ffffff", water: "#b9d9f0", roads: "#44546a", boundary: "#17212f" };
+const DARK = {
+  ground: "#0a1322",
+  ink: "#b8c5d8",
+  seam: "none",
+  water: "#0c3350",
+  roads: "#6f86ab",
+  boundary: "#6f86ab",
+};
+const PANS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const MOST_LABELS = 9;
 
 class MapPair {
-  /** `paint(pen, side, pixel)` draws in the chart's own steps, of which `pixel` make one pixel. */
-  constructor(box, paint, ink) {
-    Object.assign(this, { paint, ink, canvases: [...box.querySelectorAll("canvas")] });
-    for (const canvas of this.canvases) {
-      const zoom = (sign, label, factor) =>
-        el("button", { "aria-label": label, onclick: () => this.zoom(factor) }, sign);
-      canvas.after(el("div", { class: "zoom" }, zoom("+", "Zoom in", 1 / 1.5), zoom("−", "Zoom out", 1.5)));
-      canvas.addEventListener("pointerdown", (event) => (this.grip = this.pointAt(canvas, event)));
-      canvas.addEventListener("pointermove", (event) => event.buttons && this.grip && this.drag(canvas, event));
-      canvas.addEventListener("pointerleave", () => (this.grip = null));
-    }
-    new ResizeObserver(() => this.draw()).observe(this.canvases[0]);
+  /** `paint(pen, side, pixel)` draws on a canvas in the chart's own steps, of which `pixel` make one pixel. */
+  constructor(id, colours, paint) {
+    Object.assign(this, { id, colours, paint });
+    this.figures = [0, 1].map((side) => this.figure(side));
+    fill($(id).querySelector(".pair"), this.figures);
+    new ResizeObserver(() => this.draw()).observe(this.figures[0].querySelector(".map"));
   }
 
-  /** Show a map, framed on the hexagons that hold all of `weights` but a `spare` share on each side. */
-  open(map, weights, spare) {
-    if (map === this.map) return;
-    this.map = map;
-    this.hexes = map.outlines.map(hexagon);
-    this.city = new Path2D();
-    for (const hex of this.hexes) this.city.addPath(hex.path);
-    const [whole, part] = [0, spare].map((share) => {
+  figure(side) {
+    const button = (sign, label, change) =>
+      el("button", { "aria-label": label, title: label, onclick: () => this.move(change) }, sign);
+    const zoom = (factor) => (view) => ({ ...view, reach: Math.min(Math.max(view.reach * factor, 200), 80000) });
+    const keys = { "+": zoom(1 / 1.5), "=": zoom(1 / 1.5), "-": zoom(1.5), 0: () => null };
+    const onkeydown = (event) => {
+      const [across, down] = PANS[event.key] ?? [];
+      const pan = ({ x, y, reach }) => ({ x: x + (across * reach) / 12, y: y + (down * reach) / 12, reach });
+      if (event.ctrlKey || event.metaKey || event.altKey) return;
+      if (event.key === "Enter") this.onpick?.(this.hexAt(this.view.x, this.view.y));
+      else if (event.key in keys || event.key in PANS) this.move(keys[event.key] ?? pan);
+      else return;
+      event.preventDefault();
+    };
+    const label = "Map. Arrow keys move it, plus and minus zoom, and 0 shows the whole city.";
+    const box = el(
+      "div",
+      { class: "map", tabindex: 0, role: "application", "aria-label": label, onkeydown },
+      svg("svg"),
+      this.paint && el("canvas"),
+    );
+    this.follow(box, side);
+    const buttons = [
+      button("+", "Zoom in", keys["+"]),
+      button("−", "Zoom out", keys["-"]),
+      button("⌂", "Show the whole city", keys[0]),
+    ];
+    const caption = el("figcaption", {}, el("span", { class: "side" }), el("span", { class: "tally" }));
+    return el("figure", {}, caption, box, el("div", { class: "zoom" }, buttons));
+  }
+
+  /** A drag moves both maps, and a click picks a hexagon. */
+  follow(box, side) {
+    const pointAt = ({ clientX, clientY }) => {
+      const { x, y, width, height } = box.getBoundingClientRect();
+      return [
+        this.view.x + (clientX - x - width / 2) * this.pixel,
+        this.view.y + (clientY - y - height / 2) * this.pixel,
+      ];
+    };
+    let grip = null;
+    box.onpointerdown = (event) => {
+      grip = { point: pointAt(event), x: event.clientX, y: event.clientY };
+      box.setPointerCapture(event.pointerId);
+    };
+    box.onpointermove = (event) => {
+      const [x, y] = pointAt(event);
+      if (!grip) return this.onpoint?.(this.hexAt(x, y), side, event);
+      if (!(grip.moved ||= Math.hypot(event.clientX - grip.x, event.clientY - grip.y) > 4)) return;
+      this.view = { ...this.view, x: this.view.x + grip.point[0] - x, y: this.view.y + grip.point[1] - y };
+      this.draw();
+    };
+    box.onpointerup = box.onpointercancel = (event) => {
+      if (grip?.moved) this.move((view) => view);
+      else if (grip && event.type === "pointerup") this.onpick?.(this.hexAt(...pointAt(event)));
+      grip = null;
+    };
+    box.onpointerleave = hideTip;
+  }
+
+  /** Each side has a `name` and a fill for each hexagon. The whole view holds all of `weights` but a `spare` share on each side. */
+  show(map, weights, spare, sides, picked = null) {
+    if (map !== this.map) this.hexes = map.outlines.map(hexagon);
+    Object.assign(this, { map, sides, picked });
+    const [whole, most] = [0, spare].map((share) => {
       const [across, down] = ["x", "y"].map((axis) =>
         bulk(
           this.hexes.map((hex) => hex[axis]),
@@ -41,65 +96,162 @@ class MapPair {
       const reach = (1 + 10 * share) * Math.max(across[1] - across[0], down[1] - down[0]) + 4 * this.hexes[0].radius;
       return { x: sum(across) / 2, y: sum(down) / 2, reach };
     });
-    this.view = part.reach > 0.8 * whole.reach ? whole : part;
-  }
-
-  zoom(factor) {
-    this.view.reach = Math.min(Math.max(this.view.reach * factor, 200), 80000);
+    this.home = most.reach > 0.8 * whole.reach ? whole : most;
+    const [x, y, reach] = (choices.get(this.id) ?? "").split("_").map(Number);
+    this.view = Number.isFinite(x + y) && reach >= 200 && reach <= 200000 ? { x, y, reach } : this.home;
+    this.labels = labelsOf(map, weights);
+    this.figures.forEach((figure, side) => (figure.hidden = !sides[side]));
+    this.grounds = sides.map(({ fills }) => this.ground(fills));
     this.draw();
   }
 
-  drag(canvas, event) {
-    const [x, y] = this.pointAt(canvas, event);
-    this.view.x += this.grip[0] - x;
-    this.view.y += this.grip[1] - y;
+  /** `change` gives the next view from this one, or null for the whole city. */
+  move(change) {
+    const view = change(this.view);
+    remember({ [this.id]: view && [view.x, view.y, view.reach].map(Math.round).join("_") });
+    this.view = view ?? this.home;
     this.draw();
   }
 
-  pixel(canvas) {
-    return this.view.reach / Math.min(canvas.clientWidth, canvas.clientHeight);
+  hexAt(x, y) {
+    const gaps = this.hexes.map((hex) => Math.hypot(hex.x - x, hex.y - y) / hex.radius);
+    const least = Math.min(...gaps);
+    return least > 1 ? null : gaps.indexOf(least);
   }
 
-  pointAt(canvas, { offsetX, offsetY }) {
-    const pixel = this.pixel(canvas);
-    return [
-      this.view.x + (offsetX - canvas.clientWidth / 2) * pixel,
-      this.view.y + (offsetY - canvas.clientHeight / 2) * pixel,
-    ];
+  ground(fills) {
+    const { map, colours } = this;
+    const line = (d, stroke, width, rest) =>
+      d &&
+      svg("path", {
+        d,
+        stroke,
+        "stroke-width": width,
+        fill: "none",
+        "stroke-linejoin": "round",
+        "vector-effect": "non-scaling-stroke",
+        ...rest,
+      });
+    const shade = ([fill, hexes]) =>
+      line(hexes.map((hex) => hex.path).join(""), fill ? colours.seam : RULE, this.hexes.length > 1000 ? 0.3 : 0.8, {
+        fill: fill ?? "none",
+      });
+    return svg(
+      "g",
+      {},
+      svg("g", { class: "tiles" }),
+      svg("g", { class: "hexes" }, [...Map.groupBy(this.hexes, (_, i) => fills[i])].map(shade)),
+      line(map.water, colours.water, 1.5, { class: "water", fill: colours.water, "fill-rule": "evenodd" }),
+      line(map.roads, colours.roads, 0.6, { class: "roads", opacity: 0.45 }),
+      line(map.boundary, colours.boundary, 1.2, { class: "boundary", opacity: 0.7 }),
+      line(this.hexes[this.picked]?.path, "#2563c9", 3),
+    );
   }
 
   draw() {
-    this.canvases.forEach((canvas, side) => {
-      if (!this.map || !canvas.clientWidth) return;
-      const [pen, pixel] = [canvas.getContext("2d"), this.pixel(canvas)];
-      canvas.width = canvas.clientWidth * devicePixelRatio;
-      canvas.height = canvas.clientHeight * devicePixelRatio;
+    const { clientWidth: width, clientHeight: height } = this.figures[0].querySelector(".map");
+    if (!this.map || !width) return;
+    const { x, y, reach } = this.view;
+    Object.assign(this, { width, height, pixel: reach / Math.min(width, height) });
+    this.grounds.forEach((ground, side) => {
+      const picture = this.figures[side].querySelector("svg");
+      ground.setAttribute(
+        "transform",
+        `translate(${width / 2} ${height / 2}) scale(${1 / this.pixel}) translate(${-x} ${-y})`,
+      );
+      picture.setAttribute("viewBox", `0 0 ${width} ${height}`);
+      if (picture.firstChild !== ground) fill(picture, ground, svg("g"));
+      picture.lastChild.replaceWith(this.lettering());
+      this.layTiles(ground);
+    });
+    this.paintCanvases();
+  }
+
+  /** The scale, and the names of the busiest places that have room. */
+  lettering() {
+    const { width, height, pixel, view, colours } = this;
+    const pixelKm = pixel * this.map.step_km;
+    const power = 10 ** Math.floor(Math.log10(110 * pixelKm));
+    const km = power * [5, 2, 1].find((step) => step * power <= 110.001 * pixelKm);
+    const placed = [];
+    for (const { name, area } of this.labels) {
+      const [x, y] = [
+        width / 2 + (this.hexes[area].x - view.x) / pixel,
+        height / 2 + (this.hexes[area].y - view.y) / pixel,
+      ];
+      const half = 3.2 * name.length + 8;
+      const clear = placed.every((other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) > 26);
+      if (clear && x > half && x < width - half && y > 14 && y < height - 36) placed.push({ name, x, y, half });
+      if (placed.length === MOST_LABELS) break;
+    }
+    const halo = { stroke: colours.ground, "stroke-width": 2.5, "stroke-linejoin": "round", "paint-order": "stroke" };
+    return svg(
+      "g",
+      { fill: colours.ink, "font-size": 11, "font-family": FONT },
+      placed.map(({ name, x, y }) => svg("text", { x, y: y + 4, "text-anchor": "middle", ...halo }, name)),
+      svg("rect", { x: 14, y: height - 16, width: km / pixelKm, height: 2 }),
+      svg("text", { x: 14, y: height - 22, ...halo }, km < 1 ? `${number(1000 * km)} m` : `${number(km)} km`),
+    );
+  }
+
+  layTiles(ground) {
+    const layer = ground.firstChild;
+    const laid = new Map([...layer.children].map((image) => [image.getAttribute("href"), image]));
+    const image = (tile) =>
+      laid.get(tile.href) ?? svg("image", { ...tile, width: 256.5, height: 256.5, onerror: this.ontileerror });
+    fill(layer, this.streets ? tilesOf(this.map, this.view, this.pixel, this.width, this.height).map(image) : []);
+    layer.nextSibling.setAttribute("opacity", this.streets ? 0.55 : 1);
+  }
+
+  paintCanvases() {
+    if (!this.paint || !this.width) return;
+    const { width, height, pixel, view } = this;
+    this.figures.forEach((figure, side) => {
+      const size = { width: width * devicePixelRatio, height: height * devicePixelRatio };
+      const pen = Object.assign(figure.querySelector("canvas"), size).getContext("2d");
       pen.scale(devicePixelRatio, devicePixelRatio);
-      pen.save();
-      pen.translate(canvas.clientWidth / 2, canvas.clientHeight / 2);
+      pen.translate(width / 2, height / 2);
       pen.scale(1 / pixel, 1 / pixel);
-      pen.translate(-this.view.x, -this.view.y);
+      pen.translate(-view.x, -view.y);
       this.paint(pen, side, pixel);
-      pen.restore();
-      this.drawScale(pen, canvas.clientHeight - 16, pixel * this.map.step_km);
     });
   }
 
-  drawScale(pen, y, pixelKm) {
-    const power = 10 ** Math.floor(Math.log10(110 * pixelKm));
-    const km = power * [5, 2, 1].find((step) => step * power <= 110.001 * pixelKm);
-    Object.assign(pen, { fillStyle: this.ink, font: `11px ${FONT}` });
-    pen.fillRect(14, y, km / pixelKm, 2);
-    pen.fillText(km < 1 ? `${number(1000 * km)} m` : `${number(km)} km`, 14, y - 6);
+  /** Both maps as one SVG, under a title and over a `key` of [text, colour]. Street tiles are not ours to pass on. */
+  picture(title, key) {
+    const { width, height, colours } = this;
+    const [across, down] = [Math.max(this.sides.length * (width + 16) + 16, 130 * key.length), height + 100];
+    const side = ({ name }, i) => {
+      const copy = this.figures[i].querySelector("svg").cloneNode(true);
+      copy.querySelector(".tiles").remove();
+      const marks =
+        this.paint && svg("image", { href: this.figures[i].querySelector("canvas").toDataURL(), width, height });
+      return svg(
+        "g",
+        { transform: `translate(${16 + i * (width + 16)} 58)` },
+        svg("text", { y: -8 }, name),
+        el(copy, { width, height }, [...copy.children], marks),
+      );
+    };
+    const entry = ([text, fill], i) => [
+      svg("rect", { x: 16 + 128 * i, y: down - 28, width: 12, height: 12, fill: fill ?? "none", stroke: RULE }),
+      svg("text", { x: 33 + 128 * i, y: down - 18, "font-size": 11 }, text),
+    ];
+    const whole = { width: across, height: down, fill: colours.ink, "font-family": FONT, "font-size": 13 };
+    const content = [
+      svg("rect", { ...whole, fill: colours.ground }),
+      svg("text", { x: 16, y: 26, "font-size": 16 }, title),
+      this.sides.map(side),
+      key.map(entry),
+    ];
+    return new XMLSerializer().serializeToString(svg("svg", whole, content));
   }
 }
 
 function hexagon(outline) {
   const [xs, ys] = [0, 1].map((axis) => outline.filter((_, i) => i % 2 === axis));
-  const [x, y, path] = [sum(xs) / xs.length, sum(ys) / ys.length, new Path2D()];
-  xs.forEach((corner, i) => path.lineTo(corner, ys[i]));
-  path.closePath();
-  return { x, y, path, radius: Math.hypot(xs[0] - x, ys[0] - y) };
+  const [x, y] = [sum(xs) / xs.length, sum(ys) / ys.length];
+  return { x, y, path: `M${outline.join(" ")}Z`, radius: Math.hypot(xs[0] - x, ys[0] - y) };
 }
 
 /** The range of `values` without a share of the weight on each side. */
@@ -110,71 +262,26 @@ function bulk(values, weights, share) {
   return [edge(order), edge([...order].reverse())];
 }
 
-function heat(share) {
-  const at = Math.min(share, 0.9999) * (HEAT.length - 1);
-  const [from, to] = HEAT.slice(Math.floor(at));
-  return `rgb(${from.map((part, i) => Math.round(part + (to[i] - part) * (at % 1)))})`;
+/** Each place that has a name of its own, at its busiest hexagon, the busiest first. */
+function labelsOf(map, weights) {
+  const busiestFirst = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);
+  const places = [...Map.groupBy(busiestFirst, (area) => map.places[map.place[area]])];
+  return places
+    .filter(([name]) => !/^(\d+ km [NESW]+ of |-?\d+\.\d+, )/.test(name))
+    .map(([name, [area]]) => ({ name: shortened(name, 28), area }));
 }
 
-const perNight = (value) => number(value, value < 1 ? 2 : value < 100 ? 1 : 0);
-
-// Counts are shaded by their square root, or one hub would leave every other hexagon blank.
-const LAYERS = [
-  { name: "Orders lost", of: (lost) => lost, power: 2, show: perNight, unit: EACH },
-  { name: "Share lost", of: (lost, orders) => lost / orders, power: 1, show: percent, unit: "of orders" },
-  { name: "All orders", of: (_, orders) => orders, power: 2, show: perNight, unit: EACH },
-];
-
-class LossMap {
-  constructor() {
-    this.layer = LAYERS[0];
-    this.maps = new MapPair($("losses"), (...args) => this.paint(...args), MUTED);
-    this.maps.canvases.forEach((canvas, side) => {
-      canvas.onpointermove = canvas.onpointerdown = (event) => this.point(canvas, side, event);
-      canvas.onpointerleave = ({ pointerType }) => ($("tip").hidden = pointerType === "mouse");
-    });
-    addEventListener("scroll", () => ($("tip").hidden = true));
-  }
-
-  show(map, orders, rows, layer = this.layer) {
-    Object.assign(this, { orders, rows, layer });
-    this.maps.open(map, orders, 0.002);
-    const { of, power, show, unit } = this.layer;
-    this.values = rows.map(({ digest }) => digest.hex_lost.map((lost, i) => of(lost, orders[i])));
-    this.most = Math.max(largest(this.values.flat()), 0) || 1;
-    fill(
-      $("layers"),
-      switches(LAYERS, this.layer, (layer) => this.show(map, orders, rows, layer)),
-    );
-    const ramp = el("i", { style: { background: `linear-gradient(to right, ${HEAT.map((rgb) => `rgb(${rgb})`)})` } });
-    const ticks = [0, 0.5, 1].map((at) => el("span", {}, at ? show(at ** power * this.most) : "0"));
-    fill($("heat"), el("div", {}, ramp, el("div", {}, ticks)), unit);
-    rows.forEach(({ digest }, side) => {
-      const text = `${perNight(sum(digest.hex_lost))} of ${perNight(sum(orders))} lost ${EACH}, all runs pooled`;
-      $("losses").querySelectorAll(".tally")[side].textContent = text;
-    });
-    this.maps.draw();
-  }
-
-  paint(pen, side, pixel) {
-    this.maps.hexes.forEach(({ path }, i) => {
-      const value = this.values[side][i];
-      pen.fillStyle = value > 0 ? heat((value / this.most) ** (1 / this.layer.power)) : "#edf0f5";
-      pen.fill(path);
-    });
-    Object.assign(pen, { strokeStyle: "white", lineWidth: Math.min(1.2 * pixel, this.maps.hexes[0].radius / 8) });
-    pen.stroke(this.maps.city);
-  }
-
-  point(canvas, side, event) {
-    const [x, y] = this.maps.pointAt(canvas, event);
-    const gaps = this.maps.hexes.map((hex) => Math.hypot(hex.x - x, hex.y - y) / hex.radius);
-    const i = gaps.indexOf(Math.min(...gaps));
-    if (($("tip").hidden = gaps[i] > 1)) return;
-    const [lost, orders] = [this.rows[side].digest.hex_lost, this.orders];
-    const share = `${perNight(lost[i])} of ${perNight(orders[i])} lost ${EACH} (${percent(lost[i] / orders[i])})`;
-    fill($("tip"), el("b", {}, orders[i] ? share : "No orders"), this.maps.map.centers[i].join(", "));
-    const left = Math.min(event.clientX + 14, innerWidth - $("tip").offsetWidth - 8);
-    Object.assign($("tip").style, { left: `${left}px`, top: `${event.clientY + 16}px` });
-  }
+/** Fill a section's two strategy lists from `offered`, and return those picked: at first, baseline and leader. */
+function pickPair(id, offered) {
+  const has = (name) => offered.some((each) => each.name === name);
+  const usual = [
+    ...new Set([shown.setting.strategies[0], ...shown.ranking, ...offered.map(({ name }) => name)]),
+  ].filter(has);
+  const names = [...new Set([...shown.ranking, ...usual])].filter(has);
+  return ["left", "right"].slice(0, names.length).map((key, side) => {
+    const name = chosen(key, names, usual[side]);
+    const list = picker(side ? "Right" : "Left", asChoices(names), name, (name) => choose({ [key]: name }, showMaps));
+    fill($(id).querySelectorAll(".side")[side], list);
+    return offered.find((each) => each.name === name);
+  });
 }

@@ -1,4 +1,61 @@
-// What the answer rests on: assumptions, dropped rows, failed runs and versions.
+// What the answer rests on: other versions, the record, assumptions, dropped rows and failed runs.
+
+/** A link within the page, which leaves the address to the reader's choices. */
+function jump(id, text) {
+  const onclick = (event) => (event.preventDefault(), $(id).scrollIntoView(), $(id).focus({ preventScroll: true }));
+  return el("a", { href: `#${id}`, onclick }, text);
+}
+
+function showVersions(doubt) {
+  if (($("versions").hidden = !doubt)) return;
+  fill($("versions-note"), explained(doubt.text));
+  const line = ({ number, assumption, holds, lead }) => [
+    rowName(`${number}`),
+    el("td", {}, `If ${assumption}`),
+    el(
+      "td",
+      {},
+      el("b", { class: holds ? "better" : "worse" }, holds ? "It holds. " : "It does not hold. "),
+      `${lead}.`,
+    ),
+  ];
+  const headings = ["Version", "Assumption, the least favourable first", "The lead there"].map((name) => heading(name));
+  fill($("versions-table"), doubt.outcomes.length > 0 && table("Other versions", headings, doubt.outcomes.map(line)));
+}
+
+const RECORD_FORMATS = {
+  share: (value) => percent(value, 1),
+  s: (value) => `${number(value / 60, 1)} min`,
+  money: number,
+};
+
+function showRecord(fit) {
+  if (($("record").hidden = !fit)) return;
+  const basis = `It played ${fit.strategy} on ${counted(fit.nights, "recorded night")}, with the scenario's own values.`;
+  $("record-note").textContent = [fit.verdict, basis, ...fit.cautions].join(" ");
+  const line = (label, slice, key) => {
+    const write = (value) => (value === null ? BLANK : RECORD_FORMATS[fit.measures[key].unit](value));
+    return [
+      rowName(label[0].toUpperCase() + label.slice(1)),
+      [slice.recorded, slice.simulated].map((side) => el("td", {}, write(side[key]))),
+    ];
+  };
+  const tables = {
+    "All orders": Object.entries(fit.measures).map(([key, { label }]) => line(label, fit.overall, key)),
+    "Completed, by hour": fit.by_hour.map((slice) => line(slice.label, slice, "completed")),
+    "Completed, by remoteness": fit.by_remoteness.map((slice) => line(slice.label, slice, "completed")),
+  };
+  fill(
+    $("record-tables"),
+    Object.entries(tables).map(([name, rows]) =>
+      table(
+        name,
+        [name, "Recorded", "Simulated"].map((each) => heading(each)),
+        rows,
+      ),
+    ),
+  );
+}
 
 function showAssumptions({ assumptions, notes, dirt }) {
   fill(
@@ -7,7 +64,7 @@ function showAssumptions({ assumptions, notes, dirt }) {
   );
   fill(
     $("notes"),
-    notes.map((note) => el("li", {}, note)),
+    notes.map((note) => el("li", {}, explained(note))),
   );
   const dropped = sum(dirt.filter((each) => each.dropped).map((each) => each.count));
   $("dirt-note").textContent = dropped ? `${counted(dropped, "row")} dropped.` : "No row was dropped.";
@@ -21,7 +78,7 @@ function showAssumptions({ assumptions, notes, dirt }) {
 
 function showFailures({ missing, failed, causes }) {
   const unplayed = missing > failed && `${counted(missing - failed, "run")} did not finish.`;
-  const link = failed > 0 && el("a", { href: "#failures" }, `${counted(failed, "run")} failed.`);
+  const link = failed > 0 && jump("failures", `${counted(failed, "run")} failed.`);
   fill($("warning"), link, " ", unplayed, " Run the same command again to play what is missing.").hidden = !missing;
   $("failures").hidden = !failed;
   const others = failed - sum(causes.map((cause) => cause.count));

@@ -1,4 +1,4 @@
-// One night under two strategies, side by side. dds/batch/replay.py describes the recording.
+// One night under two strategies, side by side. dds/results/replay.py describes the recording.
 
 const STEPS = 65535;
 const [OFF, IDLE, FETCHING, CARRYING, MOVING] = [0, 1, 2, 3, 4];
@@ -14,7 +14,7 @@ const PLAY_S = 75; // a whole night at normal speed
 const FADE_STEPS = 900;
 const [TAIL_STEPS, TAIL_PIXELS] = [400, 16];
 
-const unpacked = (text) => new Uint16Array(Uint8Array.from(atob(text), (sign) => sign.charCodeAt(0)).buffer);
+const unpacked = (text) => new Uint16Array(bytesOf(text).buffer);
 
 /** Where a driver is at a step and in what state, and where it was a moment before; null when off shift. */
 function driverAt(tracks, first, end, step) {
@@ -39,9 +39,11 @@ function circle(pen, x, y, radius) {
 
 class Player {
   constructor() {
-    this.maps = new MapPair($("replay"), (...args) => this.paint(...args), "#93a3ba");
+    this.maps = new MapPair("replay", DARK, (...args) => this.paint(...args));
     $("play").onclick = () => this.toggle();
     $("time").oninput = () => this.seek($("time").valueAsNumber);
+    $("time").onchange = () => this.settle();
+    $("speed").onchange = () => remember({ speed: $("speed").value });
     const orders = [
       named("Waiting", WAITING, "ring"),
       named("Picked up", SERVED, "ring"),
@@ -61,24 +63,44 @@ class Player {
 
   /** `clock` writes the time of day for seconds into the night. */
   show(map, weights, replays, clock) {
-    const fresh = this.weights !== weights;
-    Object.assign(this, { clock, weights, spanS: largest(replays.map((each) => each.span_s)) });
+    Object.assign(this, { clock, spanS: largest(replays.map((each) => each.span_s)) });
     this.sides = replays.map((each) => ({ ...each, tracks: unpacked(each.tracks), orders: unpacked(each.orders) }));
-    this.maps.open(map, weights, 0.02);
-    this.ground = GROUND.map(() => new Path2D());
     const most = largest(weights) || 1;
-    const shade = (weight) => Math.round((weight / most) ** 0.4 * (GROUND.length - 1));
-    this.maps.hexes.forEach(({ path }, i) => this.ground[shade(weights[i])].addPath(path));
-    this.seek(fresh ? busiest(replays[0].tally[0]) * STEPS : this.step);
+    const fills = weights.map((weight) => GROUND[Math.round((weight / most) ** 0.4 * (GROUND.length - 1))]);
+    this.maps.show(
+      map,
+      weights,
+      0.02,
+      replays.map(({ name }) => ({ name, fills })),
+    );
+    const key = [
+      ...DRIVERS.map(({ name, colour }) => [name, colour]),
+      ["Order waiting", WAITING],
+      ["Order lost", LOST],
+    ];
+    fill(
+      $("replay-save"),
+      saveButtons("One night, replayed", () => this.maps.picture($("clock").textContent, key)),
+    );
+    $("speed").value = chosen("speed", [1, 0.25, 4]);
+    // Until a time is chosen the maps show the rush, as a still.
+    const time = parseFloat(choices.get("time"));
+    this.still = !this.playing && !(time >= 0 && time <= STEPS);
+    this.seek(this.playing ? this.step : this.still ? busiest(replays[0].tally[0]) * STEPS : time);
   }
 
   toggle(playing = !this.playing) {
+    if (playing && (this.still || this.step >= STEPS)) this.seek(0);
+    if (playing || this.playing) this.settle();
     this.playing = playing;
     $("play").textContent = playing ? "Pause" : "Play";
-    $("play").classList.toggle("playing", playing);
     cancelAnimationFrame(this.request);
-    if (playing && this.step >= STEPS) this.seek(0);
     if (playing) this.request = requestAnimationFrame((now) => this.advance(now, now));
+  }
+
+  settle() {
+    this.still = false;
+    remember({ time: Math.round(this.step) });
   }
 
   advance(before, now) {
@@ -102,12 +124,12 @@ class Player {
       const part = (count, word, color) => el("span", {}, el("b", { style: { color } }, count), ` ${word}`);
       fill($("replay").querySelectorAll(".tally")[i], part(served, "served", SERVED), " ", part(lost, "lost", LOST));
     });
-    this.maps.draw();
+    this.maps.paintCanvases();
   }
 
   paint(pen, i, pixel) {
     const side = this.sides[i];
-    this.ground.forEach((path, shade) => Object.assign(pen, { fillStyle: GROUND[shade] }).fill(path));
+    if (!side) return;
     // Marks shrink in a crowd and on a small screen.
     const room = (pen.canvas.clientWidth * pen.canvas.clientHeight) / Math.max(side.track_ends.length, 1);
     const size = pixel * Math.min(Math.max((room / 3000) ** 0.25, 0.45), 1);
@@ -171,4 +193,35 @@ function busiest(arrived) {
   const frames = Math.floor(arrived.length / 20);
   const rates = arrived.map((count, i) => count - (arrived[i - frames] ?? 0));
   return rates.indexOf(largest(rates)) / (arrived.length - 1);
+}
+
+/** Only each scenario's first setting is recorded. */
+async function showReplay() {
+  const { setting } = shown;
+  const night = (await part("replays")).find((each) => DATA.settings[each.setting].scenario === setting.scenario);
+  const details = await part(`setting-${night.setting}`);
+  if (($("replay").hidden = !(night.sides.length && details))) return player.toggle(false);
+  const [map, recorded] = [await part(details.map), DATA.settings[night.setting]];
+  const open = el("button", { class: "link", onclick: () => choose({ setting: recorded.label }) }, recorded.label);
+  fill($("replay-other"), "This is not the setting that you chose. Only the first one was recorded: ", open, ".");
+  $("replay-other").hidden = recorded === setting;
+  const sides = pickPair("replay", night.sides);
+  fill($("replay-note"), explained(describeReplay(night, recorded, sides[0])));
+  player.show(map, details.orders, sides, clockOf(recorded.facts, recorded.facts.unix_starts_s.slice(0, 1)));
+}
+
+function describeReplay({ start, seed }, { changes, facts }, side) {
+  const sample = ([shown, all], noun) => (shown < all ? [`${number(shown)} of the ${counted(all, noun)}`] : []);
+  const samples = [...sample(side.drivers, "driver"), ...sample(side.order_counts, "order")];
+  const night = [
+    `Start ${start.replace(/(\d\d:\d\d):00$/, "$1")}`,
+    `seed ${seed}`,
+    ...changes.map((change) => change.join(" = ")),
+  ];
+  return [
+    `${night.join(", ")}. Lighter ground has more orders. Jobs are drawn as straight lines.`,
+    facts.recorded ? "Places are rounded to 100 m." : "",
+    side.span_s < facts.edges_s.at(-1) ? "Only the first day is shown." : "",
+    samples.length ? `The map shows a sample: ${samples.join(" and ")}. The counts cover all orders.` : "",
+  ].join(" ");
 }

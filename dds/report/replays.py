@@ -8,17 +8,19 @@ import numpy as np
 from dds.results.results import Setting
 from dds.results.store import Arrays
 
-MOST_BYTES = 2_700_000  # for all replays together, before base64 adds a third
 FEWEST_SHOWN = 20
 BLUR_KM = 0.1  # pages get passed around, and recorded trips end at people's doors
 
 
-def pack_replays(settings: list[Setting]) -> list[dict[str, Any]]:
-    """For each scenario, its first setting's first night under every strategy that finished it."""
+def pack_replays(settings: list[Setting], most_bytes: float) -> list[dict[str, Any]]:
+    """For each scenario, its first setting's first night under every strategy that finished it.
+
+    They are thinned until their arrays hold about `most_bytes` together.
+    """
     firsts = {setting.scenario: index for index, setting in reversed(list(enumerate(settings)))}
     nights = {index: _recordings(settings[index]) for index in sorted(firsts.values())}
     size = sum(each["tracks"].nbytes + each["orders"].nbytes for night in nights.values() for each in night.values())
-    share = min(MOST_BYTES / max(size, 1), 1)
+    share = min(most_bytes / max(size, 1), 1)
     return [
         {
             "setting": index,

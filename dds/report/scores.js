@@ -1,122 +1,130 @@
-// The verdict and the table of strategies.
+// The ranking of the strategies, and the tables of every score.
 
-const EACH = DATA.settings.some(({ facts }) => facts.edges_s.at(-1) > 86400) ? "a run" : "a night";
+const scoreOf = (key) => DATA.scores.find((score) => score.key === key);
+const figuresOf = (compared, name) => compared.rows.find((row) => row.name === name)?.figures;
+const withUnit = ({ name, unit }) => (unit ? `${name} (${unit})` : name);
+const scoreHeading = (score) => heading(term(score.name, score.meaning), score.unit);
+const MOST_COLUMNS = 7; // so that a table fits a sheet of paper
 
-// `good` is +1 where more is better, and −1 where less is.
-const SCORES = {
-  served: { name: "Orders served", unit: EACH, digits: 1, good: 1 },
-  response_rate: { name: "Share served", unit: "%", scale: 100, digits: 1, good: 1 },
-  income: { name: "Income", unit: EACH, digits: 0, good: 1 },
-  wait_mean_s: { name: "Mean wait", unit: "min", scale: 1 / 60, digits: 1, good: -1 },
-  wait_p90_s: { name: "9 in 10 wait under", unit: "min", scale: 1 / 60, digits: 1, good: -1 },
-  pickup_km: { name: "Ride to pickup", unit: "km an order", digits: 2, good: -1 },
-  reposition_km: { name: "Repositioning", unit: "km a driver", digits: 1, good: -1 },
-  utilisation: { name: "Time carrying", unit: "% of shift", scale: 100, digits: 1, good: 1 },
-  income_gini: { name: "Pay inequality", unit: "Gini", digits: 2, good: -1 },
-};
-// The scores that stand under the verdict.
-const DIFFERENCE_UNITS = { response_rate: " points", income: "", wait_mean_s: " min", reposition_km: " km" };
-const SCORE_KEYS = Object.keys(SCORES);
-
-/** A score's value, low and high in the unit that the page shows. What is blank is NaN. */
-const scaled = (interval, key) => interval.map((value) => (value ?? NaN) * (SCORES[key]?.scale ?? 1));
-
-function scorePicker(label, chosen, choose) {
-  const names = SCORE_KEYS.map((key) => SCORES[key].name);
-  return picker(label, names, SCORE_KEYS.indexOf(chosen), (i) => choose(SCORE_KEYS[i]));
-}
-
-/** A difference is called better or worse only when its whole interval is on one side of 0. */
-function judged([, low, high], key) {
-  const sign = low > 0 ? 1 : high < 0 ? -1 : 0;
-  return ["worse", "unclear", "better"][1 + sign * SCORES[key].good];
-}
-
-const span = ([, low, high], digits) =>
-  Number.isFinite(low) ? `${signed(low, digits)} to ${signed(high, digits)}` : "";
-
-function showVerdict({ verdict, scope, rows, lead }) {
-  const [, claim, range] = verdict.match(/^(.*) (\((?:95% interval|one run)[^()]*\))\.$/s) ?? [null, verdict];
-  fill($("verdict"), claim, range && [" ", el("span", {}, `${range}.`)]);
-  $("scope").textContent = scope.join(" ");
-  const keys = rows.length ? Object.keys(DIFFERENCE_UNITS) : [];
-  fill(
-    $("tiles"),
-    keys.map((key) => tile(key, rows, lead && scaled(lead[key], key))),
-  );
-}
-
-function tile(key, [leader, second], difference) {
-  const { name, unit, digits } = SCORES[key];
-  const against = difference && [
-    el("b", { class: judged(difference, key) }, signed(difference[0], digits), DIFFERENCE_UNITS[key]),
-    ` against ${shortened(second.name, 40)}`,
+function showRanking() {
+  const { setting, score } = shown;
+  $("strategies").hidden = !!DATA.search;
+  fill($("verdict"), explained(setting.verdicts[score.key] ?? ""));
+  fill($("scope"), explained(setting.scope.join(" ")));
+  const bound = setting.rows[setting.strategies.length]?.name;
+  const nameCell = (name) => [
+    named(name),
+    el("small", {}, name === bound ? DATA.terms.bound : explained(describe(name) ?? "")),
   ];
-  return el(
-    "div",
-    { title: difference && span(difference, digits) && `95% interval ${span(difference, digits)}` },
-    el("p", {}, `${name}, ${shortened(leader.name, 40)}`),
-    el("p", { class: "figure" }, number(scaled(leader.means[key], key)[0], digits), el("small", {}, unit)),
-    el("p", {}, against),
-  );
+  fill($("ranking"), score.key in setting.rankings && rankingTable("Strategy", setting, nameCell));
 }
 
-function showTable(setting, key = DATA.score) {
-  const {
-    rows,
-    strategies: [baseline],
-  } = setting;
-  const several = rows.length > 1;
-  const gains = rows.map((row) => scaled(row.gains[key]));
-  const [least, most] = [-largest([0, ...gains.flat().map((gain) => -gain)]), largest([0, ...gains.flat()])];
-  const at = (gain) => 4 + (92 * (gain - least)) / (most - least || 1);
-  const heading = (name, unit, attributes = {}) => el("th", attributes, name, el("small", {}, unit));
-  const headings = [
-    heading("Strategy", "best first"),
-    several &&
-      heading(`Against ${shortened(baseline, 30)}`, SCORES[key].name.toLowerCase(), { colspan: 2, class: "gain" }),
-    SCORE_KEYS.map((each) => heading(SCORES[each].name, SCORES[each].unit)),
-  ];
-  const line = (row, i) => [
-    el("th", { scope: "row" }, named(row.name)),
-    several && gainCells(row.name === baseline ? null : gains[i], key, at),
-    SCORE_KEYS.map((each) => meanCell(scaled(row.means[each], each), SCORES[each].digits)),
-  ];
-  fill(
-    $("table"),
-    el("thead", {}, el("tr", {}, headings)),
-    el(
-      "tbody",
-      {},
-      rows.map((row, i) => el("tr", {}, line(row, i))),
-    ),
+/** Best first by the chosen score, each against the first row. The bound, if there is one, comes last. */
+function rankingTable(noun, compared, nameCell) {
+  const { score } = shown;
+  const [baseline, ranking] = [compared.rows[0].name, compared.rankings[score.key]];
+  const bound = compared.rows.slice(ranking.length).filter((row) => row.figures[score.key].mean[0] !== null);
+  const rows = [...ranking, ...bound.map((row) => row.name)].map((name) => ({
+    name,
+    ...figuresOf(compared, name)[score.key],
+  }));
+  const [several, at] = [rows.length > 1, scaleOf(rows)];
+  const against = heading(
+    `Against ${baseline}`,
+    explained(`${score.change && `${score.change}, `}with its 95% interval`),
+    {
+      colspan: 2,
+      class: "gain",
+    },
   );
-  fill($("table-score"), several && scorePicker("Compare", key, (chosen) => showTable(setting, chosen)));
-  $("table-note").textContent = rows.some((row) => row.means.served[1] !== null)
-    ? "Means, with 95% intervals beneath." +
-      (several ? " Green and red mark a clear difference; grey may be chance." : "")
-    : "There are too few runs for intervals, so any difference may be chance.";
+  const line = (row) => [
+    rowName(nameCell(row.name)),
+    el("td", {}, el("b", {}, row.shown), el("small", {}, row.error)),
+    several && [
+      row.name === baseline ? el("td", { class: "gain unclear" }, "baseline") : changeCell(row),
+      forestCell(row, at),
+    ],
+  ];
+  const title = `${score.name} against ${baseline}`;
+  return [
+    table(`${noun} ranking`, [heading(noun, "best first"), scoreHeading(score), several && against], rows.map(line)),
+    several && saveButtons(title, () => forestPicture(title, rows, score.change)),
+  ];
 }
 
-function meanCell([value, , high], most) {
-  const digits = value >= 1000 ? 0 : most;
+function changeCell({ side, change, relative, span }) {
+  return el("td", { class: `gain ${side}` }, el("b", {}, change), relative && ` (${relative})`, el("small", {}, span));
+}
+
+/** A function that places a difference across a cell, in percent. */
+function scaleOf(figures) {
+  const ends = [0, ...figures.flatMap(({ difference }) => difference).filter(Number.isFinite)];
+  const [least, most] = [-largest(ends.map((end) => -end)), largest(ends)];
+  return (value) => 6 + (88 * (value - least)) / (most - least || 1);
+}
+
+/** A difference as a dot, and its interval as a bar. */
+function forestCell({ side, difference: [value, low, high] }, at) {
+  const mark = (kind, from, to = from) =>
+    from !== null && el("i", { class: kind, style: { left: `${at(from)}%`, width: `${at(to) - at(from)}%` } });
   return el(
     "td",
-    {},
-    number(value, digits),
-    Number.isFinite(high) && el("small", {}, `± ${number(high - value, digits)}`),
+    { class: `forest ${side}`, "aria-hidden": "true" },
+    mark("zero", 0),
+    mark("range", low, high),
+    mark("point", value),
   );
 }
 
-/** The difference in words and as a bar. `at` places a percentage across the cell. */
-function gainCells(gain, key, at) {
-  const mark = (kind, from, to = from) =>
-    Number.isFinite(from) && el("i", { class: kind, style: { left: `${at(from)}%`, width: `${at(to) - at(from)}%` } });
-  const verdict = gain ? judged(gain, key) : "unclear";
-  const text = !gain ? "baseline" : Number.isFinite(gain[0]) ? el("b", {}, `${signed(gain[0], 1)}%`) : BLANK;
-  const marks = [mark("zero", 0), gain && [mark("range", gain[1], gain[2]), mark("point", gain[0])]];
-  return [
-    el("td", { class: `gain ${verdict}` }, text, gain && el("small", {}, span(gain, 1))),
-    el("td", { class: `forest ${verdict}` }, marks),
-  ];
+async function forestPicture(title, rows, unit) {
+  await loadPlotly();
+  const dots = {
+    y: rows.map(({ name }) => literal(name)),
+    x: rows.map(({ difference }) => difference[0] ?? 0),
+    error_x: { array: rows.map(({ difference: [value, , high] }) => (high ?? value) - value), color: MUTED, width: 0 },
+    mode: "markers",
+    marker: { size: 10, color: rows.map(({ side }) => SIDES[side]) },
+  };
+  const xaxis = {
+    zeroline: true,
+    rangemode: "tozero",
+    title: { text: literal(`Difference ${unit && `(${unit})`}, with its 95% interval`) },
+  };
+  return pictureOf(title, [dots], {
+    xaxis,
+    yaxis: { type: "category", autorange: "reversed" },
+    height: 160 + 30 * rows.length,
+  });
+}
+
+function showScores() {
+  const { setting, ranking } = shown;
+  const filled = DATA.scores.filter(({ key }) =>
+    ranking.some((name) => Number.isFinite(figuresOf(setting, name)[key]?.mean[0])),
+  );
+  const cell = ({ shown, error, side, change, span }, { change: unit }) => {
+    const title = change !== BLANK && `${change} ${unit} against ${setting.strategies[0]}${span && ` (${span})`}`;
+    const word =
+      side !== "unclear" && el("span", { role: "img", "aria-label": side }, change.startsWith("+") ? "▲ " : "▼ ");
+    return el("td", { class: side !== "unclear" && side, title }, word, shown, el("small", {}, error));
+  };
+  const tableOf = (group, scores) => {
+    const line = (name) => [
+      rowName(named(name)),
+      scores.map((score) => cell(figuresOf(setting, name)[score.key], score)),
+    ];
+    return table(group, [heading(el("h3", {}, group)), scores.map(scoreHeading)], ranking.map(line));
+  };
+  const tables = [...Map.groupBy(filled, ({ group }) => group)].flatMap(([group, scores]) => {
+    const starts = [...scores.keys()].filter((i) => i % MOST_COLUMNS === 0);
+    return starts.map((i) => tableOf(group, scores.slice(i, i + MOST_COLUMNS)));
+  });
+  const marks =
+    ranking.length > 1 ? ` Green is clearly better than ${setting.strategies[0]}, and red is clearly worse.` : "";
+  const sure = figuresOf(setting, ranking[0])[DATA.score].error;
+  fill(
+    $("scores-note"),
+    explained(sure ? `Means, with 95% intervals beneath.${marks}` : "There are too few nights for intervals."),
+  );
+  fill($("score-tables"), tables);
 }

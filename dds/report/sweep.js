@@ -1,4 +1,4 @@
-// The curve of a score over a swept key, and what it takes to serve a given share of orders.
+// Settings side by side: their paired differences, the curve of a score over a swept key, and what a goal takes.
 
 const valueOf = (setting, key) => setting.changes.find(([each]) => each === key)?.[1];
 
@@ -15,73 +15,113 @@ function quantities(values) {
   return usable ? { numbers: parts.map((part) => +part[1]), unit: parts[0][2] } : null;
 }
 
-class Sweep {
-  constructor() {
-    this.score = "response_rate";
-    $("goal").oninput = () => this.show(this.setting);
-  }
+/** For one strategy, every setting against the first. A search has two: the current one and its winner. */
+function showAcross() {
+  const { setting, score } = shown;
+  const sweeps = DATA.across.filter(
+    (each) => each.settings.includes(DATA.settings.indexOf(setting)) && score.key in each.rankings,
+  );
+  if (($("across").hidden = !sweeps.length)) return;
+  const names = sweeps.map((each) => each.strategy);
+  const strategy = chosen("swept", names, shown.ranking.find((name) => names.includes(name)) ?? names[0]);
+  const sweep = sweeps[names.indexOf(strategy)];
+  const nameCell = (name) => {
+    const own = DATA.settings[sweep.settings[sweep.rows.findIndex((row) => row.name === name)]];
+    const open = () => choose({ setting: own.label });
+    return el("button", { class: "link", "aria-current": own === setting && "true", onclick: open }, name);
+  };
+  fill(
+    $("across-note"),
+    explained(`${sweep.verdicts[score.key]} All play ${strategy}, and are paired night by night.`),
+  );
+  fill(
+    $("across-controls"),
+    names.length > 1 && picker("Strategy", asChoices(names), strategy, (swept) => choose({ swept }, showAcross)),
+  );
+  fill($("across-table"), rankingTable("Setting", sweep, nameCell));
+}
 
-  show(setting) {
-    const keys = setting.changes.map(([key]) => key).filter((key) => along(setting, key).length > 1);
-    if (($("sweep").hidden = !keys.length)) return;
-    const key = keys.includes(this.key) ? this.key : keys[0];
-    Object.assign(this, { setting, key });
-    const redo = (change) => Object.assign(this, change).show(setting);
-    fill(
-      $("sweep-controls"),
-      keys.length > 1 && picker("Vary", keys, keys.indexOf(key), (i) => redo({ key: keys[i] })),
-      scorePicker("Show", this.score, (score) => redo({ score })),
+function showOverview() {
+  const line = (setting) => {
+    const onclick = () => choose({ setting: setting.label });
+    const link = el(
+      "button",
+      { class: "link", "aria-current": setting === shown.setting && "true", onclick },
+      setting.label,
     );
-    const held = setting.changes.filter(([each]) => each !== key).map((change) => change.join(" = "));
-    $("sweep-title").textContent = key === "drivers.count" ? "How many drivers does it take?" : `As ${key} changes`;
-    $("sweep-note").textContent =
-      `Dots were simulated, lines join them, and bands are 95% intervals.${held.length ? ` With ${held.join(", ")}.` : ""}`;
-    this.draw(along(setting, key), key);
-  }
+    return [rowName(link), el("td", {}, setting.verdicts[shown.score.key] ?? BLANK)];
+  };
+  const alone = DATA.across.length > 0 && DATA.settings.every(({ strategies }) => strategies.length === 1);
+  if (($("overview").hidden = DATA.settings.length < 2 || (alone && (DATA.across.length === 1 || DATA.search)))) return;
+  fill($("verdicts"), table("Every setting", [heading("Setting"), heading("Verdict")], DATA.settings.map(line)));
+}
 
-  draw(settings, key) {
-    const values = settings.map((setting) => valueOf(setting, key));
-    const measured = quantities(values);
-    const points = settings.map(({ rows }, i) => ({ rows, value: values[i], x: measured?.numbers[i] ?? i }));
-    points.sort((a, b) => a.x - b.x);
-    const names = [...new Set([this.setting, ...settings].flatMap(({ rows }) => rows.map((row) => row.name)))];
-    const series = (name, score) =>
-      points.flatMap(({ rows, ...point }) => {
-        const interval = rows.find((row) => row.name === name)?.means[score];
-        return interval && interval[0] !== null ? [{ ...point, y: scaled(interval, score) }] : [];
-      });
-    const goal = $("goal").valueAsNumber;
-    const line = {
-      type: "line",
-      xref: "paper",
-      x0: 0,
-      x1: 1,
-      y0: goal,
-      y1: goal,
-      line: { color: INK, width: 1, dash: "dot" },
-    };
-    const { name: title, unit, digits } = SCORES[this.score];
-    const ticks = {
-      tickvals: points.map(({ x }) => x),
-      ticktext: points.map(({ value }) => literal(shortened(value, 20))),
-    };
-    plot(
-      $("sweep-plot"),
-      names.flatMap((name) => banded(name, series(name, this.score), digits)),
-      {
-        xaxis: { title: { text: literal(key) }, ...(points.length <= 15 || !measured ? ticks : {}) },
-        yaxis: { title: { text: `${title} (${unit})` } },
-        shapes: this.score === "response_rate" && Number.isFinite(goal) ? [line] : [],
-        hovermode: "x unified",
-      },
-    );
-    fill($("sweep-key"), keyOf($("sweep-plot"), names));
-    const answer = (name) => [
-      el("dt", {}, named(name)),
-      el("dd", {}, need(series(name, "response_rate"), goal, measured)),
-    ];
-    fill($("needs"), Number.isFinite(goal) && names.map(answer));
-  }
+function showSweep() {
+  const { setting } = shown;
+  const keys = setting.changes.map(([key]) => key).filter((key) => along(setting, key).length > 1);
+  if (($("sweep").hidden = !keys.length)) return;
+  const key = chosen("vary", keys);
+  fill(
+    $("sweep-controls"),
+    keys.length > 1 && picker("Vary", asChoices(keys), key, (vary) => choose({ vary }, showSweep)),
+  );
+  const held = setting.changes.filter(([each]) => each !== key).map((change) => change.join(" = "));
+  $("sweep-title").textContent = key === "drivers.count" ? "How many drivers does it take?" : `As ${key} changes`;
+  const note = `Dots were simulated, lines join them, and bands are 95% intervals.${held.length ? ` With ${held.join(", ")}.` : ""}`;
+  fill($("sweep-note"), explained(note));
+  drawSweep(along(setting, key), key);
+}
+
+/** The goal is a share: the chosen score if that is a share of orders, and otherwise the share served. */
+function readGoal() {
+  const score = ["on_time_rate", "long_trip_rate"].includes(shown.score.key) ? shown.score : scoreOf("response_rate");
+  const text = ($("goal").value = choices.get("goal") ?? "90");
+  $("goal").oninput = () => choose({ goal: $("goal").value }, showSweep);
+  $("goal-name").textContent = score?.name.toLowerCase();
+  const goal = /^\s*\d+([.,]\d*)?\s*%?\s*$/.test(text) ? parseFloat(text.replace(",", ".")) : NaN;
+  $("goal").ariaInvalid = `${!(goal <= 100)}`;
+  return [score?.key, goal <= 100 ? goal : null];
+}
+
+function drawSweep(settings, key) {
+  const { score } = shown;
+  const values = settings.map((setting) => valueOf(setting, key));
+  const measured = quantities(values);
+  const points = settings.map((setting, i) => ({ setting, value: values[i], x: measured?.numbers[i] ?? i }));
+  points.sort((a, b) => a.x - b.x);
+  const names = [...new Set([...shown.ranking, ...settings.flatMap(({ strategies }) => strategies)])];
+  const series = (name, key) =>
+    points.flatMap((point) => {
+      const y = figuresOf(point.setting, name)?.[key]?.mean.map((value) => value ?? NaN);
+      return Number.isFinite(y?.[0]) ? [{ ...point, y }] : [];
+    });
+  const [goalKey, goal] = readGoal();
+  // Against orders served, the goal is that share of each setting's orders.
+  const levelAt = ({ setting: { orders } }) =>
+    score.key === goalKey ? goal : score.key === "served" ? (goal * orders[0]) / 100 : null;
+  const levels = goal === null ? [] : points.map(levelAt);
+  const goalLine = {
+    name: "Goal",
+    x: points.map(({ x }) => x),
+    y: levels,
+    mode: "lines",
+    line: { color: INK, width: 1, dash: "dot" },
+    hoverinfo: "skip",
+  };
+  const ticks = {
+    tickvals: points.map(({ x }) => x),
+    ticktext: points.map(({ value }) => literal(shortened(value, 20))),
+  };
+  const traces = names.flatMap((name) => banded(name, series(name, score.key), score.digits));
+  plot($("sweep-plot"), levels.some(Number.isFinite) ? [...traces, goalLine] : traces, {
+    xaxis: { title: { text: literal(key) }, ...(points.length <= 15 || !measured ? ticks : {}) },
+    yaxis: { title: { text: literal(withUnit(score)) } },
+    hovermode: "x unified",
+  });
+  fill($("sweep-key"), keyOf($("sweep-plot"), names), levels.some(Number.isFinite) && named("Goal", INK, "dashed"));
+  const answer = (name) => [el("dt", {}, named(name)), el("dd", {}, need(series(name, goalKey), goal, measured))];
+  fill($("needs"), goal !== null && names.map(answer));
+  $("goal-error").textContent = goal === null ? "Enter 0 to 100." : "";
 }
 
 function banded(name, points, digits) {
@@ -102,7 +142,7 @@ function banded(name, points, digits) {
   ];
 }
 
-/** What it takes to serve a share of orders: read off between two tested values, and never beyond them. */
+/** What it takes to reach a goal: read off between two tested values, and never beyond them. */
 function need(points, goal, measured) {
   const says = (main, detail) => [el("b", {}, main), el("small", {}, detail)];
   const enough = points.filter(({ y }) => y[0] >= goal);
@@ -111,6 +151,8 @@ function need(points, goal, measured) {
     const best = points.reduce((a, b) => (b.y[0] > a.y[0] ? b : a));
     return says("not reached", `${number(best.y[0], 1)}% at best, with ${best.value}`);
   }
+  if (measured && enough.length === points.length)
+    return says(`already met with ${points[0].value}`, "and with every value tested");
   const [mean, ...bands] = [0, 2, 1].map((which) => crossings(points, which, goal));
   if (!measured || mean.length !== 1) return says(enough.map(({ value }) => value).join(", "), "of the values tested");
   const rising = points.at(-1).y[0] >= goal;

@@ -1,24 +1,29 @@
 """What a scenario knows of its ground, for the report's map: the boundary, water, roads and the names of zones."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
 
+from dds.errors import InputError
 from dds.records.cache import once
+from dds.records.detect.zones import read_fields
 from dds.results.chart import Chart
 from dds.space import land
 from dds.space.projection import flatten, plane_at, unflatten
-from dds.space.shapes import Feature, read_shapes
 
 MOST_CORNERS = 30_000  # in each of the three layers
 _NAME_KEYS = "name", "zone", "district", "neighbo", "label"
 
 
 def basemap(
-    chart: Chart, boundary: Path | None, blocked: Path | None, roads: Path | None, zones: Path | None
+    chart: Chart,
+    boundary: Path | None,
+    blocked: Path | None,
+    roads: Path | None,
+    zones: Path | None,
+    encoding: str | None,
 ) -> dict[str, Any]:
     """`boundary`, `water` and `roads` as SVG paths in the chart's steps, and the name in `zones` of each hexagon."""
     plane, reach_km = plane_at(chart.city.center), chart.side_km / 2
@@ -45,7 +50,7 @@ def basemap(
             for begin, (x, y), (dx, dy) in zip(begins.tolist(), steps.tolist(), moves.tolist(), strict=True)
         )
 
-    named = _named([*_zones(zones)]) or _named(read_shapes(boundary) if boundary else [])
+    named = _named(zones, encoding) or _named(boundary, None)
     return {name: path_of(shape) for name, shape in layers.items()} | {"zones": _names_of_hexes(chart, named)}
 
 
@@ -59,24 +64,23 @@ def _simplified(lines: Any, tolerance_km: float) -> Any:
     return lines[shapely.get_num_coordinates(lines).cumsum() <= MOST_CORNERS]
 
 
-def _zones(path: Path | None) -> Iterable[Feature]:
-    return read_shapes(path) if path and path.suffix.lower() in (".geojson", ".json") else []
+def _named(path: Path | None, encoding: str | None) -> list[tuple[str, shapely.Geometry]]:
+    """By a field that holds many different words, and if it can, one that is called a name."""
 
+    def words(value: object) -> str:
+        return value.strip() if isinstance(value, str) and any(map(str.isalpha, value)) else ""
 
-def _named(features: list[Feature]) -> list[tuple[str, shapely.Geometry]]:
-    """By the field that holds the most different words, and of those one that is called a name. One shape has none."""
-
-    def words(key: str) -> list[str]:
-        texts = (fields.get(key) for fields, _ in features)
-        return [text.strip() if isinstance(text, str) and any(map(str.isalpha, text)) else "" for text in texts]
-
-    counts = {
-        key: len(set(words(key)) - {""}) for key in dict.fromkeys(key for fields, _ in features for key in fields)
-    }
+    if not path:
+        return []
+    try:
+        fields, shapes = read_fields(path, encoding, words)
+    except InputError:  # trips that have coordinates never needed the file
+        return []
+    counts = {key: len(set(texts) - {""}) for key, texts in fields.items()}
     if not (keys := [key for key, count in counts.items() if count >= max(2, max(counts.values()) / 2)]):
         return []
     best = max(keys, key=lambda key: (any(word in key.lower() for word in _NAME_KEYS), counts[key]))
-    return [(name, shape) for name, (_, shape) in zip(words(best), features, strict=True) if name]
+    return [(name, shape) for name, shape in zip(fields[best], shapes, strict=True) if name]
 
 
 def _names_of_hexes(chart: Chart, named: list[tuple[str, shapely.Geometry]]) -> list[str]:

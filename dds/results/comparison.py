@@ -79,6 +79,14 @@ class Comparison:
         """The runs that are compared: those of the nights that every strategy in `strategies` finished."""
         return self._finished.iloc[np.concatenate([np.arange(0), *(self._rows[each] for each in self.strategies)])]
 
+    @cached_property
+    def cheats(self) -> bool:
+        """Whether a strategy had a perfect forecast."""
+        return self.has_column("cheating") and bool((self._finished["cheating"] == 1).any())
+
+    def has_column(self, score: str) -> bool:
+        return score in self._finished
+
     def run_count(self, strategy: str) -> int:
         return len(self._rows[strategy])
 
@@ -125,8 +133,7 @@ class Comparison:
 
     def headline(self, score: str | None = None) -> str:
         """The leader against the runner-up, in a sentence."""
-        cheating = "cheating" in self._finished and (self._finished["cheating"] == 1).any()
-        return "Cheating, with a perfect forecast: " * bool(cheating) + self._headline(score or self.score)
+        return "Cheating, with a perfect forecast: " * self.cheats + self._headline(score or self.score)
 
     def cautions(self, score: str | None = None) -> list[str]:
         """What else one should know before acting on the headline."""

@@ -69,7 +69,7 @@ def facts(scenario: Scenario) -> dict[str, Any]:
         "edges_s": period_edges_s(scenario.duration_s).tolist(),
         "promise_s": settings.orders.promise_s,
         "wait_bin_s": WAIT_BIN_S,
-        "map": _drawing(chart_of(scenario.city), maps),
+        "map": _drawing(chart_of(scenario.city), maps, settings.orders.encoding),
     }
 
 
@@ -81,12 +81,13 @@ def period_edges_s(duration_s: float) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _drawing(chart: Chart, maps: tuple[Path | None, ...]) -> dict[str, Any]:
+def _drawing(chart: Chart, maps: tuple[Path | None, ...], encoding: str | None) -> dict[str, Any]:
     if not any(maps):
         return chart.drawing()
     from dds.results.basemap import basemap
 
-    return chart.drawing() | basemap(chart, *maps)
+    boundary, blocked, roads, zones = maps
+    return chart.drawing() | basemap(chart, boundary, blocked, roads, zones, encoding)
 
 
 def _tally(name: str, keys: Ints, result: Result) -> dict[str, NDArray[Any]]:

@@ -36,6 +36,8 @@ class Results:
             manifest = store.manifest(batch := batch or latest.number)
             self.about: dict[str, Any] = manifest["about"]
             self.score: str = manifest["score"]
+            self.fits: dict[str, Any] = manifest.get("fits", {})
+            """By scenario, the record beside the simulation, where its files record outcomes."""
             self.settings = [Setting(entry, store, batch, self.score) for entry in manifest["settings"]]
         for setting in self.settings:
             if setting.facts:

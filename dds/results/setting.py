@@ -27,6 +27,8 @@ class Setting(Comparison):
         self.label: str = entry["label"]
         self.changes: dict[str, Any] = entry["changes"]
         self.facts: dict[str, Any] = entry.get("facts", {})
+        self.descriptions: dict[str, str] = entry.get("descriptions", {})
+        """What each strategy does, from its docstring."""
         self.dirt: list[str] = entry["dirt"]
         self.notes: list[str] = entry["notes"]
         self.first_night: tuple[str, int] = (entry["starts"][0]["start"], entry["seeds"][0])

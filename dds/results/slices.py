@@ -26,9 +26,12 @@ Columns = dict[str, Any]
 
 
 class Slices:
-    """Means a run, over the runs that are compared. What a digest of format 1 does not hold is NaN."""
+    """Means a run, over the runs that are compared. What a digest of format 1 does not hold is NaN.
 
-    def __init__(self, setting: Setting, areas: Areas) -> None:
+    The baseline is the first strategy, or with `against`, that of another setting with the same nights, under a label.
+    """
+
+    def __init__(self, setting: Setting, areas: Areas, against: tuple[str, Setting] | None = None) -> None:
         self.setting, self.areas = setting, areas
         self._sizes = {
             "hour": HOURS,
@@ -45,9 +48,13 @@ class Slices:
         self.area_hours: dict[str, Floats] = {}
         """By strategy, the orders and the lost orders: two tables of areas by hours."""
         self._columns: dict[tuple[str, str], Columns] = {}
-        self._baseline: dict[str, Floats] = {}
+        self._baseline_runs: dict[str, Floats] = {}
+        self.baseline = against[0] if against else next(iter(setting.strategies), "")
+        if against:
+            self._read(self.baseline, against[1], against[1].strategies[0])
         for strategy in setting.strategies:
-            self._read(strategy)
+            self._read(strategy, setting, strategy)
+        self._baseline_runs.clear()
 
     def columns(self, by: str, strategy: str) -> Columns:
         """For every slice, empty ones too: totals, `RATES`, and their paired differences from the baseline."""
@@ -72,12 +79,12 @@ class Slices:
             columns = slices[by] | self.columns(by, strategy)
             yield {"strategy": np.full(len(rows), strategy, object)} | {name: columns[name][rows] for name in columns}
 
-    def _read(self, strategy: str) -> None:
-        count, width = self.setting.run_count(strategy), len(_TOTALS)
+    def _read(self, label: str, setting: Setting, strategy: str) -> None:
+        count, width = setting.run_count(strategy), len(_TOTALS)
         totals = {by: np.zeros((width, size)) for by, size in self._sizes.items()}
         by_run = {by: np.zeros((_BY_RUN, size, count), np.float32) for by, size in self._sizes.items()}
         area_hours, others = np.zeros((2, self._sizes["area"], HOURS)), defaultdict[str, Any](float)
-        for run, digest in enumerate(self.setting.digests(strategy)):
+        for run, digest in enumerate(setting.digests(strategy)):
             (area, hour), tally, length_tally = _tallies(digest)
             found = {"area": (area, tally), "place": (self.areas.place[area], tally)}
             if length_tally is not None:
@@ -90,14 +97,12 @@ class Slices:
                 by_run[by][..., run] = total[:_BY_RUN]
             for name, array in digest.items():
                 others[name] += array / count
-        self.means[strategy], self.area_hours[strategy] = dict(others), area_hours / count
+        self.means[label], self.area_hours[label] = dict(others), area_hours / count
         for by, size in self._sizes.items():
-            runs = by_run[by].reshape(_BY_RUN, size, self.setting.planned[strategy], -1)
+            runs = by_run[by].reshape(_BY_RUN, size, setting.planned[strategy], -1)
             columns = dict(zip(_TOTALS, totals[by] / count, strict=True))
             del columns["on_time"], columns["waited_s"]
-            self._columns[by, strategy] = columns | self._rates(runs, self._baseline.setdefault(by, runs))
-        if strategy == self.setting.strategies[-1]:
-            self._baseline.clear()
+            self._columns[by, label] = columns | self._rates(runs, self._baseline_runs.setdefault(by, runs))
 
     def _rates(self, runs: Floats, baseline: Floats) -> Columns:
         columns = {}

@@ -157,3 +157,13 @@ def test_areas_take_the_names_of_the_boundarys_districts(tmp_path):
     areas = Areas(facts(ground.load({"boundary": str(path), "resolution": 8}))["map"])
     east_km = ground.xy(areas.centers)[:, 0]
     assert set(areas.names[east_km < -0.1]) == {"West End"} and set(areas.names[east_km > 0.1]) == {"Docks"}
+
+
+def test_areas_take_the_names_in_a_table_of_zones(tmp_path):
+    (tmp_path / "zones.csv").write_text("LocationID;Zone;lat;lon\n1;JFK Airport;40.65;-73.79\n2;SoHo;40.72;-74.0\n")
+    trips = [f"2024-06-07 18:{minute:02},{1 + minute % 2},{2 - minute % 2}" for minute in range(30)]
+    (tmp_path / "trips.csv").write_text("\n".join(["time,origin_zone,destination_zone", *trips]))
+    (tmp_path / "city.yaml").write_text("orders: {file: trips.csv, zones: zones.csv}\ndrivers: {count: 2}\n")
+    city = dds.load(tmp_path / "city.yaml")
+    areas = Areas(facts(city)["map"])
+    assert areas.names[city.city.cell_of([(40.65, -73.79), (40.72, -74.0)])].tolist() == ["JFK Airport", "SoHo"]

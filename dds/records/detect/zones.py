@@ -1,5 +1,6 @@
 """Reading a file of zones, and finding which of its fields holds the ids that the trips use."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from dds.records.zones import Zones, zone_key, zones_of
 _FEATURE_ID = "feature.id"  # the name of a GeoJSON Feature's own id, beside its properties
 
 Fields = dict[str, list[str]]
+Spelling = Callable[[object], str]
 
 
 def read_zones(path: Path, trips: Table, layout: Layout) -> Zones | None:
@@ -26,10 +28,7 @@ def read_zones(path: Path, trips: Table, layout: Layout) -> Zones | None:
     names = [name for end in ("origin", "destination") if (name := name_of(layout, f"{end}_zone"))]
     if not names:
         return None
-    if path.suffix.lower() in (".geojson", ".json"):
-        fields, shapes = _read_features(path)
-    else:
-        fields, shapes = _read_centers(path, trips.reading)
+    fields, shapes = read_fields(path, trips.reading.stated.encoding, zone_key)
     used = {zone_key(text) for name in names for text in trips.labels(trips.cell(name))[1]}
     try:
         return zones_of(fields[_id_field(fields, used, names[0], trips.reading)], shapes)
@@ -37,17 +36,23 @@ def read_zones(path: Path, trips: Table, layout: Layout) -> Zones | None:
         raise InputError(f"in {path}, {error}") from None
 
 
-def _read_features(path: Path) -> tuple[Fields, list[shapely.Geometry]]:
+def read_fields(path: Path, encoding: str | None, spelling: Spelling) -> tuple[Fields, list[shapely.Geometry]]:
+    """Each field's text for each zone, and the zones' shapes or centres."""
+    is_geojson = path.suffix.lower() in (".geojson", ".json")
+    return _read_features(path, spelling) if is_geojson else _read_centers(path, encoding, spelling)
+
+
+def _read_features(path: Path, spelling: Spelling) -> tuple[Fields, list[shapely.Geometry]]:
     from dds.space.shapes import read_shapes
 
     features = read_shapes(path, id_as=_FEATURE_ID)
     names = dict.fromkeys(name for properties, _ in features for name in properties)
-    fields = {name: [zone_key(properties.get(name)) for properties, _ in features] for name in names}
+    fields = {name: [spelling(properties.get(name)) for properties, _ in features] for name in names}
     return fields, [shape for _, shape in features]
 
 
-def _read_centers(path: Path, trips: Reading) -> tuple[Fields, list[shapely.Geometry]]:
-    reading = Reading("drivers", Layout(encoding=trips.stated.encoding))  # like a driver, a zone has one position
+def _read_centers(path: Path, encoding: str | None, spelling: Spelling) -> tuple[Fields, list[shapely.Geometry]]:
+    reading = Reading("drivers", Layout(encoding=encoding))  # like a driver, a zone has one position
     with parts_of(path, reading) as parts, opened(parts[0]) as (db, source):
         proposal = Proposal(table := Table(path.name, reading, db, source))
         proposal.load(everything=True)
@@ -58,7 +63,7 @@ def _read_centers(path: Path, trips: Reading) -> tuple[Fields, list[shapely.Geom
         centers, taken = read_place(table, proposal.layout(), "position"), columns_of(proposal.layout(), "position")
         known = ~np.isnan(centers[:, 0])
         names = [name for name in table.names if name not in [column.name for column in taken]]
-        fields = {name: list(table.texts(name, zone_key)[known]) for name in names}
+        fields = {name: list(table.texts(name, spelling)[known]) for name in names}
         return fields, list(shapely.points(centers[known, ::-1]))
 
 

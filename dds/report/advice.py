@@ -1,0 +1,228 @@
+"""The first screen: what to do, what it gains over today, what it costs, and how far to trust that."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from dds.report.figures import Figures
+from dds.results.comparison import Comparison
+from dds.results.search import BEST, Limit, Search
+from dds.results.verdict import Doubt
+from dds.results.wording import counted, listed
+
+WEIGHED = (
+    *("served", "on_time_rate", "profit", "income", "wait_mean_s", "long_trip_rate", "cancelled_after_match"),
+    *("pay", "empty_km", "overtime_s", "home_km", "income_gini"),
+)
+"""The scores that may be listed as gains and costs, the most telling first."""
+_MOST_GAINS = 5
+
+
+class Change(NamedTuple):
+    text: str
+    detail: str
+
+
+class Check(NamedTuple):
+    """`bad` is a reason to try the advice out before taking it, and `open` is a question that was not settled."""
+
+    mark: Literal["good", "open", "bad"]
+    title: str
+    text: str
+
+
+class Evidence(NamedTuple):
+    """What the advice rests on, beside the runs."""
+
+    fit: dict[str, Any] | None = None
+    """The record beside the simulation."""
+    search: Search | None = None
+    of_settings: bool = False
+    """Whether the rows are settings of one strategy, of which none is known to be today's."""
+
+
+@dataclass
+class Advice:
+    action: str
+    reason: str = ""
+    candidate: str = ""
+    """The best of the rows that are not the baseline."""
+    baseline: str = ""
+    gains: list[Change] = field(default_factory=list)
+    costs: list[Change] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+
+
+def advise(figures: Figures, score: str, evidence: Evidence) -> Advice:
+    comparison = figures.comparison
+    if score not in figures.wordings or not (contenders := comparison.contenders(score)):
+        return Advice(
+            "There is nothing to compare.", comparison.headline(score if comparison.has_column(score) else None)
+        )
+    baseline, wording, doubt = comparison.strategies[0], figures.wordings[score], comparison.doubt(score)
+    checks = [_versions(figures, doubt), _record(figures, evidence.fit), *_cautions(figures, score)]
+    if len(contenders) == 1 or baseline not in contenders:
+        mean = figures.of(contenders[0], score)
+        level = " ".join(filter(None, [wording.number(mean.mean.value), mean.error, wording.unit]))
+        action = f"There is no {'other strategy' if len(comparison.strategies) == 1 else 'baseline'} to compare with."
+        return Advice(action, f"{wording.name} with {contenders[0]}: {level}.", contenders[0], checks=checks)
+
+    candidate, *others = [each for each in comparison.ranking(score) if each != baseline]
+    if evidence.search:
+        checks[:1] = *_search_checks(figures, evidence.search), _limits_in_versions(evidence.search) or checks[0]
+    elif contenders[0] != baseline and contenders[1] != baseline:
+        checks.insert(0, _runner_up(figures, score, candidate, others[0]))
+    checks.insert(0, _chance(figures, score, candidate))
+    action = _action(figures, score, [candidate, *others[:1]], checks, evidence)
+    advice = Advice(action, _reason(figures, score, candidate, evidence), candidate, baseline, checks=checks)
+    weighed = [key for key in dict.fromkeys([score, *WEIGHED]) if key in figures.wordings]
+    for side, changes in ("better", advice.gains), ("worse", advice.costs):
+        changes += [
+            _change(figures, key, candidate, baseline) for key in weighed if figures.of(candidate, key).side == side
+        ]
+    del advice.gains[_MOST_GAINS:]
+    if contenders[0] == candidate and others:
+        for lead in (each for each in comparison.trade_offs(score) if each.rival != baseline):
+            if lead.score in figures.wordings:
+                change = _change(figures, lead.score, candidate, lead.rival)
+                advice.costs.append(change._replace(text=f"{change.text} against {lead.rival}"))
+    return advice
+
+
+def _action(figures: Figures, score: str, best: list[str], checks: list[Check], evidence: Evidence) -> str:
+    candidate, second = best[0], best[-1]
+    comparison, figure, search = figures.comparison, figures.of(candidate, score), evidence.search
+    baseline, doubted = comparison.strategies[0], any(check.mark == "bad" for check in checks)
+    if comparison.cheats:
+        return "Do not act on this: the forecast knew the future."
+    if search:
+        values = ", ".join(f"{key}={value}" for key, value in search.best.items())
+        if not search.meets_limits:
+            return "No setting is shown to meet the limits."
+        objective = search.goal.objective
+        gains = objective not in figures.wordings or figures.of(BEST, objective).side == "better"
+        if not (gains or _missed(comparison, search, baseline)):
+            return f"Keep {baseline}: the search found nothing clearly better."
+        return f"Test {values} on a small scale first." if doubted else f"Use {values}."
+    if not figure.wording.better:
+        return f"{comparison.ranking(score)[0]} is highest in {figure.wording.name}."
+    if figure.side == "better":
+        verb = "Use" if evidence.of_settings else "Switch to"
+        either = figures.of(second, score).side == "better" != figures.of(candidate, score, second).side
+        names = " or ".join(best if either else best[:1])
+        return f"Test {names} on a small scale first." if doubted else f"{verb} {names}."
+    if math.isnan(figure.difference.low):
+        return "Run more nights before you decide."
+    if figure.side == "worse":
+        return f"Keep {baseline}: nothing tested does better."
+    return f"Keep {baseline} for now: nothing is clearly better."
+
+
+def _reason(figures: Figures, score: str, candidate: str, evidence: Evidence) -> str:
+    baseline, figure = figures.comparison.strategies[0], figures.of(candidate, score)
+    before, after = (figure.wording.amount(figures.of(each, score).mean.value) for each in (baseline, candidate))
+    size = _change(figures, score, candidate, baseline).text + f" ({figure.relative})" * bool(figure.relative)
+    stands = not evidence.of_settings and baseline != "today"
+    today = f" As the first one listed, {baseline} stands for today's dispatch." * stands
+    if evidence.search and (missed := _missed(figures.comparison, evidence.search, baseline)):
+        today = f" But {baseline} misses a limit: {_in_words(figures, missed)}."
+    return f"{size}: from {before} with {baseline} to {after} with {candidate}.{today}"
+
+
+def _change(figures: Figures, score: str, row: str, against: str) -> Change:
+    figure = figures.of(row, score, against)
+    wording, value = figure.wording, figure.difference.value
+    size = f"{'up' if value > 0 else 'down'} {figure.change.lstrip('+−')} {wording.unit_of_change}".strip()
+    before, after = (wording.amount(figures.of(each, score).mean.value) for each in (against, row))
+    relative = f" ({figure.relative})" * bool(figure.relative)
+    return Change(f"{wording.name} {size if value else 'unchanged'}", f"from {before} to {after}{relative}")
+
+
+def _chance(figures: Figures, score: str, candidate: str) -> Check:
+    figure, basis = figures.of(candidate, score), figures.comparison.scope[0]
+    if not figure.span:
+        return Check("open", "It may be chance.", basis)
+    interval = f"The 95% interval of the difference is {figure.span} {figure.wording.unit_of_change}".strip()
+    if figure.difference.low > 0 or figure.difference.high < 0:
+        return Check("good", "Chance is an unlikely cause.", f"{interval}. {basis}")
+    return Check("open", "It may be chance.", f"{interval}. {basis}")
+
+
+def _runner_up(figures: Figures, score: str, leader: str, second: str) -> Check:
+    figure, change = figures.of(leader, score, second), _change(figures, score, leader, second)
+    text = change.text + f" (95% interval {figure.span})" * bool(figure.span) + "."
+    if figure.side == "better":
+        return Check("good", f"It clearly beats the runner-up, {second}.", text)
+    return Check("open", f"{second} may be as good.", text)
+
+
+def _search_checks(figures: Figures, search: Search) -> list[Check]:
+    tried = f"It chose among {counted(len(search.trials), 'setting')} on other nights."
+    if not search.goal.limits:
+        return [Check("good", "These nights were new to the search.", tried)]
+    limits = f"They are: {_in_words(figures, search.goal.limits)}. {tried}"
+    if not search.meets_limits:
+        return [Check("bad", "The limits are not met.", limits)]
+    if _missed(search.comparison, search, BEST):
+        return [Check("open", "The limits are narrowly missed here, which may be chance.", limits)]
+    return [Check("good", "The limits are met on nights new to the search.", limits)]
+
+
+def _limits_in_versions(search: Search) -> Check | None:
+    versions = [each for each in search.comparison.versions if BEST in each.comparison.strategies]
+    if not (versions and search.goal.limits):
+        return None
+    missed = [each for each in versions if _missed(each.comparison, search, BEST)]
+    title = (
+        f"The limits hold in {len(versions) - len(missed)} of {counted(len(versions), 'other version')} of this city."
+    )
+    return Check("bad", title, f"They do not if {missed[0].assumption}.") if missed else Check("good", title, "")
+
+
+def _missed(comparison: Comparison, search: Search, row: str) -> list[Limit]:
+    return [each for each in search.goal.limits if each.excess(comparison.mean(row, each.score).value) > 0]
+
+
+def _in_words(figures: Figures, limits: list[Limit]) -> str:
+    def text(limit: Limit) -> str:
+        if not (wording := figures.wordings.get(limit.score)):
+            return str(limit)
+        bound = f"{wording.number(limit.bound * wording.scale)} {wording.unit}".replace(" %", "%").strip()
+        return f"{wording.name.lower()} at {'least' if limit.at_least else 'most'} {bound}"
+
+    return listed(map(text, limits))
+
+
+def _versions(figures: Figures, doubt: Doubt | None) -> Check:
+    if doubt is None:
+        if figures.comparison.version_count:
+            return Check("open", "Other assumptions are untested here.", "Only the batch's own leaders played them.")
+        return Check("open", "Other assumptions are untested.", "List other versions of the city under `uncertain`.")
+    count, lines = len(doubt.outcomes), doubt.lines()
+    if not doubt.rivals:
+        return Check("open", "It depends on the assumptions.", " ".join(lines))
+    title = f"The lead of {doubt.leader} holds in {doubt.held} of {counted(count, 'other version')} of this city."
+    if doubt.held == count:
+        return Check("good" if count == figures.comparison.version_count else "open", title, " ".join(lines[1:2]))
+    return Check("open" if doubt.baseline_low > 0 else "bad", title, lines[1])
+
+
+def _record(figures: Figures, fit: dict[str, Any] | None) -> Check:
+    if fit is None:
+        if figures.comparison.recorded:
+            return Check("open", "The model is not checked against a record.", "That takes recorded outcomes.")
+        return Check("open", "The orders are made up.", "There is no record to check the model against.")
+    title, _, text = fit["verdict"].partition(": ")
+    mark: Any = {True: "good", False: "bad", None: "open"}[fit["good"]]
+    title = title.replace("The fit", "The fit to the record").rstrip(".")
+    return Check(mark, f"{title}.", text[:1].upper() + text[1:])
+
+
+def _cautions(figures: Figures, score: str) -> list[Check]:
+    comparison, checks = figures.comparison, []
+    if long_pickups := comparison.long_pickups(score):
+        checks.append(Check("bad", "It relies on very long pickups.", long_pickups.text()))
+    if comparison.assumes_cancelling:
+        text = "How often customers cancel after a match was not given in `orders.cancel_after_match`."
+        checks.append(Check("open", "Cancelling is assumed.", text))
+    return checks
