@@ -7,7 +7,9 @@ import numpy as np
 from pydantic import Field
 
 import dds
-from dds.arrays import Bools, Floats
+from dds.arrays import Floats
+from dds.strategies.lp.compliance import Compliance
+from dds.strategies.lp.offers import can_fail, weighed_matches
 from dds.strategies.lp.program import Coefficients, Program, Solver
 from dds.strategies.lp.supply import Supply
 from dds.strategies.lp.zones import ZoneMap
@@ -40,12 +42,21 @@ class ZonePlanner(dds.Strategy):
         self.city, self.rules, self.forecast = history.city, history.rules, history.forecast
         self._plan_s = self._review_s = 0.0
         self._planned: set[int] = set()
-        self._sent_from: dict[int, list[float]] = {}
+        self._compliance = Compliance()
+        self._prices: Floats = np.zeros(0)
         past = self.forecast.orders
         self._follows_history = len(past) > 0
         if self._follows_history:
             self.zones = history.once(ZoneMap, lambda: ZoneMap(self.city, self.rules, past.origin, past.service_s))
             self.solver = Solver(history.once((type(self), repr(self)), lambda: self.formulate(self.zones)))
+
+    def match(self, view: dds.View) -> dds.Matches | None:
+        """By the AB-circle, as in the papers, unless an offer can fall through or a booking waits."""
+        if not (len(view.orders) and len(view.drivers)):
+            return None
+        if not hasattr(self, "zones") or not (can_fail(view.rules) or view.orders.waited_s.min() < 0):
+            return dds.ab_circle(view)
+        return weighed_matches(view, self.zones, self._prices if len(self._prices) else np.zeros(len(self.zones)))
 
     def reposition(self, view: dds.View) -> dds.Moves | None:
         if not self._is_time_to_plan(view):
@@ -56,11 +67,12 @@ class ZonePlanner(dds.Strategy):
             return None
         every_s = self.zones.job_s / _PLANS_A_JOB if self.every is None else self.every
         self._plan_s, self._planned = view.now_s + every_s - self.rules.step_s / 2, set(view.drivers.id.tolist())
-        supply = Supply(view, self.zones, self._ignores_moves(view))
+        supply = Supply(view, self.zones, self._compliance.ignoring(view))
         if not supply.idle.any():
             return None
         moves = supply.moves(self.flows(view, self.solver.solve(self.coefficients(view, supply))))
-        self._note_departures(view, moves)
+        self._compliance.note(view, moves)
+        self._prices = self.solver.duals("drivers")[: len(self.zones)]
         return moves
 
     def expected(self, view: dds.View, span_s: float, after_s: float = 0.0) -> Floats:
@@ -88,22 +100,6 @@ class ZonePlanner(dds.Strategy):
         elif len(orders):
             self._follows_history = False
             self.zones = ZoneMap(self.city, self.rules, orders.origin, orders.service_s)
-            self.solver = Solver(self.formulate(self.zones))
+            self.solver, self._prices = Solver(self.formulate(self.zones)), np.zeros(0)
             jobs = np.clip(2 * (view.now_s - orders.arrived_s[0]) / self.zones.job_s, 0.5, _RECENT_JOBS)
             self._review_s = view.now_s + jobs * self.zones.job_s
-
-    def _note_departures(self, view: dds.View, moves: dds.Moves) -> None:
-        rows = view.drivers.rows(moves.driver_ids)
-        rows = rows[np.isnan(view.drivers.target[rows, 0])]
-        self._sent_from.update(zip(view.drivers.id[rows].tolist(), view.drivers.position[rows].tolist(), strict=True))
-
-    def _ignores_moves(self, view: dds.View) -> Bools:
-        """Who was sent somewhere and has not stirred since. Others must be sent in their place."""
-        drivers, ignores = view.drivers, np.zeros(len(view.drivers), bool)
-        if self._sent_from:
-            sent = np.fromiter(self._sent_from, np.intp)
-            rows = drivers.rows(sent)
-            unmoved = (drivers.position[rows] == list(self._sent_from.values())).all(axis=1)
-            ignores[rows[(rows >= 0) & unmoved]] = True
-            self._sent_from = {driver: self._sent_from[driver] for driver in drivers.id[ignores].tolist()}
-        return ignores

@@ -113,6 +113,10 @@ class Solver:
         values = np.fromiter(self.highs.getSolution().col_value, float, len(self._objective))
         return _blocks(self._program.columns, values)
 
+    def duals(self, name: str) -> Floats:
+        """The last solve's shadow prices for a block of constraints: what one more on each right-hand side gains."""
+        return _blocks(self._program.rows, np.array(self.highs.getSolution().row_dual))[name]
+
     def _change(self, objective: NDArray[Any], upper: NDArray[Any], rhs: NDArray[Any]) -> None:
         """Tell HiGHS the coefficients that differ from the last solve's."""
         if not np.isfinite(objective).all() or np.isnan(upper).any() or np.isnan(rhs).any():

@@ -4,10 +4,12 @@ import numpy as np
 
 import dds
 from dds.arrays import Bools, Floats, Ints, Points
+from dds.strategies.lp.offers import can_fail
 from dds.strategies.lp.zones import ZoneMap, central_rows
 
 _NO_ZONE = -1
-_NEAR_ENOUGH = 0.7  # in radii: a driver who stands so near the zone's site does not ride to it
+# In radii: a driver who stands so near the zone's site does not ride to it. Where a long pickup can fail, nearer.
+_NEAR_ENOUGH, _NEAR_AND_SURE = 0.7, 0.3
 
 
 class Supply:
@@ -15,7 +17,7 @@ class Supply:
 
     def __init__(self, view: dds.View, zones: ZoneMap, ignores_moves: Bools) -> None:
         self._view, self._zones, drivers = view, zones, view.drivers
-        range_km = np.minimum(drivers.mileage_left_km, drivers.shift_left_s / 3600 * drivers.speed_kmh)
+        range_km = np.minimum(drivers.mileage_left_km, drivers.shift_left_s / 3600 * drivers.speed_kmh * view.traffic)
         movable = (range_km > 1e-6) & ~ignores_moves
         self._rows = rows = movable.nonzero()[0]
         self._zone = zones.of_cell[drivers.cell[rows]]
@@ -26,7 +28,7 @@ class Supply:
         self.fixed = zones.total(drivers.cell[~movable])
         """By zone, the drivers who cannot."""
         km, speed_kmh = self._rides()
-        self.ride_s = km / speed_kmh * 3600
+        self.ride_s = km / (speed_kmh * view.traffic) * 3600
         """By arc, the ride from the tail's central driver, or else its site, to the head's site."""
         furthest_km = np.zeros(len(zones))
         np.maximum.at(furthest_km, self._zone, self._range_km)
@@ -42,7 +44,8 @@ class Supply:
 
         to, sent = self._position.copy(), head != _NO_ZONE
         going = sent & (head == bound_for)
-        off_site = (km > _NEAR_ENOUGH * view.rules.radius_km) & np.isfinite(km) & (zones.parts[head] == 1)
+        near_km = (_NEAR_AND_SURE if can_fail(view.rules) else _NEAR_ENOUGH) * view.rules.radius_km
+        off_site = (km > near_km) & np.isfinite(km) & (zones.parts[head] == 1)
         starts = sent & ~going & ((head != self._zone) | off_site)
         to[going], to[starts] = self._target[going], zones.places(head[starts], view.rng)
         if len(view.orders):

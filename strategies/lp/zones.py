@@ -21,7 +21,7 @@ class ZoneMap:
         cells = city.cell_of(origins)
         self.of_cell, centers = _merged_zones(city, 0 if rules.same_cell else rules.radius_km, cells)
         zone = self.of_cell[cells]
-        self._order_count = count = np.bincount(zone, minlength=len(centers))
+        self.order_count = count = np.bincount(zone, minlength=len(centers))
         by_zone = np.argsort(zone, kind="stable")
         self._origins, self._first = origins[by_zone], count.cumsum() - count
         self.sites = centers
@@ -47,7 +47,7 @@ class ZoneMap:
         """The city's scale of time: the median trip, and a pickup from half the radius."""
 
     def __len__(self) -> int:
-        return len(self._order_count)
+        return len(self.order_count)
 
     def total(self, cells: Ints | slice, weights: Floats | None = None) -> Floats:
         """Add things up by zone, given their cells."""
@@ -57,7 +57,7 @@ class ZoneMap:
         """Where to wait in each given zone: at its site or, if it has several parts, where some order has started."""
         places, wide = self.sites[zone], self.parts[zone] > 1
         if wide.any():
-            places[wide] = self._origins[self._first[zone[wide]] + rng.integers(self._order_count[zone[wide]])]
+            places[wide] = self._origins[self._first[zone[wide]] + rng.integers(self.order_count[zone[wide]])]
         return places
 
     def covers(self, origins: Points, cells: Ints) -> bool:

@@ -170,3 +170,21 @@ def test_a_large_v_delays_the_queues_but_does_not_starve_them():
     eager, reluctant = backlog("max-throughput"), backlog("max-throughput:v=30")
     assert eager.mean() < reluctant.mean()
     assert reluctant.max() < 30
+
+
+HUB = {"orders__count": 5, "orders__origins": [{"at": list(at(0))}], "orders__destinations": [{"at": list(at(0))}]}
+
+
+@pytest.mark.parametrize("name", ["max-throughput", "mpc"])
+def test_where_customers_cancel_the_likelier_order_goes_before_the_older(name):
+    orders = [order(1, 2.9, trip_s=3000), order(2, 0.5, trip_s=3000)]
+    for curve, taken in (("never", 0), ({"1 min": "0%", "3 min": "80%"}, 1)):
+        night = stories.night(orders, [shift(0, limit_km=0)], orders__cancel_after_match=curve, **HUB)
+        assert dds.simulate(night, name).orders["matched_s"][taken] == 30
+
+
+@pytest.mark.parametrize("name", ["max-throughput", "mpc"])
+def test_a_booking_is_held_so_that_its_driver_fits_in_another_job(name):
+    night = stories.night([order(1100, lead_s=1100), order(120, patience_s=60)], [shift(0)], **HUB)
+    scores = dds.simulate(night, name).scores
+    assert scores["served"] == 2 and scores["wait_mean_s"] < 1

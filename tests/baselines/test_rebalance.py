@@ -1,0 +1,36 @@
+"""Reactive rebalancing. Places are km east, and a km takes a minute."""
+
+import numpy as np
+import pytest
+import stories
+from scipy.optimize import linear_sum_assignment
+from stories import at, order, shift
+
+import dds
+from dds.strategies import rebalance
+
+CITY = stories.night().city
+
+
+def points(count, seed):
+    return np.array([at(*km) for km in np.random.default_rng(seed).uniform(-10, 10, (count, 2))])
+
+
+@pytest.mark.parametrize(("drivers", "orders"), [(7, 12), (12, 7), (1, 1)])
+def test_the_pairs_have_the_least_total_distance(drivers, orders):
+    km = CITY.travel_km(points(drivers, 0)[:, None], points(orders, 1))
+    chosen = rebalance.closest_pairs(CITY, points(drivers, 0), points(orders, 1))
+    assert km[chosen].sum() == pytest.approx(km[linear_sum_assignment(km)].sum())
+
+
+@pytest.mark.parametrize(("drivers", "orders"), [(30, 40), (40, 30)])
+def test_a_crowd_that_is_paired_in_parts_has_nobody_twice(drivers, orders, monkeypatch):
+    monkeypatch.setattr(rebalance, "MOST_PAIRS", 200)
+    driver, order = rebalance.closest_pairs(CITY, points(drivers, 0), points(orders, 1))
+    assert len(set(driver)) == len(set(order)) == len(driver) == 30
+
+
+def test_an_order_that_found_nobody_draws_the_nearest_driver():
+    night = stories.night([order(60, 0)], [shift(9), shift(7), shift(6, limit_km=0)])
+    assert dds.simulate(night, "stay").scores["served"] == 0
+    assert dds.simulate(night, "rebalance").orders["driver"][0] == 1
