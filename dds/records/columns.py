@@ -6,7 +6,7 @@ import numpy as np
 
 from dds.arrays import Floats, Ints
 from dds.errors import InputError
-from dds.records.layout import ANY_OTHER, UNITS, UNREAD, Layout, status_key
+from dds.records.layout import ANY_OTHER, SIGNS, UNITS, UNREAD, Layout, status_key
 from dds.records.numbers import quantities
 from dds.records.table import Table
 
@@ -39,9 +39,10 @@ def not_negative(table: Table, layout: Layout, role: str) -> Floats:
 
 def meanings_of_rows(table: Table, layout: Layout, meanings: tuple[str, ...]) -> Ints:
     """The index in `meanings` of each row's status, or -1 where it has none."""
+    listed = ((one, value) for one in meanings for value in layout.statuses.get(one, ()))
+    known = {status_key(value): meanings.index(one) for one, value in listed}
     if (name := name_of(layout, "status")) is None:
-        return np.full(len(table.rows), -1)
-    known = {status_key(value): meanings.index(one) for one, values in layout.statuses.items() for value in values}
+        return np.full(len(table.rows), -1 if SIGNS & layout.columns.keys() else known.get("", -1))
     codes, texts = table.labels(table.cell(name))
     indices = [known.get(status_key(text), known.get(ANY_OTHER, -1)) for text in texts]
     return np.array([*indices, known.get("", -1)])[codes]

@@ -41,6 +41,8 @@ SHIFT_ROLES: dict[str, Mapping[str, float]] = {
     **{role: {} for role in ("date", "status", "group")},
 }
 UNITS = ORDER_ROLES | SHIFT_ROLES
+SIGNS = {"pickup_time", "dropoff_time", "trip_s", "fare", "distance"}  # only an order that was ridden has these
+BY_OUTCOME = {*SIGNS, *ORDER_TIMES[2:], "status", "driver"}  # a table of one outcome may have no column for these
 
 ORDER_STATUSES = ("served", "cancelled", "timed_out", "ignored")
 SHIFT_STATUSES = ("online", "offline")

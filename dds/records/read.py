@@ -21,7 +21,7 @@ from dds.records.detect import orders as detect_orders
 from dds.records.detect import shifts as detect_shifts
 from dds.records.detect.places import is_wanted
 from dds.records.dirt import FIRST_ROWS, Dirt
-from dds.records.layout import ORDER_ROLES, SHIFT_ROLES, Layout, Reading
+from dds.records.layout import BY_OUTCOME, ORDER_ROLES, ORDER_STATUSES, SHIFT_ROLES, SIGNS, UNREAD, Layout, Reading
 from dds.records.shifts import ShiftRows
 from dds.records.table import NoRows, Table
 from dds.records.times import Anchor, cells
@@ -99,7 +99,24 @@ def _read_trips(paths: tuple[Path, ...], reading: Reading, zone_path: Path | Non
         rest = [rows.id] if with_ids else [*rows.destination.T, rows.fare, rows.trip_s]
         return [rows.time_s, *rows.origin.T, *rest]
 
-    return _joined(_read_each(paths, reading, read), marks)
+    files = _joined(_read_each(paths, reading, read), marks)
+    _check_outcomes_apart(files, reading)
+    return files
+
+
+def _check_outcomes_apart(files: TripFiles, reading: Reading) -> None:
+    """A table that records no trips, beside one of the same hours that does, may be the orders that were lost."""
+    rows, ridden = files.rows, [at for at, one in enumerate(files.layouts) if SIGNS & one.columns.keys()]
+    if len(ridden) in (0, len(files.layouts)) or any("" in values for values in reading.stated.statuses.values()):
+        return
+    span_s = rows.time_s[np.isin(rows.file, ridden)]
+    during = (rows.time_s > span_s.min(initial=np.inf)) & (rows.time_s < span_s.max(initial=-np.inf))
+    for at, layout in enumerate(files.layouts):
+        own = (rows.file == at) & (rows.outcome == trips.SERVED)
+        if at not in ridden and "status" not in layout.columns and 2 * (own & during).sum() > own.sum():
+            cases = (f"  If they were {one}, {reading.advice('statuses', {one: ['']})}" for one in ORDER_STATUSES[:3])
+            doubt = f"{files.names[at]}: unlike the others of the same hours, these orders show no trip and no status."
+            raise InputError("\n".join([doubt, *cases]))
 
 
 def _read_shifts(paths: tuple[Path, ...], reading: Reading) -> DriverFiles:
@@ -122,7 +139,7 @@ def _read_each(
     """Read every table of every file. One with a header and no rows is passed over, if another has some."""
     check_size(paths)
     found: list[Files[Rows]] = []
-    notes, empty = list[str](), None
+    notes, known, empty = list[str](), set[str](), None
     for path in paths:
         with parts_of(path, reading) as parts:
             with _placed(str(path)):
@@ -135,8 +152,9 @@ def _read_each(
                 within = f" [{part.name}]" * (len(chosen) > 1)
                 try:
                     with _placed(f"{path}{within}"), opened(part) as (db, source):
-                        table = Table(path.name + within, reading, db, source)
+                        table = Table(path.name + within, reading, db, source, len(paths) > 1 or len(chosen) > 1)
                         table.remarks += " ".join(other.remarks for other in parts if other not in chosen)
+                        known.update(table.names, filter(table.find, reading.stated.names()))
                         found.append(_accounted(table, read(table, found), found))
                 except NoRows as error:
                     notes.append(f"{path.name}{within}: there are no rows under the header")
@@ -147,6 +165,9 @@ def _read_each(
                 limits.check(sum(one.count for one in found), limits.ROWS, "rows", FEWER_ROWS)
     if empty and not found:
         raise empty
+    for role, column in reading.stated.columns.items():
+        if role in BY_OUTCOME and column.name.lower() not in ("", UNREAD) and column.name not in known:
+            raise InputError(f"no file has the column {column.name}, given for {role}; {suggest(column.name, known)}")
     found[0].notes[:0] = notes
     return found
 
@@ -186,8 +207,9 @@ def _glance(part: Part, reading: Reading) -> bool | None:
     """Whether a part holds the right kind of table; None if it holds no table at all."""
     try:
         with opened(part, head_only=True) as (db, source):
-            table = Table(part.name, reading, db, source)
-            if len(table.names) < 2 or not all(table.find(name) for name in reading.stated.names()):
+            table = Table(part.name, reading, db, source, has_siblings=True)
+            needed = Layout({role: one for role, one in reading.stated.columns.items() if role not in BY_OUTCOME})
+            if len(table.names) < 2 or not all(map(table.find, needed.names())):
                 return None
             return is_wanted(table) or (False if len(table.names) > 2 else None)
     except NoTable:

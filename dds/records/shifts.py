@@ -43,8 +43,10 @@ def read_rows(table: Table, layout: Layout, file: int, first_id: int) -> tuple[S
     is_shift = np.ones(len(start_s), bool)
     if "status" in layout.columns:
         is_shift, start_s, end_s, position = _from_states(table, layout, driver, start_s, end_s, position, anchor)
-    names = [column.name for column in columns_of(layout, "position")]
-    table.drop(is_shift & np.isnan(position[:, 0]), "no usable position", names)
+    if names := [column.name for column in columns_of(layout, "position")]:
+        table.drop(is_shift & np.isnan(position[:, 0]), "no usable position", names)
+    else:
+        table.note("no positions are read, so drivers start as generated ones do, at the origins of random orders")
     names = [name for role in ("start", "end", "length_s") if (name := name_of(layout, role))]
     table.drop(is_shift & (end_s <= start_s), "a shift that does not end after it starts", names)
     table.check_most_kept()

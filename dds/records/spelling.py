@@ -12,6 +12,7 @@ from dds.records.clocks import DAY_S
 ORDERS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 SERIAL_1970 = 25_569  # a spreadsheet counts days from 30 December 1899
 NO_YEAR = 2024  # of dates that name none
+_ERAS = (range(100), 2000), (range(100, 150), 1911), (range(2540, 2600), -543)  # short, Taiwanese, Thai
 _NEVER = re.compile(  # what databases and people write for a time that there is not
     r"(?i)(0+|-1)([.,]0+)?|(0000|0001|1753|1899|1900|1969|1970|2099|9999)[-/]\d.*|[\d./-]{3,6}(0001|1899|1900|1970)\b.*"
     r"|asap|now|immediate(ly)?|instant|sofort|never|inf|unlimited|立即\w*|即时\w*|实时\w*|现在"
@@ -86,13 +87,15 @@ def day_s(text: str, order: str, date_format: str | None = None) -> float:
         parts, order = [*parts[:1], str(named), *parts[1:]], "dmy"
     if len(parts) == 2:
         order = order.replace("y", "")
-    elif len(parts) == 3 and (len(parts[0]) == 4 or "年" in text):
+    elif len(parts) == 3 and (len(parts[0]) > 2 or "年" in text):
         order = "ymd"
     if len(parts) != len(order) or max(map(len, parts)) > 4:
         return math.nan
     fields = {"y": NO_YEAR} | dict(zip(order, map(int, parts), strict=True))
     try:
-        day = date(fields["y"] + 2000 * (fields["y"] < 100), fields["m"], fields["d"])
+        day = date(
+            fields["y"] + next((add for years, add in _ERAS if fields["y"] in years), 0), fields["m"], fields["d"]
+        )
     except ValueError:
         return math.nan
     return (day - date(1970, 1, 1)).days * DAY_S if 1970 < day.year < 2200 else math.nan

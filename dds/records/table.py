@@ -48,9 +48,13 @@ class Table:
     `kept` marks the rows not yet dropped, `dirt` says what was wrong, and `notes` what had to be inferred.
     """
 
-    def __init__(self, label: str, reading: Reading, db: duckdb.DuckDBPyConnection, source: Source) -> None:
+    def __init__(
+        self, label: str, reading: Reading, db: duckdb.DuckDBPyConnection, source: Source, has_siblings: bool = False
+    ) -> None:
         self.reading, self.zoneless, self._db, self._source = reading, source.zoneless, db, source
         self.label = label
+        self.has_siblings = has_siblings
+        """Whether it is one of several that are read as one."""
         self.dirt: list[Dirt] = []
         self.notes: list[str] = []
         self.memory: dict[Hashable, Any] = {}

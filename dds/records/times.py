@@ -11,7 +11,7 @@ from dds.errors import InputError
 from dds.records import clocks, spelling
 from dds.records.clocks import DAY_S
 from dds.records.containers import quoted
-from dds.records.layout import HALVES, NUMBER_FORMATS, SECONDS, UNREAD, WAITS, Column, Layout
+from dds.records.layout import CHAIN, HALVES, NUMBER_FORMATS, SECONDS, UNREAD, WAITS, Column, Layout
 from dds.records.numbers import plain_numbers, quantities, spread
 from dds.records.table import Table, remembered
 
@@ -92,7 +92,21 @@ def read_times(
     if "due_time" in times and columns["time"].date_of:
         next_day = shown(table, columns["due_time"], layout.date_format).seconds < first - 3600
         times = {role: seconds - DAY_S * next_day for role, seconds in times.items()}
-    return times, next(iter(anchors.values()), "date")
+    return _from_due_time(times, columns), next(iter(anchors.values()), "date")
+
+
+def _from_due_time(times: dict[str, Floats], columns: dict[str, Column]) -> dict[str, Floats]:
+    """Waits count from a booking's due time, if counting from the order has most drivers come long before it."""
+    since_order = WAITS if columns.get("match_time", Column(format="wait")).format in WAITS else ("wait",)
+    waits = [role for role in times if role != "due_time" and columns[role].format in since_order]
+    came = next((role for role in CHAIN[2:] if role in waits), None)
+    if not came or "due_time" not in times:
+        return times
+    lead_s = np.fmax(times["due_time"] - times["time"], 0)
+    early_s = (times["due_time"] - times[came])[lead_s > 3600]
+    if (early_s > 1800).sum() <= (early_s <= 1800).sum():
+        return times
+    return times | {role: times[role] + lead_s for role in waits}
 
 
 @remembered

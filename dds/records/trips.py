@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dds import arrays
 from dds.arrays import Bools, Floats, Ints, Points
 from dds.records.columns import meanings_of_rows, name_of, not_negative, quantity
-from dds.records.layout import CHAIN, ORDER_STATUSES, ORDER_TIMES, Layout, id_key
+from dds.records.layout import CHAIN, ORDER_STATUSES, ORDER_TIMES, UNREAD, Layout, id_key
 from dds.records.places import columns_of, read_place
 from dds.records.table import Table
 from dds.records.times import Anchor, read_times, shown
@@ -22,6 +22,7 @@ LONGEST_WAIT_S = 3600  # who is picked up later than this had booked
 ROUNDING_S = 120  # by which a duration may exceed its own start to end
 
 _FARTHEST_KM = 500
+_RESPELL = "if this is a time, state its `date_format` or write it as 2024-06-17 23:50"
 _GRAINS_S = (3600, 1800, 900, 600, 300)
 
 Times = dict[str, Floats]
@@ -138,7 +139,7 @@ def _placed_and_due(table: Table, layout: Layout, times: Times) -> tuple[Floats,
         for role in times.keys() & {"match_time", "cancel_time"}:
             placed_s = np.where(times[role] < placed_s, times[role], placed_s)
     other = table.reading.column_advice("time", "NAME")
-    advice = f"the names may be shifted against the columns; to use another, {other}"
+    advice = f"{_RESPELL}; if not, the names may be shifted against the columns; to use another, {other}"
     table.drop(np.isnan(placed_s), "no usable time", filter(None, [column.name, column.date]), advice)
     if "due_time" not in times and (came := [times[r] for r in ("driver_arrival_time", "pickup_time") if r in times]):
         came_s = np.fmin(came[0], came[-1])
@@ -189,6 +190,9 @@ def _events(table: Table, layout: Layout, times: Times, placed_s: Floats, due_s:
         if column and column != layout.columns["time"]:
             possible = ~served if role == "cancel_time" else served if role in ("pickup_time", "dropoff_time") else True
             unreadable = possible & np.isnan(times[role]) & shown(table, column, layout.date_format).given
+            if unreadable.sum() >= 20 and np.isnan(times[role]).all() and ":" in "".join(table.samples(column.name)):
+                answers = {"To leave it unread": table.reading.column_advice(role, UNREAD)}
+                raise table.question(column.name, f"no cell can be read; {_RESPELL}", answers)
             table.report(unreadable, f"{column.name} is not a time, so it counts as not recorded")
             early = times[role] < placed_s
             if role not in ("due_time", "dropoff_time"):

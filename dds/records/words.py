@@ -8,7 +8,7 @@ from collections.abc import Container
 _WORDS = {
     # events and ends of a trip
     "request": "request requested req rq book booked booking create created creation call called placed placement "
-    "submit submitted hail ordered received entered opened crt 下单 发单 创建 呼叫 叫车 请求 发起 来电 bestellung "
+    "submit submitted hail ordered received entered opened crt 建立 下单 发单 创建 呼叫 叫车 请求 发起 来电 bestellung "
     "bestell bestellt anfrage buchung buchungs gebucht erstellt eingang demande solicitud solicitado solicitacao "
     "creado creacion criado criacao cree llamada richiesta",
     "due": "due scheduled schedule sched reserved reservation appoint appointment rsv planned prebook prebooked "
@@ -16,9 +16,9 @@ _WORDS = {
     "soll programada programado agendado agendada agendamento prevue prevu reserva prenotazione",
     "accept": "accept accepted acceptance acceptation acc grab grabbed strive answer answered 接单 应答 抢单 annahme "
     "angenommen aceptado aceptacion aceite aceito accepte acceptee",
-    "match": "match matched matching assign assigned assignment asgn allocated allocation 匹配 指派 zugewiesen "
-    "zuweisung vermittelt vermittlung asignado asignacion attribution assegnata",
-    "dispatch": "dispatch dispatched despatched confirmed 派单 派车 despacho",
+    "match": "match matched matching assign assigned assignment asgn allocate allocated allocation 匹配 指派 "
+    "zugewiesen zuweisung vermittelt vermittlung asignado asignacion attribution assegnata",
+    "dispatch": "dispatch dispatched despatched confirmed 派单 派车 派遣 despacho",
     "cancel": "cancel cancelled canceled cancellation cancellations cancelation cncl cxl abandoned 取消 storno "
     "storniert stornierung cancelado cancelada cancelacion cancelamento annule annulee annulation anulacion",
     "pickup": "pickup pick pu picked board boarding boarded onboard pob geton 上车 上客 接客 abhol abholung abholort "
@@ -51,11 +51,11 @@ _WORDS = {
     "lat": "lat latitude y 纬度 breite breitengrad latitud",
     "lng": "lng lon long longitude x 经度 lange laenge langengrad laengengrad longitud",
     "place": "location loc point position pos coordinates coordinate coords coord geom geometry geo wkt place 位置 "
-    "坐标 地点 经纬度 ort koordinaten coordenadas",
+    "坐标 座标 地点 经纬度 ort koordinaten coordenadas",
     "route": "route polyline path trajectory 轨迹",
     "zone": "zone area tract district region taz station 区域 小区 网格 站点 zona",
     "id": "id uuid key no number num nr code cd ref reference 编号 号 编码 工号 nummer folio numero",
-    "fare": "fare price subtotal 车费 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
+    "fare": "fare price subtotal 车费 车资 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
     "amount": "amount amt cost revenue income gmv money charge charged value 金额 费用 应付 应收 收入 betrag umsatz "
     "montant importe monto valor importo",
     "paid": "paid 实付 实收",
@@ -149,6 +149,10 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
     r"(?<=[a-z][ _])do(?=[ _](?!time|date|dt|ts|tm|lat|lon|lng|loc(?!al)|zone|geo|point)[a-z]{3})": "of",  # Portuguese
 }
 UNKNOWN = "?"
+_PLAINER = str.maketrans(  # traditional characters, as the simplified ones of these tables
+    "ł單發創車請來電預約訂計劃應搶達開線簽錄結關終點時間營業緯經標軌跡區網編號碼費價駕額實礎際總長離裡絕數狀態組別類級稱駛機員師輛戶鐘當優惠算評無務測試敗銷閒聽資",
+    "l单发创车请来电预约订计划应抢达开线签录结关终点时间营业纬经标轨迹区网编号码费价驾额实础际总长离里绝数状态组别类级称驶机员师辆户钟当优惠算评无务测试败销闲听资",
+)
 
 _STATUS_WORDS = {
     "served": r"\b(complet|finish|done|success|served|fulfil|deliver|drop ?(ped )?off|paid|unpaid|settled|ended|ok\b|"
@@ -161,7 +165,7 @@ _STATUS_WORDS = {
     r"no ?(available )?(car|cab|driver|taxi|vehicle|supply|match|answer|response|cover)|"
     r"not ?(found|served|fulfilled|matched|assigned|accepted|covered)|unavailable|denied|refused|reject|declin|"
     r"fail|missed|na?o atendid|kein|nicht vermittelt|abgelaufen|sin (conductor|chofer|taxi|movil)|sem motorista|"
-    r"tiempo agotado|scadut|aucun|sans chauffeur)|超时|无人|未接|未应答|无应答|无司机|无车|流单|失败",
+    r"tiempo agotado|scadut|aucun|sans chauffeur)|超时|逾时|无人|未接|未应答|无应答|无司机|无车|流单|失败",
     "ignored": r"^(test|duplicate|dummy)\b|测试",
     "online": r"\b(on ?line|open|avail|idle|free|vacant|busy|occupied|hired|on ?(a )?(trip|job|duty|shift|ride)|"
     r"in ?(trip|ride|service)|en ?route|pick ?up|dispatch|assigned|accepted|arriv|driving|waiting|engaged|active|"
@@ -184,10 +188,11 @@ def meanings(name: str) -> frozenset[str]:
     plain = _unaccented(name[:100])
     for phrase, word in _PHRASES.items():
         plain = re.sub(phrase, f" {word} ", plain, flags=re.IGNORECASE)
-    tokens = _TOKEN.findall(re.sub(r"(?<=\w)[eE][567]\b|(?<=[a-z])'s|\b[dl]['’]", "", plain))
-    # Odd capitals, as in LATitude, cut a word in the wrong places: the whole name may still spell out.
-    readings = [[word for token in tokens for word in _split(token.lower())], _split("".join(tokens).lower())]
-    words = min(readings, key=lambda words: not all(word in _MEANING for word in words))
+    words = list[str]()
+    for run in re.findall(r"[^\W\d_]+", re.sub(r"(?<=\w)[eE][567]\b|(?<=[a-z])'s|\b[dl]['’]", "", plain)):
+        # Odd capitals, as in LATitude, cut a word in the wrong places: the whole of it may still spell out.
+        readings = [word for token in _TOKEN.findall(run) for word in _split(token.lower())], _split(run.lower())
+        words += min(readings, key=lambda words: not all(word in _MEANING for word in words))
     return frozenset(_MEANING.get(word, UNKNOWN) for word in words) - {""}
 
 
@@ -216,7 +221,7 @@ def yes_or_no(text: str) -> bool | None:
 
 
 def _unaccented(text: str) -> str:
-    parts = unicodedata.normalize("NFKD", text.replace("ł", "l"))
+    parts = unicodedata.normalize("NFKD", text.translate(_PLAINER))
     return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", parts))
 
 

@@ -27,10 +27,10 @@ class DrawnWave:
 
     def shifts(self, first_driver: int, start: datetime, orders: Orders, streams: Streams) -> Shifts:
         count = self.wave.count
-        if self.wave.places or not len(orders):
+        if self.wave.places:
             position = self.scatter.draw(count, streams)
         else:
-            position = orders.origin[(streams.rng(self.key).random(count) * len(orders)).astype(np.intp)]
+            position = at_origins(count, orders, self.scatter, streams, self.key)
         start_s = self._starts_s(start, streams)
         end_s = start_s + np.maximum(self._draw_s(self.wave.shift_length, "length", streams, math.inf), 0)
         start_s, end_s = np.maximum(start_s, 0), np.maximum(end_s, 0)
@@ -52,6 +52,13 @@ class DrawnWave:
         days = (-1, 0) if at > begins else (0, 1)
         last_s, next_s = ((at + timedelta(days=day)).timestamp() - begins.timestamp() for day in days)
         return drawn_s + (last_s if last_s > -_JUST_BEFORE_S or next_s >= self.duration_s else next_s)
+
+
+def at_origins(count: int, orders: Orders, otherwise: Scatter, streams: Streams, key: str) -> Floats:
+    """Where drivers with no stated place begin: at the origins of orders drawn at random, if the night has any."""
+    if not len(orders):
+        return otherwise.draw(count, streams)
+    return orders.origin[(streams.rng(key).random(count) * len(orders)).astype(np.intp)]
 
 
 def deal(count: int, shares: list[float]) -> Ints:

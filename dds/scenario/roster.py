@@ -15,11 +15,13 @@ from dds.records.clocks import DAY_S
 from dds.records.columns import label_key
 from dds.records.read import DriverFiles, read_shifts
 from dds.scenario.demand import Demand
-from dds.scenario.fleet import deal, traits
-from dds.scenario.night import Shifts
+from dds.scenario.fleet import at_origins, deal, traits
+from dds.scenario.night import Orders, Shifts
+from dds.scenario.places import Scatter
 from dds.scenario.replay import outside_cause
 from dds.scenario.schema import Settings
 from dds.scenario.sources import paths_of, reading_of
+from dds.scenario.streams import Streams
 from dds.scenario.timeline import clock_s
 
 _FAR_KM = 100
@@ -45,16 +47,21 @@ class Roster:
         for name in ("speed_kmh", "mileage_limit_km"):
             columns[name] = np.where(np.isnan(getattr(rows, name)), columns[name], getattr(rows, name))
         self._rows = Shifts(driver, rows.start_s, rows.end_s, rows.position, group, **columns)
+        self._anywhere = Scatter(None, demand.city, "drivers.file")
         self._check_places(files, demand)
         self._check_days(demand.starts)
 
-    def shifts(self, start: datetime, evaluated: datetime) -> tuple[NDArray[Any], Shifts]:
+    def shifts(
+        self, start: datetime, evaluated: datetime, orders: Orders, streams: Streams
+    ) -> tuple[NDArray[Any], Shifts]:
         """Who works in a night, and their shifts. A past night that the file lacks gets `evaluated`'s."""
         shifts = self._during(start)
         if start != evaluated and self._anchor == "date":
             usual = self._during(evaluated)
             begun = np.abs(self._rows.start_s - clocks.unix_s(start, self._timezone)) < DAY_S / 2
             shifts = shifts if begun.any() and 2 * len(shifts) >= len(usual) else usual
+        if (unplaced := np.isnan(shifts.position[:, 0])).any():
+            shifts.position[unplaced] = at_origins(unplaced.sum(), orders, self._anywhere, streams, "drivers.file")
         working, shifts.driver[:] = np.unique(shifts.driver, return_inverse=True)
         return self._ids[working], shifts
 
@@ -96,7 +103,10 @@ class Roster:
         return np.array([known[label] for label in labels])
 
     def _check_places(self, files: DriverFiles, demand: Demand) -> None:
-        city, position = demand.city, files.rows.position
+        placed = ~np.isnan(files.rows.position[:, 0])
+        if not placed.any():
+            return
+        city, position = demand.city, files.rows.position[placed]
 
         def far(points: Floats) -> NDArray[np.bool_]:
             return city.straight_km(points, city.centers[city.cell_of(points)]) > _FAR_KM
@@ -107,8 +117,10 @@ class Roster:
             cause = outside_cause(position, city, bool(mirrored))
             raise InputError(f"drivers.file: {away.sum():,} of {len(away):,} shifts start far from the city: {cause}")
         reason = f"starts over {_FAR_KM} km from the city"
-        self.dirt += files.blame(files.rows.take(away), reason)
-        self._rows = self._rows.take(~away)
+        dropped = np.zeros_like(placed)
+        dropped[placed] = away
+        self.dirt += files.blame(files.rows.take(dropped), reason)
+        self._rows = self._rows.take(~dropped)
 
     def _check_days(self, starts: list[datetime]) -> None:
         """A night with no drivers is allowed, but not one that the file misses by days."""

@@ -158,7 +158,7 @@ class Scenario:
         fleet_streams = streams.pinned(self.settings.drivers.seed)
         ids, parts = np.arange(0), []
         if self.roster:
-            ids, recorded = self.roster.shifts(start, evaluated)
+            ids, recorded = self.roster.shifts(start, evaluated, orders, fleet_streams)
             parts.append(recorded)
         for wave in self._waves:
             parts.append(wave.shifts(len(ids), start, orders, fleet_streams))

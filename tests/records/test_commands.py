@@ -69,7 +69,7 @@ def test_check_describes_a_generated_scenario():
 
 def test_init_never_overwrites_and_leaves_nothing_when_it_fails(tmp_path):
     trips, out = write(tmp_path, at("2024-06-17 20:00")), tmp_path / "city.yaml"
-    nowhere = write(tmp_path, "id,start\n1,20:00")
+    nowhere = write(tmp_path, "colour,size\nred,big")
     for flags in (
         ["--timezone", "Mars"],
         ["--column", "time"],

@@ -30,6 +30,25 @@ def test_rows_of_one_id_are_one_driver_and_overlaps_merge(tmp_path):
     assert night.driver_ids.tolist() == ["b", "a"]
 
 
+def test_drivers_with_no_positions_start_at_origins(tmp_path):
+    scenario = replay(tmp_path, ORDERS, NIGHT, drivers="id,start,end\na,20:00,23:00\nb,21:00,02:00")
+    night = scenario.night()
+    assert hours(night) == [("a", 0, 3), ("b", 1, 6)]
+    assert night.shifts.position.tolist() == [[30.25, 120.17]] * 2
+    assert any("start as generated ones do" in note for note in scenario.notes)
+
+
+def test_what_may_be_a_position_is_asked_about_and_can_be_declined(tmp_path):
+    trips, drivers = write(tmp_path, ORDERS), write(tmp_path, "id,start,end,score\na,20:00,23:00,4.875")
+    flags = question(trips, "--drivers", drivers)[1][-1]
+    assert init(trips, "--drivers", drivers, *flags).night().shifts.position.tolist() == [[30.25, 120.17]]
+
+
+def test_hours_in_an_unknown_spelling_are_asked_about(tmp_path):
+    drivers = write(tmp_path, roster("a,R6-0617 20:00,R6-0617 23:00", header="id,alku,loppu"))
+    assert ["--column", "drivers.start=alku"] in question(write(tmp_path, ORDERS), "--drivers", drivers)[1]
+
+
 def test_a_shift_after_the_run_prolongs_one_that_it_overlaps(tmp_path):
     rows = ["a,2024-06-17 20:00,2024-06-18 07:00", *(f"{who},2024-06-18 06:00,2024-06-18 09:00" for who in "ab")]
     assert hours(replay(tmp_path, ORDERS, NIGHT, drivers=roster(*rows)).night()) == [("a", 0, 13)]
@@ -98,7 +117,7 @@ def test_a_past_night_has_its_own_shifts_or_else_the_evaluated_nights(tmp_path):
         (roster("a,2023-06-17 20:00,2023-06-17 23:00"), "no shift is near"),
         ("lat,lng\n120.17,30.25", "swapped"),
         ("lat,lng\n48.1,11.5", "right city"),
-        ("id,start\n1,20:00", r"drivers\.columns"),
+        ("id,start,a,b\n1,20:00,30.251,120.172", r"drivers\.columns"),
     ],
 )
 def test_a_file_for_another_night_or_place_is_refused(tmp_path, text, cause):

@@ -1,5 +1,6 @@
 """What matters in an export is read or asked about, in whatever language its names are."""
 
+import zipfile
 from datetime import timedelta
 
 import numpy as np
@@ -42,6 +43,62 @@ def test_what_grows_with_the_trip_is_asked_about(tmp_path):
     np.testing.assert_equal(answered(tmp_path, RIDE | {"Matka": "km"}, "distance=Matka").distance_km, truth("km"))
     columns = ORDER | {"Kesto": between("pickup", "dropoff")}
     np.testing.assert_equal(answered(tmp_path, columns, "trip_s=Kesto").trip_s, truth("trip"))
+
+
+@pytest.mark.parametrize(("name", "size_s"), [("ATA (min)", 60), ("等候(分)", 60), ("Odotus", 1)])
+def test_what_behaves_like_a_wait_is_asked_about(tmp_path, name, size_s):
+    def wait(order):
+        return order["arrival"] and round((order["arrival"] - order["match"]).total_seconds() / size_s, 2)
+
+    trips = answered(tmp_path, RIDE | {name: wait}, "after_match")
+    expected_s = np.array([wait(order) for order in NIGHT], float) * size_s
+    np.testing.assert_allclose(trips.driver_arrival_s - trips.match_s, expected_s, atol=1)
+
+
+@pytest.mark.parametrize("since", ["placed", "due"])
+def test_a_bookings_wait_may_count_from_the_order_or_the_due_time(tmp_path, since):
+    def wait(order):
+        return order["pickup"] and (order["pickup"] - order[since]).total_seconds()
+
+    trips = answered(tmp_path, ORDER | {"ended": "dropoff", "wait_s": wait}, "driver_arrival_time")
+    expected = [order["pickup"] and (order["pickup"] - order["due"]).total_seconds() for order in NIGHT]
+    np.testing.assert_allclose(trips.driver_arrival_s, np.array(expected, float))
+
+
+@pytest.mark.parametrize("name", ["Varaus", "scheduled"])
+def test_a_time_in_an_unknown_spelling_is_asked_about(tmp_path, name):
+    columns = {"created": "placed", **PLACES, "ended": "dropoff", name: cell("due", "R6-%m%d %H:%M")}
+    assert f"column {name}" in question(write(tmp_path, as_csv(rows_of(NIGHT, columns))))[0]
+
+
+@pytest.mark.parametrize("spelling", ["113/%m/%d %H:%M:%S", "%d/%m/2567 %H:%M:%S"])
+def test_taiwanese_and_thai_years(tmp_path, spelling):
+    plain = trips_of(tmp_path, {"created": "due", **PLACES})
+    np.testing.assert_equal(trips_of(tmp_path, {"叫車時間": cell("due", spelling), **PLACES}).time_s, plain.time_s)
+
+
+def apart(folder, more_of_lost):
+    """An archive with the served orders in one file, and the rest in another that has fewer columns."""
+    served, lost = ([order for order in NIGHT if (order["outcome"] == "served") == side] for side in (True, False))
+    with zipfile.ZipFile(folder / "apart.zip", "w") as archive:
+        archive.writestr("a.csv", as_csv(rows_of(served, RIDE | {"Hinta": "fare"})))
+        archive.writestr("b.csv", as_csv(rows_of(lost, ORDER | more_of_lost)))
+    return folder / "apart.zip"
+
+
+def test_a_stated_column_may_be_in_only_one_of_several_tables(tmp_path):
+    path = apart(tmp_path, {"Syy": status(None, "cancelled", "no driver")})
+    trips = open_trips(init(path, "--column", "fare=Hinta").settings.orders, "orders", None).rows
+    assert sorted(trips.outcome) == sorted(OUTCOMES)
+    assert np.nansum(trips.fare) == pytest.approx(np.nansum(truth("fare")))
+    assert "no file has the column Sy" in question(path, "--column", "fare=Hinta", "--column", "driver=Sy")[0]
+
+
+def test_a_table_with_no_trips_beside_one_with_trips_is_asked_about(tmp_path):
+    path, fare = apart(tmp_path, {}), ("--column", "fare=Hinta")
+    (flags,) = (flags for flags in question(path, *fare)[1] if "cancelled" in flags[-1])
+    trips = open_trips(init(path, *fare, *flags).settings.orders, "orders", None).rows
+    assert sorted(trips.outcome) == sorted(np.sign(OUTCOMES))
 
 
 def test_a_scenario_only_notes_it(tmp_path):

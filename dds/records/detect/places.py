@@ -8,7 +8,7 @@ import numpy as np
 
 from dds.errors import InputError
 from dds.records.detect.proposal import Proposal, typical
-from dds.records.layout import DEGREES, Column
+from dds.records.layout import DEGREES, UNREAD, Column
 from dds.records.places import PLACES, WKB_POINT, columns_of, middle, written_points
 from dds.records.table import Table
 from dds.records.words import UNKNOWN, meanings
@@ -36,6 +36,9 @@ def find_places(proposal: Proposal, places: tuple[str, ...], with_zones: bool = 
             _check_initial(proposal, place)
             _find_scale(proposal, place)
             _find_order(proposal, place)
+        elif place == "position":
+            if proposal.is_open("lat") and (error := _unnamed(proposal, place)):
+                raise InputError(f"{error}\n  If none does, {proposal.reading.column_advice('lat', UNREAD)}")
         elif f"{place}_zone" not in proposal.columns or not with_zones:
             raise _no_place(proposal, place, with_zones)
     proposal.keys["coordinates"] = proposal.reading.stated.coordinates or _system(proposal, places)
@@ -92,7 +95,7 @@ def _find_columns(proposal: Proposal, place: str) -> None:
         proposal.take(lng, pairs[best] or lngs[0][0])
     elif points := _candidates(proposal, point, place, "point"):
         proposal.take(point, _most_complete(proposal, point, points, {}))
-    elif lats or lngs:
+    elif (lats or lngs) and proposal.stated(lat).name != UNREAD:
         raise proposal.missing(lng if lats else lat)
     elif place != "position":
         proposal.choose("route", "route", proposal.free("route"), needed=False)
@@ -144,29 +147,27 @@ def _find_zone(proposal: Proposal, end: str, needed: bool) -> str | None:
 
 
 def _no_place(proposal: Proposal, place: str, with_zones: bool) -> InputError:
-    if place != "position" and (zone := _find_zone(proposal, place, needed=False)):
+    if zone := _find_zone(proposal, place, needed=False):
         return InputError(
             f"the {place} is given as a zone (column {zone}), not as coordinates; name a GeoJSON file of the zones "
             f"or a table of their centres: {proposal.reading.advice('zones', 'zones.geojson')}"
         )
     if with_zones and proposal.is_open(f"{place}_zone"):
         return proposal.missing(f"{place}_zone")
-    samples = {name: " ".join(proposal.table.samples(name)) for name in proposal.free("number", "point")}
-    if unnamed := [
-        name
-        for name in samples
-        if re.search(r"[.,]\d{3}|\w{42}", samples[name]) or proposal.said(name) & {"lat", "lng"}
-    ]:
-        points = [name for name in unnamed if proposal.look(name) == "point"]
-        more = f" These may hold coordinates: {', '.join(points or unnamed)}."
-        return proposal.missing(PLACES[place][2 if points else 0], more)
-    if place == "position":
-        return proposal.missing("lat", " If none does, export the file again with where each shift begins.")
-    return InputError(
+    return _unnamed(proposal, place) or InputError(
         f"the file has no {place}: no column holds its coordinates or its zone. DDS needs both ends of each trip, so "
-        f"export the file again with {' and '.join(PLACES[place][:2])}. "
+        f"export the file again with {' and '.join(PLACES[place][:2])}, and one row for each order. "
         f"The columns are: {', '.join(proposal.table.names[:40])[:900]}"
     )
+
+
+def _unnamed(proposal: Proposal, place: str) -> InputError | None:
+    """The question to ask if some columns look like coordinates, and no name says whose."""
+    samples = {name: " ".join(proposal.table.samples(name)) for name in proposal.free("number")}
+    axes = [one for one in samples if re.search(r"[.,]\d{3}", samples[one]) or proposal.said(one) & {"lat", "lng"}]
+    points = proposal.free("point")
+    more = f" These may hold coordinates: {', '.join(points or axes)}."
+    return proposal.missing(PLACES[place][2 if points else 0], more) if points or axes else None
 
 
 def _roles(proposal: Proposal, place: str) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 from dds.arrays import Floats
 from dds.errors import InputError, suggest
 from dds.records import spelling
-from dds.records.layout import ORDER_ROLES, SHIFT_ROLES, UNREAD, Column, Layout
+from dds.records.layout import BY_OUTCOME, ORDER_ROLES, SHIFT_ROLES, UNREAD, Column, Layout
 from dds.records.numbers import AMOUNT, plain
 from dds.records.places import WKB_POINT
 from dds.records.table import Table
@@ -25,6 +25,7 @@ FEW, ENOUGH = 5, 20_000  # fewer rows prove nothing, and more prove no more
 UNITS = {"s", "ms", "us", "ns", "min", "h", "km", "m", "mi", "kmh", "mph", "cent"}
 
 _HARMLESS = {"actual", "order", "trip", "customer", "utc", "local", "gcj02", "bd09", "wgs84", *UNITS}
+_CLOCK_IN_TEXT = re.compile(r"(?<!\w:)\b[0-2]?\d:[0-5]\d\b")
 _POINT = re.compile(r"\d\.\d+[^\d.]+\d+\.\d|\d,\d{3,}[^\d.]+\d+,\d{3}")
 
 
@@ -57,6 +58,9 @@ class Proposal:
         for key, name in (("name", column.name), ("date", column.date)):
             if name and role != "zone_id":  # which is a field of the zone file
                 names[key] = self.table.find(name) or (UNREAD if name.lower() == UNREAD else None)
+                if names[key] is None and self.table.has_siblings and role in BY_OUTCOME:
+                    self.table.note(f"there is no column {name}, given for {role}")
+                    return Column()
                 if names[key] is None:
                     raise InputError(f"there is no column {name}, given for {role}; {suggest(name, self.table.names)}")
         return replace(column, **names)
@@ -120,6 +124,11 @@ class Proposal:
             zeros: Look = "number" if set(self.table.samples(name)) & {"0", "0.0"} else "empty"
             self._looks[name] = looks.most_common(1)[0][0] if looks else zeros
         return self._looks[name]
+
+    def has_clock(self, name: str) -> bool:
+        """Whether a column of text holds times, in a spelling that we do not know."""
+        samples = self.table.samples(name) if self.look(name) == "text" else []
+        return 2 * sum(bool(_CLOCK_IN_TEXT.search(text)) and len(text) < 50 for text in samples) > len(samples)
 
     def ranked(self, role: str, patterns: str, names: Mapping[str, frozenset[str]]) -> list[list[str]]:
         """The names whose meanings fit `patterns`, in groups of equals, best first. Our own name is the best.

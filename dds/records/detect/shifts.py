@@ -46,6 +46,8 @@ def propose(table: Table) -> Layout:
     usable = table.kept & ~np.isnan(times["start"]) if "start" in times else table.kept
     find_shift_statuses(proposal, usable, is_log=_is_log(proposal, times))
     _ask_about_the_rest(proposal)
+    if not proposal.columns.keys() & {"id", "start", "end", "lat", "position"}:
+        raise proposal.missing("id", " A driver file needs ids, hours or positions.")
     proposal.columns.pop("date", None)  # each time now names its own
     return proposal.layout()
 
@@ -140,7 +142,8 @@ def _ask_about_the_rest(proposal: Proposal) -> None:
         named = said & {"time", "h", "end", "duration"} or "shift" in name.lower()
         if look == "number" and reading.asks and roles == ["end"] and said == {UNKNOWN}:
             named = 2 <= typical(plain_numbers(proposal.table, name)) <= 14  # as hours would be
-        timed = look in ("moment", "clock", "range", "unix") or (look == "number" and named)
+        timed = look in ("moment", "clock", "range", "unix") or proposal.has_clock(name)
+        timed |= look == "number" and bool(named)
         if timed and name not in proposal.dates and not said & {"id", "request", "speed"}:
             options = roles + ["length_s"] * (look != "moment" and "end" in roles)
             raise proposal.which(name, f"this looks like a time, and the shifts have no {' or '.join(roles)}", options)

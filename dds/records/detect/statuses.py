@@ -55,7 +55,7 @@ def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs) -> None
 
 
 def _has_status(proposal: Proposal) -> bool:
-    if proposal.reading.stated.statuses and proposal.is_open("status"):
+    if proposal.reading.stated.statuses and proposal.is_open("status") and not proposal.table.has_siblings:
         raise proposal.missing("status")
     return "status" in proposal.columns
 

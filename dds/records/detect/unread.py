@@ -6,13 +6,13 @@ from dds.arrays import Floats, Ints
 from dds.records.detect.evidence import grows_with
 from dds.records.detect.proposal import FEW, Proposal, typical
 from dds.records.detect.quantities import decimal_mark
-from dds.records.layout import KILOMETRES, SECONDS, UNITS, Column
+from dds.records.layout import KILOMETRES, ORDER_TIMES, SECONDS, UNITS, Column
 from dds.records.numbers import quantities
 from dds.records.words import UNKNOWN, unit_of
 
 # All that a name may say, if its column is to be taken for each role.
 _ANY = {UNKNOWN, "actual", "order", "trip", "total"}
-_LENGTH = {"time", "duration", *SECONDS}
+_LENGTH = {"time", "duration", "cent", *SECONDS}  # 分 is a minute too
 _MEASURES = {
     "distance": _ANY | {"distance", "mileage", "length", *KILOMETRES},
     "fare": _ANY | {"fare", "amount", "paid", "fee", "cent", "local"},
@@ -24,18 +24,23 @@ _DRIVER = {UNKNOWN, "id", "name", "driver", "vehicle", "d"}
 
 def ask_about_unread(proposal: Proposal, times: dict[str, Floats], line_km: Floats) -> None:
     """No fare, duration, distance, wait for the driver or driver goes unread in silence, whatever its language."""
+    open_times = [role for role in ORDER_TIMES if proposal.is_open(role)]
     for name in proposal.free("number", "clock", "text") if len(line_km) >= 4 * FEW else ():
         said = proposal.said(name)
         roles = [role for role, words in _MEASURES.items() if said <= words and proposal.is_open(role)]
         roles = [role for role in roles if _measures(proposal, role, name, line_km)]
-        if roles == ["distance"] and (unit := unit_of(name, KILOMETRES)):
+        if open_times and "other" not in said and proposal.has_clock(name):
+            proposal.doubt(name, "this looks like a time, in a spelling that we do not know", open_times)
+        elif roles == ["distance"] and (unit := unit_of(name, KILOMETRES)):
             proposal.take("distance", name, unit=unit, decimal=decimal_mark(proposal.table, name))
         elif roles:
             proposal.doubt(name, "this grows with the length of the trip", roles)
-        elif proposal.is_open("driver_arrival_time") and said <= _WAIT and _is_wait(proposal, name, line_km):
+        elif proposal.is_open("driver_arrival_time") and said <= _WAIT and _is_wait(proposal, name, times, line_km):
             since = {"the order": "wait"} | ({"the match": "after_match"} if "match_time" in times else {})
             advice, role = proposal.reading.column_advice, "driver_arrival_time"
             more = {f"If it runs from {one} to the arrival": advice(role, name, format=since[one]) for one in since}
+            if proposal.is_open("match_time"):
+                more["If it runs from the order to the match"] = advice("match_time", name, format="wait")
             proposal.doubt(name, "this may be the wait for the driver", [], more)
         elif proposal.is_open("driver") and said <= _DRIVER and _one_trip_at_a_time(proposal, name, times):
             if "driver" in said:
@@ -53,11 +58,17 @@ def _measures(proposal: Proposal, role: str, name: str, line_km: Floats) -> bool
     return bool(grows_with(values, line_km)) and (is_detour or role != "distance")
 
 
-def _is_wait(proposal: Proposal, name: str, line_km: Floats) -> bool:
-    """Whether a column holds lengths of time that have nothing to do with the trip's."""
-    if proposal.look(name) != "clock" and not proposal.said(name) & {"wait", "s", "min"}:
+def _is_wait(proposal: Proposal, name: str, times: dict[str, Floats], line_km: Floats) -> bool:
+    """Whether a column holds lengths of time that have nothing to do with the trip's.
+
+    Where its name says nothing, it must have many values, and gaps that leave the unserved orders out.
+    """
+    table, ridden = proposal.table, np.isfinite(times.get("dropoff_time", proposal.table.nothing))
+    gaps = ~table.filled(name)
+    behaves = len(set(table.samples(name))) > 4 * FEW and gaps.sum() >= FEW and ridden[gaps].mean() < 0.1
+    if proposal.look(name) != "clock" and not proposal.said(name) & {"wait", "s", "min"} and not behaves:
         return False
-    seconds = quantities(proposal.table, Column(name, unit_of(name, SECONDS)), SECONDS)
+    seconds = quantities(table, Column(name, unit_of(name, SECONDS)), SECONDS)
     return typical(seconds) < 3600 and grows_with(np.where(seconds > 0, seconds, np.nan), line_km) is False
 
 
