@@ -36,10 +36,10 @@ if TYPE_CHECKING:
     from dds.plugins.simulate import simulate as simulate
     from dds.results.results import Results as Results
     from dds.scenario.forecast import Forecast as Forecast
-    from dds.scenario.history import History as History
     from dds.scenario.load import load as load
+    from dds.scenario.night import History as History
     from dds.scenario.night import Night as Night
-    from dds.scenario.night import Rules as Rules
+    from dds.scenario.rules import Rules as Rules
     from dds.scenario.scenario import Scenario as Scenario
     from dds.scenario.units import Distance as Distance
     from dds.scenario.units import Duration as Duration
@@ -54,7 +54,7 @@ _HOMES = {
     "Duration": "scenario.units",
     "Event": "kernel.log",
     "Forecast": "scenario.forecast",
-    "History": "scenario.history",
+    "History": "scenario.night",
     "InputError": "errors",
     "Learner": "learning.learner",
     "Matches": "kernel.decisions",
@@ -64,7 +64,7 @@ _HOMES = {
     "Result": "kernel.result",
     "Results": "results.results",
     "RuleError": "errors",
-    "Rules": "scenario.night",
+    "Rules": "scenario.rules",
     "RunsFailed": "batch.evaluate",
     "Scenario": "scenario.scenario",
     "Simulation": "kernel.simulation",

@@ -8,7 +8,7 @@ import numpy as np
 import dds
 from dds.scenario.demand import Requests, complete
 from dds.scenario.document import Document
-from dds.scenario.night import Shifts
+from dds.scenario.tables import Shifts
 
 CENTER = (0.0, 30.0)
 KM_PER_DEGREE = 6371.007180918475 * math.pi / 180

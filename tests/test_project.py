@@ -10,6 +10,7 @@ import sysconfig
 import tarfile
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 import dds
@@ -50,6 +51,18 @@ def test_imports_point_only_to_earlier_stages(stage):
         assert not [
             name for name in imports(path) if name == "dds" or name.split(".")[:2] in [["dds", x] for x in later]
         ]
+
+
+def test_no_imports_run_in_a_circle():
+    paths = [path for top in ("dds", "strategies") for path in (ROOT / top).rglob("[!_]*.py")]
+    modules = {".".join(["dds", *path.relative_to(ROOT).with_suffix("").parts]): path for path in paths}
+    modules = {name.replace("dds.dds.", "dds."): path for name, path in modules.items()}
+    graph = nx.DiGraph()
+    for module, path in modules.items():
+        imported = {each for name in imports(path) for each in (name, name.rpartition(".")[0])}
+        graph.add_edges_from((module, each) for each in imported & modules.keys())
+    assert len(graph) > 100
+    assert not list(nx.simple_cycles(graph))
 
 
 def test_built_in_strategies_need_only_the_public_names():

@@ -15,8 +15,8 @@ from dds.learning.model import read_model
 from dds.learning.training import Row
 from dds.plugins.find import find, resolve
 from dds.report.curve import write_curve
-from dds.scenario.history import History
 from dds.scenario.load import load
+from dds.scenario.night import History
 from dds.scenario.scenario import Scenario
 
 

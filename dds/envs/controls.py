@@ -13,8 +13,8 @@ from gymnasium import spaces
 from dds.envs.nights import Nights
 from dds.errors import InputError, suggest
 from dds.kernel.present import Present
-from dds.scenario.history import History
-from dds.scenario.night import Rules
+from dds.scenario.night import History
+from dds.scenario.rules import Rules
 
 
 @dataclass(frozen=True, kw_only=True)

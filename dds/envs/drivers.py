@@ -17,8 +17,8 @@ from dds.kernel.decisions import check_targets
 from dds.kernel.present import Present
 from dds.kernel.view import View
 from dds.learning import agents
-from dds.scenario.history import History
-from dds.scenario.night import Night, Rules
+from dds.scenario.night import History, Night
+from dds.scenario.rules import Rules
 from dds.space.sphere import points_of
 
 

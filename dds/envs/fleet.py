@@ -16,8 +16,8 @@ from dds.envs.vector import WholeFleet
 from dds.errors import RuleError
 from dds.kernel.present import Present
 from dds.kernel.view import View
-from dds.scenario.history import History
-from dds.scenario.night import Rules
+from dds.scenario.night import History
+from dds.scenario.rules import Rules
 from dds.space.zones import Zones
 
 _ROOM = 5.0  # a Gaussian policy starts with a spread of 1; clipped to less than this, its best zones would all tie

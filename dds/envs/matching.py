@@ -21,7 +21,7 @@ from dds.kernel.curves import CANCELLING, DECLINING, EMPTY_TRAFFIC, Curves, chan
 from dds.kernel.matching import MOST_VALUE
 from dds.kernel.present import Present, market_at
 from dds.kernel.state import PAIR, Grid, Market, new_grid
-from dds.scenario.history import History
+from dds.scenario.night import History
 from dds.space.projection import xy_of
 from dds.space.sphere import Spots, axes_at
 

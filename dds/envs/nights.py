@@ -8,9 +8,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from dds.errors import InputError, suggest
-from dds.scenario.history import History
 from dds.scenario.load import load
-from dds.scenario.night import Night
+from dds.scenario.night import History, Night
 from dds.scenario.scenario import Scenario
 
 Source = Scenario | History | str | PathLike[str]

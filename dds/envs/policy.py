@@ -17,7 +17,7 @@ from dds.kernel.present import Present, moves_to
 from dds.kernel.strategy import Combined, Strategy
 from dds.kernel.view import View
 from dds.plugins.find import resolve
-from dds.scenario.history import History
+from dds.scenario.night import History
 
 
 class Policy(Strategy):

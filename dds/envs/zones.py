@@ -13,7 +13,7 @@ from dds.envs.controls import check_choice, check_positive
 from dds.errors import InputError
 from dds.kernel.present import Present, market_at
 from dds.kernel.state import BUSY, IDLE, NONE, Market
-from dds.scenario.history import History
+from dds.scenario.night import History
 from dds.space.region import Region, cell_of
 from dds.space.sphere import SPOT, Spot, Spots, set_point
 

@@ -13,7 +13,9 @@ from dds.kernel.curves import Curves
 from dds.kernel.log import EVENT
 from dds.kernel.snapshot import curves_of
 from dds.kernel.state import NONE, State, copy_into, reused, state_of
-from dds.scenario.night import Night, Orders, Rules
+from dds.scenario.night import Night
+from dds.scenario.rules import Rules
+from dds.scenario.tables import Orders
 from dds.space.city import City
 from dds.space.sphere import EARTH_KM, SPOT, Spots
 

@@ -10,7 +10,7 @@ from dds.kernel import log
 from dds.kernel.log import Tally
 from dds.kernel.scores import SCORES
 from dds.kernel.state import NONE
-from dds.scenario.night import Rules
+from dds.scenario.rules import Rules
 from dds.space.city import City
 from dds.space.sphere import points_of
 

@@ -19,7 +19,7 @@ from dds.kernel.initial import fill_orders, stacked_curves
 from dds.kernel.state import IDLE, ORDER, Market
 from dds.kernel.threads import share
 from dds.kernel.view import View
-from dds.scenario.night import Rules
+from dds.scenario.rules import Rules
 from dds.space.city import City
 
 

@@ -12,7 +12,8 @@ from dds.arrays import Bools, Floats, Ints, Records
 from dds.kernel.curves import Curves, dropoff_times
 from dds.kernel.log import EVENT
 from dds.kernel.state import BUSY, IDLE, NONE, PROGRESS, WAITING, State, copied, new_drivers
-from dds.scenario.night import Orders, Rules
+from dds.scenario.rules import Rules
+from dds.scenario.tables import Orders
 from dds.space.city import City
 from dds.space.sphere import Spots
 

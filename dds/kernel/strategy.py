@@ -14,7 +14,7 @@ from dds.kernel.matching import ab_circle
 from dds.kernel.options import checked_option, option_types
 from dds.kernel.scores import RUN_COLUMNS, SCORES
 from dds.kernel.view import View
-from dds.scenario.history import History
+from dds.scenario.night import History
 
 
 class Strategy:

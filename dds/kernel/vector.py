@@ -36,7 +36,9 @@ from dds.kernel.state import BUSY, IDLE, Market, State, copied, copy_into, new_g
 from dds.kernel.tables import BusyTable, IdleTable, OrderTable
 from dds.kernel.threads import core_count, share
 from dds.kernel.view import View
-from dds.scenario.night import Night, Orders, Rules
+from dds.scenario.night import Night
+from dds.scenario.rules import Rules
+from dds.scenario.tables import Orders
 
 Table = TypeVar("Table", OrderTable, IdleTable, BusyTable)
 

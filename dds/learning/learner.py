@@ -11,7 +11,7 @@ from dds.kernel.play import play
 from dds.kernel.simulation import Simulation
 from dds.kernel.strategy import Strategy
 from dds.learning.model import Checkpoint, Model, read_model
-from dds.scenario.history import History
+from dds.scenario.night import History
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ from dds.kernel.snapshot import OrderBook, Snapshot, driver_list, waiting_list
 from dds.live.tables import GivenTable
 from dds.scenario.demand import Requests, complete
 from dds.scenario.fleet import traits
-from dds.scenario.night import Orders, Rules
+from dds.scenario.rules import Rules
 from dds.scenario.scenario import Scenario
 from dds.scenario.streams import Streams
+from dds.scenario.tables import Orders
 
 _SKEW_S = 60  # by which the clock that stamps orders may run ahead
 

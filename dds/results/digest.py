@@ -15,7 +15,7 @@ from dds.kernel.result import REASONS, Result
 from dds.results.chart import Chart, chart_of
 from dds.results.local_time import clock_hours
 from dds.results.replay import Replay
-from dds.scenario.night import Rules
+from dds.scenario.rules import Rules
 from dds.scenario.scenario import Scenario
 
 __all__ = ["Replay", "digest", "facts"]

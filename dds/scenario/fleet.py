@@ -8,10 +8,10 @@ import numpy as np
 
 from dds.arrays import Floats, Ints
 from dds.scenario.demand import Demand
-from dds.scenario.night import Orders, Shifts
 from dds.scenario.places import Scatter
 from dds.scenario.schema import Group, Normal, Settings, Wave
 from dds.scenario.streams import Streams
+from dds.scenario.tables import Orders, Shifts
 
 _JUST_BEFORE_S = 3600.0
 

@@ -9,7 +9,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from dds.arrays import Floats, Ints, Points, Table, read_only
-from dds.scenario.night import Night, Orders, Rules
+from dds.scenario.rules import Rules
+from dds.scenario.tables import Orders, Shifts
 from dds.space.city import City
 
 _ENOUGH_ORDERS = 100_000  # more past orders than this cost time and add little
@@ -100,15 +101,24 @@ class _Outlook:
     recent: Arrivals
 
 
+class PastNight(Protocol):
+    """What a forecast reads of a night."""
+
+    @property
+    def orders(self) -> Orders: ...
+    @property
+    def shifts(self) -> Shifts: ...
+
+
 class Forecast:
     """It keeps nothing about a run: each answer follows from history and the view.
 
     A researcher's own forecast is a subclass that overrides `expected`, `futures` or both, and perhaps `prepare`.
     """
 
-    def __init__(self, city: City, rules: Rules, nights: Sequence[Night], starts: Sequence[datetime]) -> None:
+    def __init__(self, city: City, rules: Rules, nights: Sequence[PastNight], starts: Sequence[datetime]) -> None:
         self.city, self.rules = city, rules
-        self.nights: list[Night] = []
+        self.nights: list[PastNight] = []
         """The past nights that it rests on, latest first."""
         for index in reversed(_alike(starts, rules)):
             self.nights.append(nights[index])

@@ -1,131 +1,26 @@
-"""One night, ready to play: its rules, orders and shifts, with everything drawn."""
+"""One night, drawn and ready to play, and its history: the past nights that a strategy may learn from."""
 
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, TypeVar, overload
 
-import numpy as np
 from numpy.typing import NDArray
 
-from dds.arrays import Bools, Floats, Ints, Points, Table
-from dds.scenario.curves import Curve
+from dds.arrays import Floats
+from dds.errors import InputError
+from dds.scenario.forecast import Forecast
+from dds.scenario.rules import Rules
 from dds.scenario.streams import Streams
-from dds.scenario.traffic import Traffic
+from dds.scenario.tables import Orders, Shifts
 from dds.space.city import City
 
-if TYPE_CHECKING:
-    from dds.scenario.history import History
+Kept = TypeVar("Kept")
 
-
-@dataclass(frozen=True)
-class Pay:
-    """A driver gets max(`share` × fares + `hourly` × hours, `guarantee` × hours) + `per_empty_km` × km ridden empty."""
-
-    share: float
-    hourly: float
-    guarantee: float
-    per_empty_km: float
-
-    def of(self, fares: Floats, on_shift_s: Floats, empty_km: Floats) -> Floats:
-        """The pay of each driver."""
-        hours = on_shift_s / 3600
-        return (
-            np.maximum(self.share * fares + self.hourly * hours, self.guarantee * hours) + self.per_empty_km * empty_km
-        )
-
-
-@dataclass(frozen=True)
-class Rules:
-    """The service rules, which every strategy may know."""
-
-    start: datetime
-    """Local time."""
-    duration_s: float
-    step_s: float
-    radius_km: float
-    """The longest straight line between a matched pair. With `same_cell`, the width of a cell."""
-    inner_radius_km: float
-    same_cell: bool
-    max_wait_s: float
-    patience_s: float
-    """The mean; infinite when unlimited. For a curve, the mean of the exponential that loses as many by `max_wait`."""
-    patience_curve: Curve | None
-    empty_speed_kmh: float
-    loaded_speed_kmh: float
-    detour: float
-    release_s: float
-    """How long before it is due a booking can be matched."""
-    promise_s: float
-    """The longest wait that counts as on time."""
-    cancel_after_match: Curve
-    """By the quoted wait."""
-    cancel_delay_s: float
-    decline_by_group: tuple[Curve, ...]
-    """By the ride to the pickup. The last is the fleet's, and holds for every further group."""
-    pickup_handover_s: float
-    dropoff_handover_s: float
-    empty_traffic: Traffic
-    loaded_traffic: Traffic
-    pay: Pay | None
-
-    @property
-    def decline(self) -> Curve:
-        """The fleet's curve. A group may have its own."""
-        return self.decline_by_group[-1]
-
-    def deadline_s(self, due_s: Floats, patience_s: Floats) -> Floats:
-        return due_s + np.minimum(patience_s, self.max_wait_s)
-
-    def success(self, pickup_s: Floats, quoted_s: Floats, group: Ints) -> Floats:
-        """The chance that each offer is accepted and not cancelled."""
-        declined = self.decline(pickup_s)
-        for number, curve in enumerate(self.decline_by_group[:-1]):
-            if curve != self.decline:
-                declined = np.where(group == number, curve(pickup_s), declined)
-        return (1 - declined) * (1 - self.cancel_after_match(quoted_s))
-
-
-@dataclass(frozen=True, eq=False)
-class Orders(Table):
-    """A row per order, by arrival and then by the input's row. Every origin is in the city."""
-
-    id: NDArray[Any]
-    placed_s: Floats
-    """Before 0 for a booking made before the run."""
-    arrived_s: Floats
-    """When it can first be matched."""
-    due_s: Floats
-    origin: Points
-    destination: Points
-    trip_km: Floats
-    trip_s: Floats
-    """As recorded, or else in the traffic of its due time."""
-    follows_traffic: Bools
-    """False for a recorded duration."""
-    handover_s: Floats
-    """Before the trip; 0 where a recorded duration holds it."""
-    fare: Floats
-    patience_s: Floats
-    """From the due time."""
-    cancel_draw: Floats
-    """Uniform. The customer cancels after a match if it is below the chance for the quoted wait."""
-
-
-@dataclass(frozen=True, eq=False)
-class Shifts(Table):
-    """A row per shift. Each starts at 0 or later, and two of one driver neither overlap nor touch."""
-
-    driver: Ints
-    """A row of `Night.driver_ids`."""
-    start_s: Floats
-    end_s: Floats
-    """Infinite for never."""
-    position: Points
-    group: Ints
-    speed_kmh: Floats
-    mileage_limit_km: Floats
-    move_cost: Floats
-    compliance: Floats
+_VALIDATION_SHARE, _MOST_VALIDATION_DAYS = 0.2, 10
+_KEPT_FORECASTS = 8  # of recorded days, each of which has its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,10 +44,134 @@ class Night:
         return self.rules.deadline_s(self.orders.due_s, self.orders.patience_s)
 
 
-def with_new_ids(ids: NDArray[Any], count: int) -> NDArray[Any]:
-    """Some ids, followed by `count` more that differ from them."""
-    if ids.dtype.kind in "iu":
-        return np.concatenate([ids, ids.max(initial=-1) + 1 + np.arange(count)])
-    taken = set(ids.tolist())
-    free = [name for i in range(len(ids), 2 * len(ids) + count) if (name := f"extra-{i}") not in taken]
-    return np.concatenate([ids.astype(object), np.array(free[:count], dtype=object)])
+@dataclass(frozen=True, eq=False)
+class History:
+    """Nights that no evaluated run is drawn from. All runs of one start share it.
+
+    Each of its nights has a `history` too, which leaves that night out.
+    """
+
+    city: City
+    rules: Rules
+    starts: list[datetime]
+    """The start of each past night; empty when there is no history."""
+    recorded: bool
+    """Whether the nights are days of a file, which share their orders whatever the draws."""
+    _make: Callable[[datetime, Streams, "History"], Night] = field(repr=False)
+    _rules_of: Callable[[datetime], Rules] = field(repr=False)
+    _stream: str = "history"
+    of_past_night: bool = False
+    """Whether the run that it serves is itself a night of history."""
+    _whole: "History | None" = field(default=None, repr=False)
+    """Of a part for training or validation."""
+    _basis: "History | None" = field(default=None, repr=False)
+    """Whose nights the forecast rests on, if not on its own."""
+    _with_forecast: list["History"] = field(default_factory=list, repr=False)
+    """Shared with all that are made from it."""
+    _kept: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    _by_day: dict[datetime, "History"] = field(default_factory=dict, init=False, repr=False)
+    cheating = False  # true where its forecast is the orders of the night being played
+
+    def __deepcopy__(self, memo: object) -> "History":
+        return self
+
+    def nights(self, count: int | None = None) -> Sequence[Night]:
+        """Past nights, each made when it is asked for: by default every recorded day, or 20 generated ones."""
+        return _Nights(self, range(len(self.starts) if count is None or not self.starts else count))
+
+    def night(self, index: int) -> Night:
+        """Any number of nights: past the last recorded day they come round again, with new draws."""
+        self.require()
+        start = self.starts[index % len(self.starts)]
+        return self._make(start, Streams(index, start, self._stream), self._apart_from(start))
+
+    def require(self) -> None:
+        """Say how to give some history, if there is none."""
+        if not self.starts:
+            raise InputError(
+                "this scenario has no history: set `start` to a later day of the trip file, "
+                "or name another trip file in `history`"
+            )
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        if self.recorded and self.of_past_night:
+            self._with_forecast.append(self)
+            if len(self._with_forecast) > _KEPT_FORECASTS:
+                vars(self._with_forecast.pop(0)).pop("forecast", None)
+        basis = self._basis or self
+        return Forecast(self.city, self.rules, basis.nights(), basis.starts)
+
+    @property
+    def training(self) -> "History":
+        """The nights to learn from. Its forecast rests on none of them."""
+        return (self._whole or self)._parts[0]
+
+    @property
+    def validation(self) -> "History":
+        """The nights to choose by, likewise. Of a file, they are the latest fifth of the days, and ten at most."""
+        return (self._whole or self)._parts[1]
+
+    def redrawn(self, stream: str) -> "History":
+        """The same past with other random draws."""
+        return replace(self, _stream=f"{self._stream}/{stream}")
+
+    def once(self, key: Any, work: Callable[[], Kept]) -> Kept:
+        """Do `work` once for all runs in this process. It must depend only on the history and `key`."""
+        if key not in self._kept:
+            self._kept[key] = work()
+        kept: Kept = self._kept[key]
+        return kept
+
+    @cached_property
+    def _parts(self) -> tuple["History", "History"]:
+        if not self.recorded:
+            validation = replace(self.redrawn("validation"), _whole=self, _basis=self)
+            return replace(self, _whole=self, _basis=self._other_draws), validation
+        held = self.starts[::-1][: min(math.ceil(len(self.starts) * _VALIDATION_SHARE), _MOST_VALIDATION_DAYS)]
+        played = self._days_apart_from(held) or self.starts[:1]
+        training, validation = (
+            replace(part, starts=days, _whole=self, _basis=replace(self, starts=self._days_apart_from(days)))
+            for part, days in ((self, played), (self.redrawn("validation"), held))
+        )
+        return training, validation
+
+    @cached_property
+    def _other_draws(self) -> "History":
+        return replace(self.redrawn("other"), of_past_night=True)
+
+    def _apart_from(self, start: datetime) -> "History":
+        """The history of its night that begins at `start`."""
+        whole = self._whole or self
+        if not self.recorded:
+            return whole._other_draws if self._stream == whole._stream else whole
+        if start not in whole._by_day:
+            days = whole._days_apart_from([start])
+            whole._by_day[start] = replace(whole, rules=self._rules_of(start), starts=days, of_past_night=True)
+        return whole._by_day[start]
+
+    def _days_apart_from(self, others: list[datetime]) -> list[datetime]:
+        """The nights that overlap none of some others."""
+        length = timedelta(seconds=self.rules.duration_s)
+        return [day for day in self.starts if all(abs(day - other) >= length for other in others)]
+
+
+@dataclass(frozen=True)
+class _Nights(Sequence[Night]):
+    history: History
+    indexes: range
+
+    def __len__(self) -> int:
+        return len(self.indexes)
+
+    def __iter__(self) -> Iterator[Night]:
+        return map(self.history.night, self.indexes)
+
+    @overload
+    def __getitem__(self, index: int) -> Night: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Night]: ...
+    def __getitem__(self, index: int | slice) -> Night | Sequence[Night]:
+        if isinstance(index, slice):
+            return _Nights(self.history, self.indexes[index])
+        return self.history.night(self.indexes[index])

@@ -16,12 +16,12 @@ from dds.records.columns import label_key
 from dds.records.read import DriverFiles, read_shifts
 from dds.scenario.demand import Demand
 from dds.scenario.fleet import at_origins, deal, traits
-from dds.scenario.night import Orders, Shifts
 from dds.scenario.places import Scatter
 from dds.scenario.replay import outside_cause
 from dds.scenario.schema import Settings
 from dds.scenario.sources import paths_of, reading_of
 from dds.scenario.streams import Streams
+from dds.scenario.tables import Orders, Shifts
 from dds.scenario.timeline import clock_s
 
 _FAR_KM = 100

@@ -17,11 +17,12 @@ from dds.scenario.demand import Demand, complete
 from dds.scenario.document import Document
 from dds.scenario.fleet import DrawnWave
 from dds.scenario.generate import Generated, Scripted
-from dds.scenario.history import History
-from dds.scenario.night import Night, Pay, Rules, Shifts, with_new_ids
+from dds.scenario.night import History, Night
 from dds.scenario.replaced_forecast import ForecastChoice
+from dds.scenario.rules import Pay, Rules
 from dds.scenario.schema import Settings, Tariff
 from dds.scenario.streams import Streams
+from dds.scenario.tables import Shifts, with_new_ids
 from dds.scenario.traffic import Traffic
 from dds.scenario.units import read_local_time
 from dds.scenario.validate import validate

@@ -9,7 +9,7 @@ from stories import at, scenario
 
 import dds
 from dds.scenario.fleet import deal
-from dds.scenario.night import Orders
+from dds.scenario.tables import Orders
 
 
 def same(a, b):
