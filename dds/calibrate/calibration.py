@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dds.batch.pickups import recorded_limit_s
@@ -86,7 +86,10 @@ def calibrate(scenario: Scenario, kept: Iterable[str] = (), fitting: Fitting | N
     summary = f"Measured and fitted from {basis}."
     if limit_s:
         summary += f" 99 in 100 pickups took under {math.ceil(limit_s / 60)} min; longer ones are extrapolated."
-    versions = [*_tails(scenario, limit_s or 0, kept), *_refits(result)]
+    known = {key for key, each in estimates.items() if each.source != "GUESSED"} | {
+        key for key, _ in result.alternatives
+    }
+    versions = [*_tails(scenario, limit_s or 0, kept), *_refits(result), *_halves_and_doubles(scenario, known | kept)]
     return Calibration(estimates, kept, versions, True, True, summary)
 
 
@@ -103,14 +106,24 @@ def check_recorded(scenario: Scenario) -> None:
 
 
 def today_of(scenario: Scenario) -> Spec | None:
-    """The scenario's strategy that is named `today`."""
+    """Today's dispatch: the strategy named `today`, or else the first, if it is built in and needs no training."""
+    if today := _named_today(scenario):
+        return today
+    if not (listed := scenario.settings.strategies):
+        return None
+    first_only = replace(scenario.document, values=scenario.document.values | {"strategies": listed[:1]})
+    first = strategies_of(first_only, None)[0]
+    return first if all(half.is_built_in and not half.needs_training() for half in first.halves) else None
+
+
+def _named_today(scenario: Scenario) -> Spec | None:
     listed = scenario.settings.strategies
     named = any(isinstance(entry, dict) and entry.get("name") == "today" for entry in listed)
     return strategies_of(scenario.document, ["today"])[0] if named else None
 
 
 def _fit(scenario: Scenario, record: Record, found: Measurements, kept: set[str], fitting: Fitting) -> Fit:
-    today = today_of(scenario) or strategies_of(scenario.document, [TODAY])[0]
+    today = _named_today(scenario) or strategies_of(scenario.document, [TODAY])[0]
     options = {f"today:{name}" for half in today.halves for name in half.option_names()}
     settled = kept | (found.estimates.keys() - found.hints.keys()) | (set() if HABIT.keys() <= options else set(HABIT))
     varied = {key: each for key, each in unknowns(scenario, record, found.hints).items() if key not in settled}
@@ -141,10 +154,13 @@ def _tails(scenario: Scenario, from_s: float, kept: set[str]) -> list[Estimate]:
         ({"orders.cancel_after_match": _STEEP}, f"customers cancel {past} more"),
         ({"drivers.decline": _STEEP}, f"drivers decline {past} more"),
     ]
-    tails = (
-        ({key: chances.with_tail(curves[key], from_s, by) for key, by in factors.items() if key not in kept}, reason)
-        for factors, reason in versions
-    )
+    usual = {"orders.cancel_after_match": chances.CANCELLING, "drivers.decline": chances.DECLINING}
+
+    def tail(key: str, factor: float) -> dict[str, str]:
+        """A curve that is flat within the record may still turn steep beyond it."""
+        return chances.with_tail(curves[key], from_s, factor, usual[key] if factor > 1 else ())
+
+    tails = (({key: tail(key, by) for key, by in each.items() if key not in kept}, reason) for each, reason in versions)
     return [Estimate(changes, "GUESSED", reason) for changes, reason in tails if changes]
 
 

@@ -41,11 +41,23 @@ def written(times_s: Floats | Sequence[float], chances: Floats) -> dict[str, str
     return {duration(time_s) if time_s else "0 min": share for time_s, share in points}
 
 
-def with_tail(curve: Curve, from_s: float, factor: float) -> dict[str, str]:
-    """The same curve up to `from_s`, and past that one whose cumulative hazard grows `factor` times as fast."""
-    times_s = np.unique([*curve.times_s, 60 * round(from_s / 60)])
-    hazard, known = (-np.log1p(-np.minimum(curve(at_s), _MOST)) for at_s in (times_s, 60 * round(from_s / 60)))
-    return written(times_s, np.minimum(-np.expm1(-hazard - (factor - 1) * np.maximum(hazard - known, 0)), _MOST))
+def with_tail(curve: Curve, from_s: float, factor: float, least: Sequence[Prior] = ()) -> dict[str, str]:
+    """The same curve up to `from_s`, and past that one whose cumulative hazard grows `factor` times as fast.
+
+    With `least`, it grows at least `factor` times as fast as that of the `rising` curve at those priors' medians.
+    """
+    from_s = 60 * round(from_s / 60)
+    times_s = np.unique([*curve.times_s, from_s, *(_POINTS_S[from_s < _POINTS_S] if least else ())])
+    within = _hazard(curve(np.minimum(times_s, from_s)))
+    growth = _hazard(curve(times_s)) - within
+    if least:
+        usual, known = (rising(at_s, *(each.median for each in least)) for at_s in (times_s, np.array([from_s])))
+        growth = np.maximum(growth, _hazard(usual) - _hazard(known))
+    return written(times_s, np.minimum(-np.expm1(-within - factor * growth), _MOST))
+
+
+def _hazard(chances: Floats) -> Floats:
+    return -np.log1p(-np.minimum(chances, _MOST))
 
 
 def patience_curve(waits_s: Floats, gave_up: Bools, max_wait_s: float) -> dict[str, str]:

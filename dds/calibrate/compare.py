@@ -1,7 +1,7 @@
 """Can the simulator be believed? The recorded outcomes of the evaluated nights, beside the simulated ones."""
 
 import math
-from typing import Any, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
@@ -37,7 +37,8 @@ _BANDS = {"central half": 0.5, "next quarter": 0.75, "outer 15%": 0.9, "remotest
 _ENOUGH_ORDERS, _MOST_SEEDS = 10_000, 5  # a small file is simulated with more seeds
 _FEWEST_ORDERS = 200  # to judge by
 # How far the simulation may be off, beyond what chance explains, in a fit that is called good.
-_SHARE_OFF, _SLICE_SHARE_OFF, _WAIT_OFF, _INCOME_OFF = 0.015, 0.04, 0.15, 0.05
+_SHARE_OFF, _SLICE_SHARE_OFF, _INCOME_OFF = 0.015, 0.04, 0.05
+_WAIT_OFF, _WAIT_OFF_S = 0.15, 15
 
 
 class Slice(TypedDict):
@@ -69,7 +70,7 @@ class Comparison(TypedDict):
 
 
 def compare(scenario: Scenario) -> Comparison | None:
-    """Play the evaluated nights under `today`, or else `hotspot`. None if the scenario records no outcomes."""
+    """Play the evaluated nights under today's dispatch, or else `hotspot`. None if the scenario records no outcomes."""
     if not isinstance(scenario.demand, Replay) or not len(record := Record.evaluated(scenario)):
         return None
     recorded, shown = record.outcomes, record.shown
@@ -102,7 +103,7 @@ def compare(scenario: Scenario) -> Comparison | None:
     (overall,) = slices({0: "all"}, np.zeros(len(recorded), int), np.zeros(len(simulated), int))
     by_hour = slices(clock, record.hours(np.zeros(len(record))), np.concatenate(hours))
     by_band = slices(dict(enumerate(_BANDS)), remoteness.band(recorded.origin), remoteness.band(simulated.origin))
-    good, verdict = _judged(overall, by_hour, by_band)
+    good, verdict = _judged(overall, by_hour, by_band, record.clock_grain_s)
     return Comparison(
         strategy=today.label,
         nights=len(record.starts),
@@ -145,7 +146,7 @@ def _figures(orders: Outcomes, shown: frozenset[str], scenario: Scenario, nights
     return {name: float(figure) if math.isfinite(figure) else None for name, figure in figures.items()}
 
 
-def _judged(overall: Slice, by_hour: list[Slice], by_band: list[Slice]) -> tuple[bool | None, str]:
+def _judged(overall: Slice, by_hour: list[Slice], by_band: list[Slice], grain_s: float) -> tuple[bool | None, str]:
     def gap(part: Slice, name: str) -> str:
         simulated, recorded = (shown_as(name, side[name]) for side in (part["simulated"], part["recorded"]))
         return f"{simulated} against a recorded {recorded}"
@@ -154,12 +155,10 @@ def _judged(overall: Slice, by_hour: list[Slice], by_band: list[Slice]) -> tuple
         return None, "The fit cannot be judged: the record holds only orders that were served."
     if overall["orders"] < _FEWEST_ORDERS:
         return None, f"The fit cannot be judged on only {overall['orders']} orders."
-    faults = [(_excess(overall, name, _SHARE_OFF), MEASURES[name].label, overall, name) for name in overall["recorded"]]
-    worst: tuple[float, str, Any, str] = max(
-        faults, key=lambda fault: (fault[0] > 1 and fault[3] == "completed", fault[0])
-    )
-    if worst[0] > 1:
-        return False, f"The fit is poor: the simulation's figure for '{worst[1]}' is {gap(overall, worst[3])}."
+    excesses = {name: _excess(overall, name, _SHARE_OFF, grain_s) for name in overall["recorded"]}
+    worst = "completed" if excesses["completed"] > 1 else max(excesses, key=excesses.__getitem__)
+    if excesses[worst] > 1:
+        return False, f"The fit is poor: '{MEASURES[worst].label}' is simulated as {gap(overall, worst)}."
     places = [(f"from {part['label']}", part) for part in by_hour] + [(f"in the {p['label']}", p) for p in by_band]
     where, part = max(places, key=lambda place: _excess(place[1], "completed", _SLICE_SHARE_OFF))
     if _excess(part, "completed", _SLICE_SHARE_OFF) > 1:
@@ -167,7 +166,7 @@ def _judged(overall: Slice, by_hour: list[Slice], by_band: list[Slice]) -> tuple
     return True, f"The fit is good: the simulation completes {gap(overall, 'completed')}, and nothing else is far off."
 
 
-def _excess(part: Slice, name: str, share_off: float) -> float:
+def _excess(part: Slice, name: str, share_off: float, grain_s: float = 0) -> float:
     """The gap, over the most that is allowed."""
     recorded, simulated = part["recorded"][name], part["simulated"][name]
     if recorded is None or simulated is None:
@@ -176,7 +175,7 @@ def _excess(part: Slice, name: str, share_off: float) -> float:
         share = (recorded + simulated) / 2
         allowed = share_off + 2 * math.sqrt(share * (1 - share) / part["orders"])
     elif MEASURES[name].unit == "s":
-        allowed = _WAIT_OFF * recorded + 15
+        allowed = _WAIT_OFF * recorded + max(_WAIT_OFF_S, grain_s)
     else:
         allowed = _INCOME_OFF * recorded + 1e-9
     return abs(simulated - recorded) / allowed

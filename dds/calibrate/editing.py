@@ -81,16 +81,13 @@ class Editor:
         return found[0] if found else ""
 
     def remark(self, key: Key, mark: str) -> None:
-        """Give a value another mark, if it has a line of its own."""
+        """Give a value another mark, and a line of its own if it has none."""
+        self._opened(key[:-1])
         if entry := self._find(key):
             self._replace(entry.line, entry.line + 1, [self._code(entry.line)], mark)
 
     def value(self, key: Key) -> Any:
-        """None for a key that the text lacks."""
-        try:
-            return reduce(getitem, key, self.values)  # type: ignore[arg-type]
-        except (KeyError, IndexError, TypeError):
-            return None
+        return value_at(self.values, key)
 
     def _find(self, key: Key) -> _Entry | None:
         entry = None
@@ -196,6 +193,14 @@ class Editor:
                 name = getattr(following, "value", "") if isinstance(token, tokens.KeyToken) else _ITEM
                 self._entries.append(_Entry(name, *_place(text, token.start_mark.index)))
         self._comments = dict(_comments(text, found))
+
+
+def value_at(values: Any, key: Key) -> Any:
+    """None for a key that is not there."""
+    try:
+        return reduce(getitem, key, values)
+    except (KeyError, IndexError, TypeError):
+        return None
 
 
 def flow(value: Any) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dds.calibrate.calibration import KEYS, TODAY, Calibration, Fitting, calibrate
-from dds.calibrate.editing import Editor
+from dds.calibrate.editing import Editor, value_at
 from dds.calibrate.estimate import KEPT
 from dds.errors import InputError, suggest
 from dds.files import write_atomically
@@ -28,9 +28,11 @@ def recalibrate(
 ) -> tuple[Calibration, Path | None]:
     """Calibrate the scenario `source` into `out`. Give also the copy of the file that was there, if one was made."""
     scenario, editor = load(source), _editor(source, out)
-    kept = _kept_in(editor) | {key for typed in keep for key in _keys_meant(typed, scenario)}
+    kept = _marked_as_kept(scenario) | {key for typed in keep for key in _keys_meant(typed, scenario)}
     if out.is_dir() or not os.access(out.resolve().parent, os.W_OK):
         raise InputError(f"{out} cannot be written; choose a file in a folder that exists and is yours, with --out")
+    if out.exists() and out.suffix.lower() not in (".yaml", ".yml") and out.resolve() != Path(source).resolve():
+        raise InputError(f"{out} is not a scenario, and is left as it is; give --out a name that ends in .yaml")
     if fitting:  # find out now, and not after the fit, whether the text can be changed
         _apply(calibrate(scenario, kept), _editor(source, out), scenario, out.parent)
     before = _content(out)
@@ -39,9 +41,12 @@ def recalibrate(
     return calibration, _save(out, editor.text.encode(), back_up or _content(out) != before)  # it may have been edited
 
 
-def _kept_in(editor: Editor) -> set[str]:
-    """The keys that the file itself marks as kept."""
-    return {key for key in KEYS if editor.mark(_place(key, editor)).startswith("kept")}
+def _marked_as_kept(scenario: Scenario) -> set[str]:
+    """By the file that states each, which may be one that the scenario extends."""
+    files = {key: scenario.document.file(*["strategies"] if ":" in key else key.split(".")) for key in KEYS}
+    editors = {file: _editor(str(file), file) for file in set(files.values()) if file}
+    marks = {key: editors[file].mark(_place(key, editors[file])) for key, file in files.items() if file}
+    return {key for key, mark in marks.items() if mark.startswith("kept")}
 
 
 def _apply(calibration: Calibration, editor: Editor, scenario: Scenario, folder: Path) -> None:
@@ -69,7 +74,7 @@ def _apply(calibration: Calibration, editor: Editor, scenario: Scenario, folder:
         if estimate := calibration.estimates.get(key):
             editor.put(_place(key, editor), estimate.value, estimate.mark)
         elif key in calibration.kept:
-            editor.remark(_place(key, editor), KEPT)
+            _keep(key, editor, scenario)
     if "uncertain" in editor.values:
         for at in reversed(range(len(own_list("uncertain")))):
             if editor.mark(("uncertain", at)).startswith(("fitted", "GUESSED")):
@@ -78,6 +83,15 @@ def _apply(calibration: Calibration, editor: Editor, scenario: Scenario, folder:
         editor.put(("uncertain",), [])  # the inherited ones are versions of other values
     for at, version in enumerate(calibration.versions):
         editor.insert("uncertain", at, version.value, version.mark)
+
+
+def _keep(key: str, editor: Editor, scenario: Scenario) -> None:
+    """Mark a value, so that later fits leave it too. An inherited one is stated again, to have a line for its mark."""
+    place = _place(key, editor)
+    if editor.value(place) is not None:
+        editor.remark(place, KEPT)
+    elif ":" not in key and (inherited := value_at(scenario.document.values, place)) is not None:
+        editor.put(place, inherited, KEPT)
 
 
 def _place(key: str, editor: Editor) -> Key:

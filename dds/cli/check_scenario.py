@@ -8,6 +8,7 @@ import click
 import numpy as np
 
 from dds.batch.plan import make_plan
+from dds.calibrate.calibration import Calibration
 from dds.calibrate.compare import Comparison, Slice, compare, shown_as
 from dds.records.layout import Layout
 from dds.scenario.load import load
@@ -54,6 +55,19 @@ def show_files(scenario: Scenario) -> None:
         click.echo("\n  ".join([f"\n{title}", *lines]))
 
 
+def show_basis(calibration: Calibration, scenario: Scenario) -> None:
+    """Print what a calibration rests on, and whether a fit holds on the evaluated nights."""
+    click.echo(f"\n{calibration.summary}")
+    if calibration.is_fitted and (comparison := compare(scenario)):
+        _show_verdict(comparison)
+
+
+def _show_verdict(comparison: Comparison) -> None:
+    for caution in comparison["cautions"]:
+        click.echo(caution)
+    click.secho(comparison["verdict"], bold=True)
+
+
 def _show_comparison(comparison: Comparison) -> None:
     overall, measures, seeds = comparison["overall"], comparison["measures"], comparison["seeds"]
     played = f"{comparison['strategy']}, {seeds} seed{'s' * (seeds > 1)}"
@@ -69,13 +83,11 @@ def _show_comparison(comparison: Comparison) -> None:
         lines[-1] += f"\n\nBy {title}: recorded / simulated"
         lines += ["  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for label, *cells in rows]
     click.echo("\n  ".join(lines) + "\n")
-    for caution in comparison["cautions"]:
-        click.echo(caution)
     if limit_s := comparison["pickup_limit_s"]:
         click.echo(
             f"99 in 100 recorded pickups took under {math.ceil(limit_s / 60)} min; the model of longer ones is a guess."
         )
-    click.secho(comparison["verdict"], bold=True)
+    _show_verdict(comparison)
 
 
 def _both(part: Slice, name: str) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from dds.cli.calibrate import jobs_option, no_fit_option
+from dds.cli.calibrate import jobs_option
 from dds.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     metavar="KEY=VALUE",
     help="State more of a file's layout, as a scenario would: 'orders.statuses={served: [8]}'. Repeat for more.",
 )
-@no_fit_option
+@click.option("--no-fit", is_flag=True, help="Only measure, and skip what takes simulations to fit.")
 @jobs_option
 def init(
     trips: tuple[Path, ...],
@@ -62,7 +62,7 @@ def init(
     from dds.calibrate.calibration import Fitting
     from dds.calibrate.draft import Request, write_scenario
     from dds.calibrate.writing import recalibrate
-    from dds.cli.check_scenario import show_files
+    from dds.cli.check_scenario import show_basis, show_files
     from dds.records.layout import Reading
     from dds.scenario.file_keys import TableFile
     from dds.scenario.load import load
@@ -94,8 +94,8 @@ def init(
             click.echo(f"\n{out} is written, but not fitted. To fit it: dds calibrate {path}", err=True)
             raise
     click.echo(out.read_text("utf-8").partition("\nuncertain:")[0])
-    show_files(load(out))
-    click.echo(f"\n{calibration.summary}")
+    show_files(scenario := load(out))
+    show_basis(calibration, scenario)
     click.echo(f"Wrote {out}. Look over the layout and the guesses, then: dds check {path} && dds run {path}")
 
 
