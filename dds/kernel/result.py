@@ -11,12 +11,9 @@ import numpy as np
 from dds.arrays import Floats, Ints
 from dds.kernel.log import Tally
 from dds.kernel.outcomes import Outcomes
-from dds.kernel.scores import SCORES
+from dds.kernel.scores import REASONS, SCORES
 from dds.kernel.state import State
 from dds.scenario.night import Night
-
-REASONS = ("nobody_in_reach", "declined", "passed_by", "cancelled_after_match")
-"""Why an order is lost."""
 
 
 class Result(Outcomes):

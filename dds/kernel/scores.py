@@ -8,6 +8,8 @@ import numpy as np
 
 from dds.arrays import Bools, Floats, Ints
 
+REASONS = ("nobody_in_reach", "declined", "passed_by", "cancelled_after_match")
+"""Why an order is lost."""
 RUN_COLUMNS = (
     *("scenario", "strategy", "training_seed", "start", "seed", "day", "start_key", "strategy_key", "trace"),
     *("baseline", "runs", "unit", "units", "version", "assumption", "changes", "long_pickups"),

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from dds.report.figures import Figures
+from dds.report.words import number
 from dds.results.comparison import Comparison
 from dds.results.search import BEST, Limit, Search
 from dds.results.verdict import Doubt
-from dds.results.wording import counted, listed
+from dds.results.wording import counted, decimals, listed
 
 WEIGHED = (
     *("served", "on_time_rate", "profit", "income", "wait_mean_s", "long_trip_rate", "cancelled_after_match"),
@@ -75,7 +76,8 @@ def advise(figures: Figures, score: str, evidence: Evidence) -> Advice:
     checks.insert(0, _chance(figures, score, candidate))
     action = _action(figures, score, [candidate, *others[:1]], checks, evidence)
     advice = Advice(action, _reason(figures, score, candidate, evidence), candidate, baseline, checks=checks)
-    weighed = [key for key in dict.fromkeys([score, *WEIGHED]) if key in figures.wordings]
+    riding = [] if "empty_km" in figures.wordings else ["reposition_km"]  # all that format 1 knows of it
+    weighed = [key for key in dict.fromkeys([score, *WEIGHED, *riding]) if key in figures.wordings]
     for side, changes in ("better", advice.gains), ("worse", advice.costs):
         changes += [
             _change(figures, key, candidate, baseline) for key in weighed if figures.of(candidate, key).side == side
@@ -106,13 +108,17 @@ def _action(figures: Figures, score: str, best: list[str], checks: list[Check], 
         return f"Test {values} on a small scale first." if doubted else f"Use {values}."
     if not figure.wording.better:
         return f"{comparison.ranking(score)[0]} is highest in {figure.wording.name}."
-    if figure.side == "better":
-        verb = "Use" if evidence.of_settings else "Switch to"
-        either = figures.of(second, score).side == "better" != figures.of(candidate, score, second).side
-        names = " or ".join(best if either else best[:1])
-        return f"Test {names} on a small scale first." if doubted else f"{verb} {names}."
     if math.isnan(figure.difference.low):
         return "Run more nights before you decide."
+    # A swept value, such as the customers' patience, may not be ours to choose.
+    if figure.side == "better":
+        either = figures.of(second, score).side == "better" != figures.of(candidate, score, second).side
+        names = " or ".join(best if either else best[:1])
+        if evidence.of_settings:
+            return f"{names} does best{', but there are doubts' * doubted}."
+        return f"Test {names} on a small scale first." if doubted else f"Switch to {names}."
+    if evidence.of_settings:
+        return f"{baseline} does best." if figure.side == "worse" else f"No setting is clearly better than {baseline}."
     if figure.side == "worse":
         return f"Keep {baseline}: nothing tested does better."
     return f"Keep {baseline} for now: nothing is clearly better."
@@ -122,7 +128,7 @@ def _reason(figures: Figures, score: str, candidate: str, evidence: Evidence) ->
     baseline, figure = figures.comparison.strategies[0], figures.of(candidate, score)
     before, after = (figure.wording.amount(figures.of(each, score).mean.value) for each in (baseline, candidate))
     size = _change(figures, score, candidate, baseline).text + f" ({figure.relative})" * bool(figure.relative)
-    stands = not evidence.of_settings and baseline != "today"
+    stands = not evidence.of_settings and baseline != "today" and baseline == next(iter(figures.comparison.planned))
     today = f" As the first one listed, {baseline} stands for today's dispatch." * stands
     if evidence.search and (missed := _missed(figures.comparison, evidence.search, baseline)):
         today = f" But {baseline} misses a limit: {_in_words(figures, missed)}."
@@ -202,9 +208,11 @@ def _versions(figures: Figures, doubt: Doubt | None) -> Check:
     if not doubt.rivals:
         return Check("open", "It depends on the assumptions.", " ".join(lines))
     title = f"The lead of {doubt.leader} holds in {doubt.held} of {counted(count, 'other version')} of this city."
+    ends = (number(end, decimals([doubt.low, doubt.high]), signed=True) + doubt.unit for end in (doubt.low, doubt.high))
+    text = " ".join([f"There it is {' to '.join(dict.fromkeys(ends))}.", *lines[1:2]])
     if doubt.held == count:
-        return Check("good" if count == figures.comparison.version_count else "open", title, " ".join(lines[1:2]))
-    return Check("open" if doubt.baseline_low > 0 else "bad", title, lines[1])
+        return Check("good" if count == figures.comparison.version_count else "open", title, text)
+    return Check("open" if doubt.baseline_low > 0 else "bad", title, text)
 
 
 def _record(figures: Figures, fit: dict[str, Any] | None) -> Check:
@@ -220,6 +228,8 @@ def _record(figures: Figures, fit: dict[str, Any] | None) -> Check:
 
 def _cautions(figures: Figures, score: str) -> list[Check]:
     comparison, checks = figures.comparison, []
+    if (first := next(iter(comparison.planned))) not in comparison.strategies:
+        checks.append(Check("bad", "The baseline is missing.", f"{first} finished too few nights to be compared."))
     if long_pickups := comparison.long_pickups(score):
         checks.append(Check("bad", "It relies on very long pickups.", long_pickups.text()))
     if comparison.assumes_cancelling:

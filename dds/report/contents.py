@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -33,23 +33,24 @@ class Contents:
         self.wordings = words.wordings(self._scores(), self._duration_s)
         self._figures: dict[Comparison, Figures] = {}
         self._advice: dict[tuple[Comparison, str], Advice] = {}
+        self._doubt = cache(_doubt)
         self._sweeps = [each for each in sweeps_of(self.settings, results.score) if each.strategies]
 
     def advice(self, setting: Setting, score: str) -> Advice:
-        decided = self._decided(setting)
+        decided = self.decided(setting)
         if (decided, score) not in self._advice:
             evidence = Evidence(self._fit(setting), self._search, decided is not setting)
             self._advice[decided, score] = advise(self._figures_of(decided), score, evidence)
         return self._advice[decided, score]
 
     def summary(self, setting: Setting, score: str) -> Summary:
-        decided = self._decided(setting)
+        decided = self.decided(setting)
         title = setting.label if decided is setting else setting.scenario
         return Summary(title, self.advice(setting, score), self._figures_of(decided), score)
 
     def slices(self, setting: Setting) -> Slices:
         """Where the choice is between settings, the slices are against the first of those, if its map is the same."""
-        own, decided = self.results.slices(setting), self._decided(setting)
+        own, decided = self.results.slices(setting), self.decided(setting)
         if not (isinstance(decided, Across) and decided.strategies):
             return own
         first = decided.settings[label := decided.strategies[0]]
@@ -99,7 +100,7 @@ class Contents:
         filled = {key for each in self.settings for key, has in each.finished.notna().any().items() if has}
         return list(dict.fromkeys([self.results.score, *(key for key in scores if key in filled)]))
 
-    def _decided(self, setting: Setting) -> Comparison:
+    def decided(self, setting: Setting) -> Comparison:
         """The choice at hand: between strategies or, where there is only one, between settings."""
         if self._search:
             return self._search.comparison
@@ -137,7 +138,7 @@ class Contents:
             "descriptions": list(setting.descriptions.items()),
             "families": _families(setting.strategies),
             "advice": {score: vars(self.advice(setting, score)) for score in self.wordings},
-            "doubts": {score: _doubt(self._decided(setting), score) for score in compared["verdicts"]},
+            "doubts": {score: self._doubt(self.decided(setting), score) for score in compared["verdicts"]},
         }
 
 

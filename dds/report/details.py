@@ -8,9 +8,9 @@ from dds.arrays import Floats, Ints
 from dds.report.figures import Figure, plain
 from dds.report.words import REASONS, Wording, wordings
 from dds.results.areas import Areas
-from dds.results.digest import TRIP_EDGES_KM
 from dds.results.slices import RATES, Slices
 from dds.results.stats import Interval
+from dds.results.tally import TRIP_EDGES_KM
 from dds.results.wording import listed
 
 MOST_PLACES = 10

@@ -17,8 +17,9 @@ def export(results: Results, path: Path) -> None:
         raise InputError(f"{path} exists already; remove it, or choose another name")
     if (kind := path.suffix.lower()) in (".md", ".tex"):
         contents = Contents(results)
-        summaries = (contents.summary(setting, results.score) for setting in contents.settings)
-        texts = dict.fromkeys(each.markdown() if kind == ".md" else each.latex() for each in summaries)
+        choices = {contents.decided(setting): setting for setting in contents.settings}
+        summaries = (contents.summary(setting, results.score) for setting in choices.values())
+        texts = (each.markdown() if kind == ".md" else each.latex() for each in summaries)
         content = "\n".join(texts).encode(errors="replace")
     elif kind == ".geojson":
         content = json.dumps({"type": "FeatureCollection", "features": _features(results)}).encode()

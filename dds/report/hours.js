@@ -54,6 +54,7 @@ function showHours() {
       yaxis: { rangemode: "tozero", title: { text: title } },
       bargap: 0.12,
       hovermode: "x unified",
+      legend: { title: { text: `Lines: ${lines.name.slice(0, -1).toLowerCase()}` } },
     });
     const names = keyOf(
       $(`${id}-plot`),

@@ -14,6 +14,8 @@ from dds.results.results import Results, Setting
 
 FILE = "report.html"
 MOST_BYTES = 9_900_000
+MOST_DETAILED = 100
+"""Settings with a map and charts."""
 TILES = "https://server.arcgisonline.com/ArcGIS/rest/services/World_Street_Map/MapServer/tile/{z}/{y}/{x}"
 """OpenStreetMap's own server refuses a page that is opened from a file, which sends no referrer."""
 _TILES_CREDIT = "Streets: Esri, HERE, Garmin and OpenStreetMap contributors."
@@ -21,6 +23,7 @@ _SCRIPTS = (
     *("choices", "terms", "names", "advice", "scores", "slices", "cost", "sweep", "search", "hours"),
     *("tiles", "maps", "losses", "replay", "notes", "takeaways", "page"),
 )
+_TAGS_BYTES = 200
 _REPLAYS_SHARE = 0.55  # of the room that the first screen leaves
 
 
@@ -47,26 +50,27 @@ def write_report(folder: Results | str | PathLike[str], tiles: str = TILES) -> P
 
 def _later_parts(contents: Contents, room: int) -> dict[str, str]:
     """The replays, and then the details of as many settings as there is room for, each scenario's first before all."""
-    settings, maps = contents.settings, dict[int, str]()
+    settings, names = contents.settings, dict[int, str]()
     parts = {"replays": pack(pack_replays(settings, _REPLAYS_SHARE * room * 3 / 4))}
     room -= len(parts["replays"])
     firsts = {setting.scenario: setting for setting in reversed(settings)}
-    for index, setting in sorted(enumerate(settings), key=lambda each: each[1] is not firsts[each[1].scenario]):
-        if not setting.strategies:
-            continue
-        drawing = setting.facts["map"]
-        name = maps.setdefault(id(drawing), f"map-{len(maps)}")
-        new = {} if name in parts else {name: pack(map_of(drawing, contents.results.slices(setting).areas))}
-        room -= sum(map(len, new.values()))
-        choices = (pack(_details(contents, setting, by_hour) | {"map": name}) for by_hour in (True, False))
+    played = [(index, setting) for index, setting in enumerate(settings) if setting.strategies]
+    for index, setting in sorted(played, key=lambda each: each[1] is not firsts[each[1].scenario])[:MOST_DETAILED]:
+        # Settings may share their map and their summary.
+        slices, drawing = contents.slices(setting), setting.facts["map"]
+        shared = {"map": id(drawing), "summaries": id(contents.decided(setting))}
+        links = {kind: names.setdefault(key, f"{kind}-{len(names)}") for kind, key in shared.items()}
+        new = {} if links["map"] in parts else {links["map"]: pack(map_of(drawing, slices.areas))}
+        new |= {} if links["summaries"] in parts else {links["summaries"]: pack(_summaries(contents, setting))}
+        room -= sum(map(len, new.values())) + _TAGS_BYTES
+        choices = (pack(details(slices, by_hour) | links) for by_hour in (True, False))
         if not (packed := next((each for each in choices if len(each) <= room), None)):
             break
         parts |= new | {f"setting-{index}": packed}
-        room -= len(packed) + 100  # with its tags
+        room -= len(packed)
     return parts
 
 
-def _details(contents: Contents, setting: Setting, by_hour: bool) -> dict[str, Any]:
+def _summaries(contents: Contents, setting: Setting) -> dict[str, Any]:
     summaries = {score: contents.summary(setting, score) for score in contents.wordings}
-    texts = {score: {"md": each.markdown(), "tex": each.latex()} for score, each in summaries.items()}
-    return details(contents.slices(setting), by_hour) | {"summaries": texts}
+    return {score: {"md": each.markdown(), "tex": each.latex()} for score, each in summaries.items()}

@@ -50,6 +50,7 @@ function layoutOf({ xaxis, yaxis, ...rest }) {
 
 /** Draw a chart, with buttons that save it after its key. */
 function plot(box, traces, layout, title = box.closest(".card").querySelector("h2, h3").textContent) {
+  const note = box.closest(".card").querySelector(".heading p")?.textContent;
   const fresh = !box.data;
   Plotly.react(box, traces, layoutOf(layout), { displayModeBar: false, responsive: true });
   Object.assign(box, { role: "img", ariaLabel: `Chart: ${title}` });
@@ -62,15 +63,15 @@ function plot(box, traces, layout, title = box.closest(".card").querySelector("h
   scalable();
   if (fresh) box.on("plotly_afterplot", scalable);
   box.parentElement.querySelector(".save")?.remove();
-  box.parentElement.append(saveButtons(title, () => pictureOf(title, traces, layout)));
+  box.parentElement.append(saveButtons(title, () => pictureOf(title, traces, layout, note)));
 }
 
 /** A chart as SVG that stands alone, with its title and its key. */
-async function pictureOf(title, data, layout) {
+async function pictureOf(title, data, layout, note = "") {
   const alone = {
-    title: { text: literal(title), font: { color: INK } },
+    title: { text: literal(title), font: { color: INK }, subtitle: { text: literal(shortened(note, 140)) } },
     paper_bgcolor: "white",
-    margin: { t: 50, l: 20, r: 20, b: 20 },
+    margin: { t: note ? 80 : 50, l: 20, r: 20, b: 20 },
   };
   const figure = {
     data: data.map((trace) => ({ showlegend: !!trace.name, ...trace, opacity: 1 })),

@@ -66,11 +66,11 @@ class Summary:
                 for row in self._table[1:]
             ]
             lines = [
-                r"\begin{table}[ht]\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-                rf"\begin{{tabular}}{{l{'r' * (len(self._table[0]) - 1)}}}\hline",
+                r"\begin{table}[ht]\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+                rf"\makebox[\textwidth]{{\begin{{tabular}}{{l{'r' * (len(self._table[0]) - 1)}}}\hline",
                 rf"{header} \\ \hline",
                 *(rf"{row} \\" for row in rows),
-                r"\hline\end{tabular}",
+                r"\hline\end{tabular}}",
                 rf"\caption{{{text(self._note)}}}",
                 r"\end{table}",
             ]

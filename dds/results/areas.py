@@ -8,7 +8,6 @@ import numpy as np
 
 from dds.results import gazetteer
 from dds.results.chart import SIDE
-from dds.space.sphere import offset
 
 _NEAR_KM = 1.5
 
@@ -19,11 +18,11 @@ class Areas:
     def __init__(self, drawing: dict[str, Any]) -> None:
         self.centers = np.array(drawing["centers"])
         corners = [np.reshape(outline, (-1, 2)) for outline in drawing["outlines"]]
-        # Every stored format has the outlines and the centres, and the rest follows from them.
         away_km = (np.array([each.mean(axis=0) for each in corners]) - SIDE / 2) * drawing["step_km"]
         central = np.hypot(*away_km.T).argmin()
-        self.origin = offset(self.centers[central], -away_km[central, 0], away_km[central, 1])
-        """The point in the middle of the chart."""
+        back = away_km[central, ::-1] * [1, -1] / gazetteer.km_per_degree(self.centers[central, 0])
+        self.origin = np.array(drawing.get("origin", self.centers[central] + back))
+        """The point in the middle of the chart. Format 1 gives it only by the hexagon that is nearest to it."""
         edge_km = np.hypot(*(corners[central] - corners[central].mean(axis=0)).T).mean() * drawing["step_km"]
         resolution = np.abs(np.log([h3.average_hexagon_edge_length(each) / edge_km for each in range(16)])).argmin()
         self.cells = np.array([h3.latlng_to_cell(lat, lng, int(resolution)) for lat, lng in drawing["centers"]])

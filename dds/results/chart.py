@@ -1,13 +1,14 @@
 """The city as the report draws it: hexagons on a flat square."""
 
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h3
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dds.space.city import City
+if TYPE_CHECKING:
+    from dds.space.city import City
 
 MOST_HEXES = 3000
 SIDE = 2**16 - 1  # places and times are stored as whole numbers from 0 to this
@@ -16,7 +17,7 @@ SIDE = 2**16 - 1  # places and times are stored as whole numbers from 0 to this
 class Chart:
     """Each of `hexes` is one of the city's cells or, in a large city, holds those whose H3 parent it is."""
 
-    def __init__(self, city: City) -> None:
+    def __init__(self, city: "City") -> None:
         self.city = city
         parents, resolution = list(city.cells), city.resolution
         while len(set(parents)) > MOST_HEXES:
@@ -35,16 +36,17 @@ class Chart:
         return np.rint(share.clip(0, 1) * SIDE).astype(np.uint16)
 
     def drawing(self) -> dict[str, Any]:
-        """Each hexagon's outline as x, y, x, y, ..., its centre in degrees, and the km in a step."""
+        """Each hexagon's outline as x, y, x, y, ..., its centre and the square's in degrees, and the km in a step."""
         corners = [h3.cell_to_boundary(cell) for cell in self.hexes]
         outlines = np.split(self.place(np.concatenate(corners)), np.cumsum([len(each) for each in corners])[:-1])
         return {
             "outlines": [outline.ravel().tolist() for outline in outlines],
             "centers": self.centers.round(6).tolist(),
+            "origin": self.city.center.tolist(),
             "step_km": self.side_km / SIDE,
         }
 
 
 @lru_cache(maxsize=4)
-def chart_of(city: City) -> Chart:
+def chart_of(city: "City") -> Chart:
     return Chart(city)

@@ -10,11 +10,12 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from dds.arrays import Floats, Ints
-from dds.kernel.result import REASONS, Result
+from dds.arrays import Floats
+from dds.kernel.result import Result
 from dds.results.chart import Chart, chart_of
 from dds.results.local_time import clock_hours
 from dds.results.replay import Replay
+from dds.results.tally import HOURS, TRIP_EDGES_KM, tally
 from dds.scenario.rules import Rules
 from dds.scenario.scenario import Scenario
 
@@ -22,8 +23,6 @@ __all__ = ["Replay", "digest", "facts"]
 
 WAIT_BIN_S, WAIT_BINS = 30, 181  # the last bin holds every wait of 90 minutes or more
 PERIODS_S = (300, 900, 3600, 6 * 3600, 86_400, 7 * 86_400)
-HOURS = 24
-TRIP_EDGES_KM = np.array([0, 1, 2, 3, 5, 7, 10, 15, 20, 30, 50])  # where each band begins
 
 
 def digest(result: Result, timezone: str | None = None) -> dict[str, NDArray[Any]]:
@@ -49,8 +48,8 @@ def digest(result: Result, timezone: str | None = None) -> dict[str, NDArray[Any
         "on_job": _mean_open(result.matched_s[result.matched], free_s[result.matched], edges_s),
         "waits": _count(np.minimum(result.waits_s / WAIT_BIN_S, WAIT_BINS - 1).astype(np.intp), WAIT_BINS),
         "earnings": _by_fifth(result.pay if night.rules.pay else result.income, result.on_shift_s / 3600),
-        **_tally("length", TRIP_EDGES_KM[1:].searchsorted(night.orders.trip_km, "right"), result),
-        **_tally("area", hexagon * HOURS + hour, result),
+        **tally("length", TRIP_EDGES_KM[1:].searchsorted(night.orders.trip_km, "right"), result),
+        **tally("area", hexagon * HOURS + hour, result),
     }
 
 
@@ -67,7 +66,6 @@ def facts(scenario: Scenario) -> dict[str, Any]:
         "timezone": settings.timezone or "UTC",
         "unix_starts_s": [start.replace(tzinfo=zone).timestamp() for start in scenario.starts],
         "edges_s": period_edges_s(scenario.duration_s).tolist(),
-        "promise_s": settings.orders.promise_s,
         "wait_bin_s": WAIT_BIN_S,
         "map": _drawing(chart_of(scenario.city), maps, settings.orders.encoding),
     }
@@ -88,24 +86,6 @@ def _drawing(chart: Chart, maps: tuple[Path | None, ...], encoding: str | None) 
 
     boundary, blocked, roads, zones = maps
     return chart.drawing() | basemap(chart, boundary, blocked, roads, zones, encoding)
-
-
-def _tally(name: str, keys: Ints, result: Result) -> dict[str, NDArray[Any]]:
-    """A column for each of the `keys` that occur.
-
-    The rows of `counts` are the orders served on time, served late, and lost for each of `REASONS`.
-    Those of `sums` are the served orders' waits and fares.
-    """
-    night, served, rows = result.night, result.served, 2 + len(REASONS)
-    found, column = np.unique(keys, return_inverse=True)
-    outcome = np.where(served, result.quoted_s > night.rules.promise_s + 1e-9, 2 + result.reason)
-    counts = np.bincount(outcome * len(found) + column, minlength=rows * len(found)).reshape(rows, -1)
-    sums = [np.bincount(column[served], each, len(found)) for each in (result.waits_s, night.orders.fare[served])]
-    return {
-        f"{name}_keys": found.astype(np.int32),
-        f"{name}_counts": counts.astype(np.min_scalar_type(counts.max(initial=0))),
-        f"{name}_sums": np.array(sums, np.float32),
-    }
 
 
 def _by_fifth(earned: Floats, hours: Floats) -> Floats:

@@ -8,11 +8,10 @@ from functools import lru_cache
 from importlib.resources import as_file, files
 
 import numpy as np
+import shapely
+from numpy.typing import ArrayLike
 
-from dds.arrays import Points
-from dds.space.projection import to_plane
-from dds.space.sphere import middle
-from dds.space.travel import distance_km
+from dds.arrays import Floats, Points
 
 CREDIT = "Place names are from GeoNames (geonames.org), under CC BY 4.0."
 _FURTHEST_KM = 50
@@ -23,19 +22,25 @@ def names_of(points: Points, within_km: float) -> list[str]:
     """`Gudang` within that distance of it, then `3 km NE of Gudang`, and far from any town the coordinates."""
     names = [f"{lat:.3f}, {lng:.3f}" for lat, lng in points.tolist()]
     towns, places = _towns(range(math.floor(points[:, 0].min() - 0.5), math.floor(points[:, 0].max() + 0.5) + 1))
-    center = middle(points)
-    near = np.flatnonzero(distance_km(places, center) <= distance_km(points, center).max() + _FURTHEST_KM)
-    if not len(near):
+    if not towns:
         return names
-    from scipy.spatial import KDTree
 
-    towns_xy, xy = to_plane(places[near], center), to_plane(points, center)
-    gaps_km, nearest = KDTree(towns_xy).query(xy)
-    sides = np.rint(np.arctan2(*(xy - towns_xy[nearest]).T) / (math.pi / 4)).astype(int) % 8
+    def degrees_from(origin: Points, others: Points) -> Floats:
+        return (others - origin + 180) % 360 - 180
+
+    flat_towns, flat = (degrees_from(points[0], each) * km_per_degree(points[:, 0].mean()) for each in (places, points))
+    nearest = shapely.STRtree(shapely.points(flat_towns)).nearest(shapely.points(flat))
+    north_km, east_km = (degrees_from(places[nearest], points) * km_per_degree(points[:, 0])).T
+    gaps_km, sides = np.hypot(north_km, east_km), np.rint(np.arctan2(east_km, north_km) / (math.pi / 4)).astype(int) % 8
     for row in np.flatnonzero(gaps_km <= _FURTHEST_KM):
         way = f"{gaps_km[row]:.0f} km {_COMPASS[sides[row]]} of " if gaps_km[row] > within_km else ""
-        names[row] = way + towns[near[nearest[row]]]
+        names[row] = way + towns[nearest[row]]
     return names
+
+
+def km_per_degree(lat: ArrayLike) -> Floats:
+    """Northwards and eastwards. That is exact enough for a name, and `dds.space` would take a second to load."""
+    return 111.195 * np.stack([np.ones_like(lat), np.cos(np.radians(lat))], axis=-1)
 
 
 @lru_cache(maxsize=8)

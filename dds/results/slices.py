@@ -8,18 +8,16 @@ from typing import Any
 import numpy as np
 
 from dds.arrays import Floats, Ints
-from dds.kernel.result import REASONS
 from dds.results import stats
 from dds.results.areas import Areas
-from dds.results.digest import HOURS, TRIP_EDGES_KM
 from dds.results.setting import Setting
 from dds.results.store import Arrays
+from dds.results.tally import HOURS, TOTALS, TRIP_EDGES_KM, take_tallies
 
 FEWEST_ORDERS = 20
 """A share of fewer different orders than this, over all nights, gets no interval and no colour."""
 RATES = {"response_rate": (1, 0), "on_time_rate": (2, 0), "wait_mean_s": (3, 1)}
-"""Each is one of `_TOTALS` over another."""
-_TOTALS = "orders", "served", "on_time", "waited_s", "income", *(f"lost_{reason}" for reason in REASONS)
+"""Each is one of `TOTALS` over another."""
 _BY_RUN = 4  # the first totals are kept run by run, for the intervals
 
 Columns = dict[str, Any]
@@ -80,16 +78,16 @@ class Slices:
             yield {"strategy": np.full(len(rows), strategy, object)} | {name: columns[name][rows] for name in columns}
 
     def _read(self, label: str, setting: Setting, strategy: str) -> None:
-        count, width = setting.run_count(strategy), len(_TOTALS)
+        count, width = setting.run_count(strategy), len(TOTALS)
         totals = {by: np.zeros((width, size)) for by, size in self._sizes.items()}
         by_run = {by: np.zeros((_BY_RUN, size, count), np.float32) for by, size in self._sizes.items()}
         area_hours, others = np.zeros((2, self._sizes["area"], HOURS)), defaultdict[str, Any](float)
         for run, digest in enumerate(setting.digests(strategy)):
-            (area, hour), tally, length_tally = _tallies(digest)
-            found = {"area": (area, tally), "place": (self.areas.place[area], tally)}
-            if length_tally is not None:
-                found |= {"hour": (hour, tally), "trip_length": (digest.pop("length_keys"), length_tally)}
-                area_hours[:, area, hour] += tally[0], tally[0] - tally[1]
+            found = take_tallies(digest)
+            area, tally = found["area"]
+            found["place"] = self.areas.place[area], tally
+            if "hour" in found:
+                area_hours[:, area, found["hour"][0]] += tally[0], tally[0] - tally[1]
             for by, (keys, values) in found.items():
                 size = self._sizes[by]
                 bins = keys + size * np.arange(width)[:, None]
@@ -100,7 +98,7 @@ class Slices:
         self.means[label], self.area_hours[label] = dict(others), area_hours / count
         for by, size in self._sizes.items():
             runs = by_run[by].reshape(_BY_RUN, size, setting.planned[strategy], -1)
-            columns = dict(zip(_TOTALS, totals[by] / count, strict=True))
+            columns = dict(zip(TOTALS, totals[by] / count, strict=True))
             del columns["on_time"], columns["waited_s"]
             self._columns[by, label] = columns | self._rates(runs, self._baseline_runs.setdefault(by, runs))
 
@@ -113,17 +111,3 @@ class Slices:
             columns[name], columns[f"{name}_diff"] = own.values, difference
             columns |= {f"{name}_diff_low": difference - half_width, f"{name}_diff_high": difference + half_width}
         return columns
-
-
-def _tallies(digest: Arrays) -> tuple[tuple[Ints, Ints], Floats, Floats | None]:
-    """Take out of a digest its areas and hours, with their `_TOTALS`, and the totals by trip length."""
-    if "area_keys" not in digest:  # format 1 counted only the orders and the losses of each area
-        orders, lost = digest.pop("hex_orders"), digest.pop("hex_lost")
-        unknown = np.full((len(_TOTALS) - 2, len(orders)), np.nan)
-        return (np.arange(len(orders)), np.arange(0)), np.vstack([orders, orders - lost, unknown]), None
-
-    def totals(by: str) -> Floats:
-        counts = digest.pop(f"{by}_counts").astype(float)
-        return np.vstack([counts.sum(axis=0), counts[0] + counts[1], counts[0], digest.pop(f"{by}_sums"), counts[2:]])
-
-    return np.divmod(digest.pop("area_keys"), HOURS), totals("area"), totals("length")

@@ -47,7 +47,7 @@ def comparison(served, nights=4, **more):
 
 
 def advice_on(compared, **evidence):
-    figures = Figures(compared, wordings(["served", "empty_km", "wait_mean_s"], 3600))
+    figures = Figures(compared, wordings(["served", "empty_km", "reposition_km", "wait_mean_s"], 3600))
     return advise(figures, "served", Evidence(**evidence)), figures
 
 
@@ -70,9 +70,10 @@ def test_the_advice_follows_the_evidence(rivals, nights, action):
     assert advice_on(comparison({"today": [100] * 4} | rivals, nights))[0].action == action
 
 
-def test_a_poor_fit_an_overturned_lead_or_a_perfect_forecast_tempers_the_advice():
+def test_a_poor_fit_a_lost_baseline_an_overturned_lead_or_cheating_tempers_the_advice():
     served, test_first = {"today": [100] * 4, "a": 110 + NOISE}, "Test a on a small scale first."
     assert advice_on(comparison(served), fit={"good": False, "verdict": "The fit is poor: x."})[0].action == test_first
+    assert advice_on(comparison({"failed": []} | served))[0].action == test_first
     doubted = comparison(served)
     doubted.versions, doubted.version_count = [Version(1, "it rains", {}, comparison(served | {"a": 90 + NOISE}))], 1
     advice = advice_on(doubted)[0]
@@ -88,6 +89,8 @@ def test_gains_and_costs_go_by_each_scores_own_direction():
         ("Mean wait down 2.0 min", "from 10.0 to 8.0 (−20.0%)"),
     ]
     assert advice.costs == [("Empty riding up 12.0 km a driver", "from 0.0 to 12.0")]
+    advice, _ = advice_on(comparison({"today": [100] * 4, "a": 110 + NOISE}, reposition_km=more["empty_km"]))
+    assert advice.costs[0].text == "Repositioning up 12.0 km a driver"
 
 
 def test_names_stay_text_in_markdown_and_latex():
@@ -167,7 +170,7 @@ def test_with_one_strategy_the_advice_and_the_slices_compare_settings(night_city
     town = night_city.changed({"orders.count": 200, "step": "2 min"})
     dds.evaluate(town, "stay", 4, sweep={"drivers.count": [10, 60]}, jobs=1, out=tmp_path)
     found, hours = parts(tmp_path / "report.html"), pd.read_csv(tmp_path / "by_hour.csv")
-    assert found["data"]["settings"][0]["advice"]["served"]["action"] == "Use drivers.count=60."
+    assert found["data"]["settings"][0]["advice"]["served"]["action"] == "drivers.count=60 does best."
     shares = hours.pivot(index="hour", columns="drivers.count", values="response_rate").loc[hours["hour"].unique()]
     rows = found["setting-1"]["strategies"][0]["slices"]["response_rate"]["tables"]["hour"]
     assert [row["difference"][0] for row in rows] == pytest.approx(100 * (shares[60] - shares[10]), abs=0.01)

@@ -408,6 +408,13 @@ def test_a_folder_of_format_1_shows_what_it_holds(opened, tmp_path):
         assert not re.search(BLANKS, page.inner_text("body"))
 
 
+def test_a_setting_with_no_room_for_its_map_says_so(opened, swept, tmp_path, monkeypatch):
+    monkeypatch.setattr("dds.report.page.MOST_DETAILED", 1)
+    with opened(write_report(shutil.copytree(swept, tmp_path / "wide"))) as page:
+        pick(page, "drivers.count", "90")
+        assert [page.is_visible(each) for each in ("#no-details", "#cost-plot", "#losses")] == [True, True, False]
+
+
 def test_a_learning_curve_has_a_panel_for_each_key_and_gaps_for_blanks(opened, tmp_path):
     curve = [{"episode": 0, "served": 3.0}, {"episode": 5, "served": math.nan, HOSTILE: 0.5}]
     write_curve(tmp_path / "curve.html", curve, HOSTILE)

@@ -124,7 +124,7 @@ def test_a_folder_of_format_1_gives_its_areas_and_leaves_the_rest_blank(tmp_path
 def test_a_stored_map_gives_back_its_cells_and_its_middle(tmp_path, center, resolution, radius_km):
     ground = Map(tmp_path, center)
     scenario = ground.load(ground.circle(radius_km) | {"resolution": resolution})
-    areas = Areas(facts(scenario)["map"])
+    areas = Areas({key: value for key, value in facts(scenario)["map"].items() if key != "origin"})
     assert areas.cells.tolist() == list(scenario.city.cells)
     assert scenario.city.straight_km(areas.origin, scenario.city.center) < radius_km / 500
     rings = list(map(shapely.Polygon, areas.rings))
