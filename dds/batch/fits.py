@@ -21,7 +21,7 @@ def fits_of(plan: list[PlannedSetting], runs: Runs, progress: Progress) -> dict[
         from dds.calibrate.compare import compare
 
         try:
-            scenario = Scenario(setting.experiment.document) if setting.changes else setting.scenario
+            scenario = Scenario(setting.experiment.as_written)
             today = today_of(scenario)
         except InputError:  # it is whole only with the swept values
             continue

@@ -42,6 +42,8 @@ class Experiment:
     strategies: list[Spec]
     seeds: list[int]
     sweep: dict[str, list[Any]]
+    as_written: Document
+    """`document` with its own strategies, seeds and sweep."""
 
     @property
     def setting_count(self) -> int:
@@ -140,7 +142,9 @@ def read_experiment(
 ) -> Experiment:
     specs = strategies_of(document, strategies)
     check_names(document, specs)
-    return Experiment(name, _without_batch_keys(document), specs, _seeds(document, seeds), _sweep(document, sweep))
+    return Experiment(
+        name, _without_batch_keys(document), specs, _seeds(document, seeds), _sweep(document, sweep), document
+    )
 
 
 def plan_setting(experiment: Experiment, changes: dict[str, Any], scenario: Scenario, key: str = "") -> PlannedSetting:

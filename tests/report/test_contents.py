@@ -188,6 +188,21 @@ def test_the_fit_is_that_of_the_scenario_as_written_and_is_worked_out_once(tmp_p
         monkeypatch.setattr(fits, "Job", None)
 
 
+def test_the_fit_is_worked_out_again_when_todays_dispatch_changes(tmp_path):
+    trips = [f"2024-06-07 {18 + i // 10}:{i % 10 * 6:02},30.25,120.17,30.35,120.18,cancelled" for i in range(60)]
+    trips[::2] = [trip.replace("cancelled", "served") for trip in trips[::2]]
+    (tmp_path / "trips.csv").write_text("\n".join([f"{HEADER},status", *trips]))
+    completed = []
+    for after in ("1 min", "10 h"):
+        today = f"strategies: [{{name: today, use: hotspot, after: {after}}}]"
+        (tmp_path / "city.yaml").write_text(
+            f"orders: {{file: trips.csv}}\ndrivers: {{count: 2}}\nduration: 6 h\n{today}\n"
+        )
+        dds.evaluate(tmp_path / "city.yaml", "stay", 1, jobs=1, out=tmp_path / "out")
+        completed.append(dds.Results.open(tmp_path / "out").fits["city"]["overall"]["simulated"]["completed"])
+    assert completed[0] > completed[1]
+
+
 def test_recorded_places_are_rounded_to_100_m(tmp_path):
     trips = [f"2024-06-07 18:{minute:02},30.25,{120.17 + minute * 1e-4},30.26,120.18" for minute in range(50)]
     (tmp_path / "trips.csv").write_text("\n".join([HEADER, *trips]))
