@@ -222,12 +222,18 @@ def _json_source(db: duckdb.DuckDBPyConnection, scratch: IO[bytes]) -> Source:
     """Values stay as written, where `read_json` would drop the Z of a time. Nested keys are joined by dots."""
 
     def objects() -> duckdb.DuckDBPyRelation:
-        return db.sql(f"FROM read_json_objects({_rewound(scratch)}, format='auto')")
+        return db.sql(f"SELECT {each} AS json FROM read_json_objects({_rewound(scratch)}, format='auto')")
 
     def keys(shape: Any) -> list[list[str]]:
         return [[key, *rest] for key in shape for rest in keys(shape[key])] if isinstance(shape, dict) else [[]]
 
-    paths = keys(json.loads(objects().aggregate("json_group_structure(json)").fetchall()[0][0]))
+    each = "json"
+    text, count = objects().aggregate("json_group_structure(json), count(*)").fetchall()[0]
+    shape = json.loads(text)
+    lists = [key for key in shape if str(shape[key]).startswith("[{")] if isinstance(shape, dict) else []
+    if count == len(lists) == 1:  # an API's answer, with the rows under one key
+        each, shape = f"unnest((json -> {quoted(lists[0])})::JSON[])", shape[lists[0]][0]
+    paths = keys(shape)
     limits.check(len(paths), limits.COLUMNS, "keys", "keep only those that you need")
     pointers = ("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path) for path in paths)
     values = f"json_extract_string(json, [{', '.join(map(quoted, pointers))}]) AS cells"

@@ -21,8 +21,8 @@ RANGE = re.compile(
     r"(?i)(\d\d?(?:[:.h]?\d\d)?\s*(?:[ap]m)?)\s*(?:[-–—~～至]|to|bis)\s*(?:次日)?(\d\d?(?:[:.h]?\d\d)?\s*(?:[ap]m)?)"
 )
 
-_MONTHS = "jan ene gen|feb fev fév|mar mär mrz|apr abr avr|may mai mei mag|jun juin giu|jul juil lug|aug ago aoû|"
-_MONTHS += "sep set|oct okt out ott|nov|dec dez dic déc"
+_MONTHS = "jan ene gen|feb fev fév|mar mär mrz|apr abr avr|may mai maj mei mag|jun juin giu|jul juil lug|aug ago aoû|"
+_MONTHS += "sep set|oct okt out ott|nov marr|dec dez dic déc"
 _MONTH = {name: number for number, names in enumerate(_MONTHS.split("|"), 1) for name in names.split()}
 _AFTERNOON = ("P", "下午", "晚上", "午後", "오후")
 _HALF = "上午|下午|晚上|凌晨|午前|午後|오전|오후"

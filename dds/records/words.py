@@ -178,7 +178,9 @@ _STATUS_WORDS = {
 _NEGATED = r"\b(not|non|no|un|nicht) ?(?=cancel|storn)\w+|未取消"
 _UNFINISHED = r"\b(not|non|no|nao|nicht|in|un) ?(complet|finish|success|deliver|conclu|finaliz|realiz|termin)\w*|未完成"
 _ABOUT_PAYMENT = r"(payment|pay|charge|card) (fail|declin|reject)\w*|支付失败|支付超时"
-_REWORDED = {_NEGATED: "served", _ABOUT_PAYMENT: "unpaid", _UNFINISHED: "?", "not (served|fulfil)": "unfulfil"}
+_BY_NOBODY = r"(system|auto\w*) ?cancel\w*|cancel\w* (by )?(system|auto\w*)|(系统|自动)取消"  # often a time-out
+_REWORDED = {_NEGATED: "served", _ABOUT_PAYMENT: "unpaid", "not (served|fulfil)": "unfulfil"}
+_REWORDED |= {_UNFINISHED: "?", _BY_NOBODY: "?"}
 _YES, _NO = r"1|true|t|yes|y|x|是|ja|si|sim|oui|wahr", r"0|false|f|no|n|否|nein|nao|non|falsch|-"
 
 

@@ -280,3 +280,52 @@ def test_a_latitude_that_is_named_brings_its_longitude(tmp_path):
         None,
     ).rows
     np.testing.assert_equal(trips.destination.T, [truth("dlat"), truth("dlng")])
+
+
+@pytest.mark.parametrize(
+    ("columns", "time_out"),
+    [
+        ({"status": status("done", "cancelled", "cancelled"), "Syy": status(None, "asiakas", "ruuhka")}, "ruuhka"),
+        ({"is_completed": status(1, 0, 0), "Peruttu": status("ei", "joo", "ei")}, "0 ei"),
+        ({"cancelled_at": "cancel", "cancelled_by": status(None, "rider", "system")}, "system"),
+    ],
+)
+def test_what_divides_the_orders_that_got_no_driver_is_asked_about(tmp_path, columns, time_out):
+    path = write(tmp_path, as_csv(rows_of(NIGHT, RIDE | columns)))
+    column, *answers = question(path)[1]
+    (meaning,) = (flags for flags in answers if time_out in flags[-1])
+    assert open_trips(init(path, *column, *meaning).settings.orders, "orders", None).rows.outcome.tolist() == OUTCOMES
+
+
+@pytest.mark.parametrize("sign", [{"accepted": "match"}, {"driver": "driver"}])
+def test_what_only_divides_the_matched_from_the_rest_raises_no_question(tmp_path, sign):
+    columns = {"status": status("done", "cancelled", "cancelled")}
+    columns["Kuka"] = lambda order: order["cancel"] and ("kuski" if order["match"] else "asiakas")
+    assert trips_of(tmp_path, ORDER | sign | columns).outcome.tolist() == np.sign(OUTCOMES).tolist()
+
+
+def test_cancelled_by_the_system_is_asked_about(tmp_path):
+    columns = RIDE | {"status": status("done", "rider_cancelled", "system_cancelled")}
+    assert "what is meant by system_cancelled?" in question(write(tmp_path, as_csv(rows_of(NIGHT, columns))))[0]
+
+
+@pytest.mark.parametrize(("first", "days"), [("score", [17]), ("score", [15, 16, 17]), ("shift_id", [15, 16, 17])])
+def test_whose_shift_it_is_is_asked_about(tmp_path, first, days):
+    shifts = [[f"K{who}", f"2024-06-{day} 19:{who:02}", f"2024-06-{day} 23:00"] for day in days for who in range(40)]
+    rows = [[number if first == "shift_id" else number % 7, *shift] for number, shift in enumerate(shifts)]
+    (drivers := tmp_path / "shifts.csv").write_text(as_csv([[first, "Kuski", "start", "end"], *rows]))
+    path = write(tmp_path, as_csv(rows_of(NIGHT, ORDER)))
+    flags = question(path, "--drivers", drivers)[1][0]
+    assert init(path, "--drivers", drivers, *flags).night().driver_ids.tolist() == [f"K{who}" for who in range(40)]
+
+
+def test_a_drivers_number_is_not_taken_for_a_wait(tmp_path):
+    numbers = {order["id"]: 200 + at % 23 for at, order in enumerate(NIGHT)}
+    columns = RIDE | {"Kuski": lambda order: order["match"] and numbers[order["id"]]}
+    assert answered(tmp_path, columns, "driver=Kuski").driver[0] == "200"
+
+
+def test_rows_under_one_key_of_a_json_answer(tmp_path):
+    lines = as_json_lines(rows_of(NIGHT, RIDE)).replace("\n", ",\n")
+    trips = read(tmp_path, f'{{"meta": {{"page": 1}}, "data": [{lines}]}}', timezone=ZONE, asks=True).rows
+    np.testing.assert_equal(trips.trip_s, truth("trip"))

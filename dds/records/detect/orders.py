@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from dds.arrays import Bools, Floats
+from dds.arrays import Floats, Ints
 from dds.errors import InputError
 from dds.records.columns import meanings_of_rows
 from dds.records.detect.events import find_events
 from dds.records.detect.places import find_places
 from dds.records.detect.proposal import FEW, Proposal, typical
 from dds.records.detect.quantities import find_order_quantities
-from dds.records.detect.statuses import find_order_statuses
-from dds.records.detect.unread import ask_about_unread
+from dds.records.detect.statuses import Signs, find_order_statuses
+from dds.records.detect.unread import ask_about_losses, ask_about_unread
 from dds.records.detect.zones import read_zones
 from dds.records.layout import ORDER_STATUSES, ORDER_TIMES, UNITS, Column, Layout
 from dds.records.numbers import quantities
@@ -48,10 +48,15 @@ def propose(table: Table, zone_path: Path | None, zones: Zones | None = None) ->
     _check_one_row_each(proposal)
     ask_about_unread(proposal, times, line_km)
     usable = table.kept & ~np.isnan(began_s)
+    signs = _signs_of_a_trip(proposal, times)
     if usable.any():
-        find_order_statuses(proposal, usable, _signs_of_a_trip(proposal, times))
+        find_order_statuses(proposal, usable, signs)
+    outcome = meanings_of_rows(table, proposal.layout(), ORDER_STATUSES)
+    lost = np.where(signs.get("cancel_time", True), TIMED_OUT, CANCELLED)
+    outcome = np.where(outcome < 0, np.where(next(iter(signs.values()), True), SERVED, lost), outcome)
+    ask_about_losses(proposal, np.where(usable, outcome, -1), times)
     if "dropoff_time" in times and proposal.is_open("cancel_time"):
-        _find_endings(proposal, began_s, times["dropoff_time"])
+        _find_endings(proposal, outcome, began_s, times["dropoff_time"])
     proposal.columns.pop("date", None)  # each time now names its own
     return proposal.layout(), zones
 
@@ -73,21 +78,17 @@ def _check_one_row_each(proposal: Proposal) -> None:
         raise proposal.table.question(name, doubt, {"If each is an order": proposal.reading.column_advice("id", name)})
 
 
-def _signs_of_a_trip(proposal: Proposal, times: dict[str, Floats]) -> dict[str, Bools]:
-    columns = proposal.columns
-    signs: dict[str, Bools] = {
-        role: ~np.isnan(times[role]) for role in ("pickup_time", "dropoff_time") if role in times
-    }
-    for role in {"fare", "distance", "trip_s"} & columns.keys():
-        signs[role] = quantities(proposal.table, columns[role], UNITS[role]) > 0
+def _signs_of_a_trip(proposal: Proposal, times: dict[str, Floats]) -> Signs:
+    """The rows that have each, with the surest sign first."""
+    signs: Signs = {role: ~np.isnan(times[role]) for role in ("dropoff_time", "pickup_time") if role in times}
+    for role in filter(proposal.columns.__contains__, ("trip_s", "distance", "fare")):
+        signs[role] = quantities(proposal.table, proposal.columns[role], UNITS[role]) > 0
     return signs | ({"cancel_time": np.isnan(times["cancel_time"])} if "cancel_time" in times else {})
 
 
-def _find_endings(proposal: Proposal, began_s: Floats, dropoff_s: Floats) -> None:
+def _find_endings(proposal: Proposal, outcome: Ints, began_s: Floats, dropoff_s: Floats) -> None:
     """The drop-offs' column, or one like it, may end unserved orders too. A planned end is as late for both."""
     layout, dropoff = proposal.layout(), proposal.columns["dropoff_time"]
-    outcome = meanings_of_rows(proposal.table, layout, ORDER_STATUSES)
-    outcome = np.where(outcome < 0, np.where(np.isnan(dropoff_s), CANCELLED, SERVED), outcome)
     unserved, served_s = np.isin(outcome, (CANCELLED, TIMED_OUT)), typical((dropoff_s - began_s)[outcome == SERVED])
     for name in (dropoff.name, *proposal.free(proposal.look(dropoff.name))) if unserved.any() else ():
         columns = {**layout.columns, "dropoff_time": replace(dropoff, name=name)}

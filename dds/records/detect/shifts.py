@@ -11,6 +11,7 @@ from dds.records.detect.places import find_places
 from dds.records.detect.proposal import UNITS, Proposal, typical
 from dds.records.detect.quantities import decimal_mark, take_length
 from dds.records.detect.statuses import find_shift_statuses
+from dds.records.detect.unread import ask_about_drivers
 from dds.records.layout import HALVES, SHIFT_STATUSES, Layout, id_key
 from dds.records.numbers import plain_numbers
 from dds.records.table import Table
@@ -46,6 +47,8 @@ def propose(table: Table) -> Layout:
     usable = table.kept & ~np.isnan(times["start"]) if "start" in times else table.kept
     find_shift_statuses(proposal, usable, is_log=_is_log(proposal, times))
     _ask_about_the_rest(proposal)
+    if "start" in times:
+        ask_about_drivers(proposal, times["start"], times.get("end", table.nothing))
     if not proposal.columns.keys() & {"id", "start", "end", "lat", "position"}:
         raise proposal.missing("id", " A driver file needs ids, hours or positions.")
     proposal.columns.pop("date", None)  # each time now names its own

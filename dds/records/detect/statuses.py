@@ -48,7 +48,8 @@ def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs) -> None
     ):
         # Beside a value of its own for timing out, "cancelled, no driver" may only say how far the order had got.
         found |= {value: _UNSERVED for value in said if said[value] >= {"cancelled", "timed_out"}}
-    vague = [value for value, meaning in found.items() if meaning == _UNSERVED]
+    time_outs = {*map(status_key, proposal.reading.stated.statuses.get("timed_out", ()))}
+    vague = [value for value in found if found[value] == _UNSERVED and status_key(value) not in time_outs]
     if not proposal.reading.asks or (len(vague) == 1 and "cancelled" not in found.values()):
         found |= dict.fromkeys(vague, "cancelled")
     _take(proposal, name, found, ORDER_STATUSES)
