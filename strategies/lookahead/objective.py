@@ -11,7 +11,8 @@ from dds.strategies.lookahead.roster import grown
 # Many choices serve about as many orders as each other. Among those the dearer one is better, even for `orders`.
 _FARE_SHARE = 0.18
 _CLASS_SHARE = 0.1  # of the orders, that count as long or as outlying
-_MARGIN = 0.05  # it aims so far above a floor, since late in a night a shortfall cannot be made up
+# It aims above a floor, since late in a night a shortfall cannot be made up. A large night is surer, and needs less.
+_MARGIN, _FEW_ORDERS = 0.06, 800
 _DUAL_RATE, _MOST_DUAL = 0.8, 3.0
 _DAY_S = 86_400.0
 
@@ -63,12 +64,12 @@ class Objective:
         orders, served = np.append(np.ones(len(seen)), new), np.append(self._served[seen.id], served)
         if not served.any():
             return
-        self._offset = 0.0
+        self._offset, margin = 0.0, _MARGIN * min(_FEW_ORDERS / orders.sum(), 1) ** (1 / 3)
         for kind in self._floors.nonzero()[0].tolist():
             km = self._km(kind, origin, destination)
             self._least_km[kind] = np.quantile(km, 1 - _CLASS_SHARE, weights=orders, method="inverted_cdf") - 1e-6
             inside = km >= self._least_km[kind]
-            owed = (self._floors[kind] + _MARGIN) * orders[inside].sum() / orders.sum()  # of all that are served
+            owed = (self._floors[kind] + margin) * orders[inside].sum() / orders.sum()  # of all that are served
             if inside.all():  # where all trips are alike, there is no class
                 self._duals[kind] = 0
                 continue
