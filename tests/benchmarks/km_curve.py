@@ -1,6 +1,6 @@
 """Play the km-curve experiment, print its means, and draw them as docs/km-curve.svg.
 
-python tests/benchmarks/km_curve.py [JOBS]
+python tests/benchmarks/km_curve.py [SEEDS]
 """
 
 import sys
@@ -40,7 +40,7 @@ def curves(means):
 
 
 if __name__ == "__main__":
-    runs = dds.evaluate("km-curve", jobs=int(sys.argv[1]) if sys.argv[1:] else None)
+    runs = dds.evaluate("km-curve", seeds=int(sys.argv[1]) if sys.argv[1:] else None, jobs=1)
     means = runs.groupby("strategy", sort=False)[["served", "reposition_km"]].mean()
     print(means.round(1).to_string())
     head = '<svg xmlns="http://www.w3.org/2000/svg" width="560" height="325" font-family="sans-serif" font-size="12">'
