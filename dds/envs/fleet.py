@@ -13,11 +13,12 @@ from dds.envs import zones
 from dds.envs.controls import Controls, any_numbers, check_choice, check_positive, decisions_in
 from dds.envs.spread import spread
 from dds.envs.vector import WholeFleet
-from dds.errors import RuleError
+from dds.errors import InputError, RuleError
 from dds.kernel.present import Present
 from dds.kernel.view import View
 from dds.scenario.night import History
 from dds.scenario.rules import Rules
+from dds.space.sphere import as_points
 from dds.space.zones import Zones
 
 _ROOM = 5.0  # a Gaussian policy starts with a spread of 1; clipped to less than this, its best zones would all tie
@@ -35,6 +36,8 @@ class FleetControls(Controls):
     scaled: bool = True
     """Suit a network: logarithms of the features, room in the action space, and rewards near 1."""
     flow: Literal["shortest", "cheapest"] = "shortest"
+    points: ArrayLike | None = None
+    """For each zone, where the drivers who are sent there go; by default its centre."""
     matcher: Any = "stay"
 
     def __post_init__(self) -> None:
@@ -62,7 +65,10 @@ class FleetControls(Controls):
             raise RuleError(f"an action is a finite weight for each of the {count} zones, not {actions!r:.80}")
         if not most:
             return None
-        return spread(present, zone_km, np.ascontiguousarray(np.maximum(weights, 0)), self.flow == "cheapest")
+        points = present.city.zones(zone_km).centers if self.points is None else as_points(self.points)
+        if len(points) != count or not np.isfinite(points).all():
+            raise InputError(f"points must be a latitude and longitude for each of the {count} zones")
+        return spread(present, zone_km, points, np.ascontiguousarray(np.maximum(weights, 0)), self.flow == "cheapest")
 
     def spaces(self, present: Present, observation: Floats) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         count = len(present.city.zones(self.zone_size_km(present)))

@@ -135,7 +135,7 @@ class DriversEnv(_OneNight, ParallelEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Observations, dict[str, Any]]:
         seen = self._reset(seed, options)
         self.agents, self._idle = list(_names(self.vector.simulation.driver_count)[1]), seen["driver"]
-        self._no = dict.fromkeys(self.agents, False)
+        self._no, self._infos = dict.fromkeys(self.agents, False), dict[str, Any]()
         return by_agent(seen, len(self.agents)), {agent: {} for agent in self.agents}
 
     def step(self, actions: Mapping[str, int]) -> tuple[dict[str, Any], ...]:
@@ -149,7 +149,10 @@ class DriversEnv(_OneNight, ParallelEnv):  # type: ignore[misc]
         if truncated:
             self.agents, infos = [], {name: {"scores": info["scores"].copy()} for name in names}
             return by_agent(seen, len(names)), rewards, names.copy(), dict.fromkeys(names, True), infos
-        return by_agent(seen, len(names)), rewards, names.copy(), names.copy(), {name: {} for name in names}
+        # Making a large fleet's empty dicts would take a sixth of the time, so they serve until one is written to.
+        if len(names) <= _MOST_OWN_ZEROS or not self._infos or any(self._infos.values()):
+            self._infos = {name: {} for name in names}
+        return by_agent(seen, len(names)), rewards, names.copy(), names.copy(), self._infos.copy()
 
     def _spaces_of(self, agent: str) -> tuple[spaces.Dict, spaces.Space[Any]]:
         if agent not in self._spaces:

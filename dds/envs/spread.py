@@ -23,13 +23,13 @@ class Map(NamedTuple):
     extra_km: Floats
 
 
-def spread(present: Present, zone_km: float, weights: Floats, cheapest: bool) -> Points:
-    """Targets by night and driver, for contiguous weights from 0 by night and zone. Those on their way count.
+def spread(present: Present, zone_km: float, points: Points, weights: Floats, cheapest: bool) -> Points:
+    """Targets by night and driver, among the zones' `points`, for contiguous weights from 0 by night and zone.
 
-    The shortest rides between zones are filled first or, with `cheapest`, the total distance is the least.
+    Those on their way count. The shortest rides are filled first or, with `cheapest`, the total distance is the least.
     """
     city, zones = present.city, present.city.zones(zone_km)
-    where = Map(zones.of_cell, city.travel.spots(zones.centers), float(city.travel.factor), city.travel.extra_km)
+    where = Map(zones.of_cell, city.travel.spots(points), float(city.travel.factor), city.travel.extra_km)
     zone, targets = (
         np.empty(present.markets.drivers.shape, np.intp),
         np.full((*present.markets.drivers.shape, 2), np.nan),

@@ -6,5 +6,5 @@ strategies:
 - stay
 - random-walk
 - mpc
-- {use: rld3, name: rld3}
+- {use: rld3, name: rld3, train: {seeds: 5}}
 - {use: rld3, name: rld3 with the paper's settings, paper: true}

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import dds
 from dds.arrays import Floats
-from dds.strategies.rl.learner import BatchSize, OffPolicyLearner, Share
+from dds.strategies.rl.learner import BatchSize, OffPolicyLearner, Share, Weight
 
 
 class DeepDispatch(OffPolicyLearner):
@@ -13,6 +13,7 @@ class DeepDispatch(OffPolicyLearner):
 
     hold: dds.Duration = 300.0  # how long a driver rides towards a zone before choosing again
     horizon: dds.Duration = 1800.0  # how far ahead expected demand counts
+    cost_weight: Weight = 0.1  # multiplies every driver's move cost
     batch: BatchSize = 256
     epsilon: Share = 0.05  # the share of random targets in later episodes
 

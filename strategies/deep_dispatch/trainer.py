@@ -50,7 +50,7 @@ class Trainer(OffPolicyTrainer):
         networks.soft_update(self.target, self.q, self.settings.update_rate)
         return loss.detach()[None]
 
-    def play(self, nights: list[dds.Night], at_random: bool) -> rollout.Rollout:
+    def play(self, nights: list[dds.Night], at_random: bool) -> dict[str, Floats]:
         """The reward is the match and the move cost, in units of one match."""
         settings, log = self.settings, list[tuple[Floats, Floats, Ints]]()
 
@@ -73,4 +73,4 @@ class Trainer(OffPolicyTrainer):
             reward=(reward[rows] / agents.MATCH_REWARD).astype(np.float32),
             discount=(settings.gamma**settings.steps * (played.following[rows] >= 0)).astype(np.float32),
         )
-        return played
+        return played.scores

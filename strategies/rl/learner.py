@@ -22,13 +22,12 @@ class OffPolicyLearner(dds.Learner):
     """A subclass writes `train` and `load`, and acts with `decide` for one night and `steer` for many."""
 
     hold: dds.Duration = 120.0  # how long an action lasts; at least one step
-    cost_weight: Weight = 0.1  # multiplies every driver's move cost
     gamma: Share = 0.99  # the discount a step
     hidden: Width = 64  # the width of both hidden layers
     learning_rate: Share = 0.003
     anneal: bool = False  # whether the learning rate falls to 0 over the episodes
     update_rate: Share = 0.01  # τ, for the target networks
-    update_every: CountOrAuto = 60  # steps; auto is 60, or up to 600 in a long training
+    update_every: CountOrAuto = 60  # steps; auto spaces them out, up to 600, to keep to 2,000 updates
     batch: BatchSize = 128  # transitions in an update, for each network
     explore: Whole = 20  # the first episodes, in which actions are random
     together: CountOrAuto = "auto"  # episodes played before their updates are made; auto is 10 to 50

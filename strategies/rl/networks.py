@@ -111,7 +111,7 @@ class Adam:
 
     def __init__(self, network: nn.Module, rate: float) -> None:
         self._weights: list[Tensor] = list(network.parameters())
-        self.rate = rate
+        self.rate = self.first_rate = rate
         self._means, self._squares = ([torch.zeros_like(w) for w in self._weights] for _ in range(2))
         self._counts = [torch.zeros((), device=w.device) for w in self._weights]
 

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 
 import dds
+from dds.arrays import Floats
 from dds.strategies.rl import networks, rollout
 from dds.strategies.rl.learner import OffPolicyLearner
 
 _CHECKPOINTS, _FEWEST_BETWEEN = 10, 20  # about so many in a long training, and the episodes between two in a short one
 _ROUNDS, _TOGETHER = 20, (10, 50)  # for `together=auto`
-_UPDATES, _UPDATE_EVERY = 2000, (60, 600)  # for `update_every=auto`
+_UPDATES, _MOST_STEPS = 2000, 600  # for `update_every=auto`
 
 
 class OffPolicyTrainer(ABC):
@@ -22,16 +23,18 @@ class OffPolicyTrainer(ABC):
     resumable: dict[str, Any]
     """The networks and optimisers that only resuming needs."""
 
-    def __init__(self, learner: OffPolicyLearner, history: dds.History) -> None:
+    def __init__(self, learner: OffPolicyLearner, history: dds.History, fewest_steps: int = 60) -> None:
+        """`fewest_steps` is what `update_every=auto` means in a short training."""
         self.learner, self.history, job = learner, history, learner.training
         self.device = networks.choose_device(job.device)
         self.generator = networks.seeded(job.seed, job.done, device=self.device)
         self._together = _or_auto(learner.together, job.episodes // _ROUNDS, _TOGETHER)
-        self._every = _or_auto(learner.update_every, job.episodes * learner.episode_steps // _UPDATES, _UPDATE_EVERY)
+        steps = job.episodes * learner.episode_steps
+        self._every = _or_auto(learner.update_every, steps // _UPDATES, (fewest_steps, _MOST_STEPS))
 
     @abstractmethod
-    def play(self, nights: list[dds.Night], at_random: bool) -> rollout.Rollout:
-        """Play nights together, and remember their transitions."""
+    def play(self, nights: list[dds.Night], at_random: bool) -> dict[str, Floats]:
+        """Play nights together, remember their transitions, and give their scores."""
 
     @abstractmethod
     def ready(self) -> bool:
@@ -59,13 +62,13 @@ class OffPolicyTrainer(ABC):
     def _round(self, episodes: range) -> dict[str, float]:
         learner, exploring = self.learner, max(self.learner.explore - episodes.start, 0)
         played = [
-            self.play(nights, at_random).scores
+            self.play(nights, at_random)
             for part, at_random in ((episodes[:exploring], True), (episodes[exploring:], False))
             for nights in rollout.in_batches(map(self.history.night, part))
         ]
         for part in self.resumable.values():
             if learner.anneal and isinstance(part, networks.Adam):
-                part.rate = learner.learning_rate * (1 - episodes.start / learner.training.episodes)
+                part.rate = part.first_rate * (1 - episodes.start / learner.training.episodes)
         made, due = (episode * learner.episode_steps // self._every for episode in (episodes.start, episodes.stop))
         losses = [0.0] * len(self.losses)
         if due > made and self.ready():

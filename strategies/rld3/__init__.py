@@ -45,6 +45,7 @@ class RLD3(OffPolicyLearner):
     clusters: Annotated[int, Field(ge=0, le=100)] = 5  # the state encoder's k; 0 turns it off
     potential: bool = True  # whether waiting orders nearby are rewarded
     potential_weight: Weight = 0.1
+    cost_weight: Weight = 0.05  # multiplies every driver's move cost
     novelty: Weight = 0.0  # the mean bonus a step from random network distillation
     reward_scale: Share = 0.02  # multiplies the whole reward
     smoothness: Weight = 0.01  # λ, the weight of a change of action
@@ -53,7 +54,6 @@ class RLD3(OffPolicyLearner):
 
     # These suit a tenth of the paper's updates.
     hold: dds.Duration = 180.0
-    cost_weight: Weight = 0.05
     gamma: Share = 0.98
     learning_rate: Share = 0.01
     anneal: bool = True

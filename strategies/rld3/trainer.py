@@ -52,7 +52,7 @@ class Trainer(OffPolicyTrainer):
     def ready(self) -> bool:
         return self.replay.ready()
 
-    def play(self, nights: list[dds.Night], at_random: bool) -> rollout.Rollout:
+    def play(self, nights: list[dds.Night], at_random: bool) -> dict[str, Floats]:
         """Lines 2 to 7."""
         settings, policy, log = self.settings, self.policy, list[tuple[Any, ...]]()
 
@@ -73,7 +73,7 @@ class Trainer(OffPolicyTrainer):
             own, shared = self.inputs.of(played, network, inputs, action, order_state, origin, policy.unit_km)
             reward = settings.reward_scale * self.reward(played, action, potential, cost)
             self.replay.add(played, network, own, action, reward, shared)
-        return played
+        return played.scores
 
     def reward(self, played: rollout.Rollout, action: Ints, potential: Floats, cost: Floats) -> Floats:
         """Eq. 2. An action that is held pays its cost, and earns its potential, for each of its steps."""

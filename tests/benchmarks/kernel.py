@@ -17,12 +17,14 @@ import numpy as np
 
 import dds
 from dds import agents
+from dds.learning.training import train
+from dds.plugins.find import resolve
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from made_up import layout
 
 OLD = dds.__version__.startswith("0.1")
-NIGHTS = 1 if OLD else 256
+NIGHTS = 1 if OLD else 128
 TURNS = int(os.environ.get("TURNS", 3))
 
 
@@ -38,6 +40,10 @@ def least_ms(work, seconds=2.0, clock=time.process_time):
 
 def city(drivers=50, orders=500):
     return dds.load("night-city", {"drivers.count": drivers, "orders.count": orders})
+
+
+def large_city():
+    return dds.load("night-city", layout(9, 70, 150, 300) | {"drivers.count": 20_000, "orders.count": 150_000})
 
 
 def simulate(scenario, seeds=10):
@@ -66,8 +72,8 @@ def fleet(single=OLD, moving=False):
     return least_ms(episodes) / (10 if single else NIGHTS)
 
 
-def random_moves(steps, count=NIGHTS, threads=1, clock=time.process_time):
-    """RLD3's observation and mask, and a random action held for some steps. The new release also pays the rewards."""
+def random_moves(steps, count=NIGHTS, threads=1, clock=time.process_time, rewards=False):
+    """RLD3's observation and mask, and a random action held for some steps. 0.1 never works out the `rewards`."""
     scenario, rng = city(), np.random.default_rng(0)
     nights = [scenario.night(seed) for seed in range(5 if OLD else count)]
 
@@ -82,18 +88,28 @@ def random_moves(steps, count=NIGHTS, threads=1, clock=time.process_time):
             simulation.result()
 
     def on_the_loop():
+        simulation = dds.VectorSimulation(nights, threads)
+        simulation.advance()
+        while simulation.repositioning:
+            present = simulation.present()
+            agents.observe(present)
+            simulation.steer(agents.targets(present, rng.integers(7, size=len(agents.mask(present, steps))), steps))
+            simulation.advance(steps)
+        simulation.scores()
+
+    def in_an_environment():
         seen, _ = envs.reset(options={"nights": nights})
         while not envs.is_over:
             seen = envs.step(rng.integers(7, size=len(seen["driver"])))[0]
 
     if not OLD:
         envs = dds.envs.make_vec(scenario, "drivers", count, threads=threads, padded=False, hold_s=30 * steps)
-    return least_ms(on_simpy if OLD else on_the_loop, clock=clock) / len(nights)
+    return least_ms(on_simpy if OLD else in_an_environment if rewards else on_the_loop, clock=clock) / len(nights)
 
 
 def large_fleet(arrays=False):
     """Each driver takes every action in turn, for five minutes."""
-    scenario = dds.load("night-city", layout(9, 70, 150, 300) | {"drivers.count": 20_000, "orders.count": 150_000})
+    scenario = large_city()
     plans = [(turn + np.arange(20_000)[None]) % 7 for turn in range(7)]
     env = dds.envs.make_vec(scenario, "drivers", threads=1) if arrays and not OLD else dds.envs.DriversEnv(scenario)
     if hasattr(env, "possible_agents"):
@@ -105,6 +121,15 @@ def large_fleet(arrays=False):
             env.step(plans[step // 10 % 7])
 
     return least_ms(episode)
+
+
+def deep_dispatch():
+    """A run of a model that has had one small episode."""
+    scenario = large_city()
+    few = scenario.changed({"drivers.count": 50, "orders.count": 500})
+    with tempfile.TemporaryDirectory() as folder:
+        model = train(resolve("deep-dispatch"), few, Path(folder, "m.npz"), episodes=1)
+        return least_ms(lambda: dds.simulate(scenario, f"deep-dispatch:model={model}"))
 
 
 def two_threads(row, *arguments):
@@ -140,9 +165,11 @@ ROWS = {
     "fleet-moving": ("the same with random weights", None, lambda: fleet(moving=True)),
     "fleet-single": ("FleetEnv with no moves", None, lambda: fleet(single=True)),
     "moves-4": ("RLD3's observations, random moves held for 4 steps", 20, lambda: random_moves(4)),
-    "moves-1": ("the same at every step", None, lambda: random_moves(1)),
+    "moves-env": ("the same through make_vec, with rewards", None, lambda: random_moves(4, rewards=True)),
+    "moves-1": ("random moves at every step", None, lambda: random_moves(1)),
     "large": ("DriversEnv, 20,000 drivers", 4, large_fleet),
     "large-arrays": ("the same through make_vec", None, lambda: large_fleet(arrays=True)),
+    "large-deep": ("a run of deep-dispatch, 20,000 drivers", 4, deep_dispatch),
 }
 OWN = {
     "threads-loop": ("two threads against one, stay on the loop (at least 1.7)", lambda: two_threads(loop_stay)),

@@ -52,7 +52,9 @@ def row(label, python, strategy, device="cpu", seeds=(0,)):
 
 
 def repeats(strategy, device):
-    first, second = (train(sys.executable, strategy, device, episodes=20)[3].checkpoint for _ in range(2))
+    first, second = (
+        train(sys.executable, strategy, device, episodes=min(ARGUMENTS.episodes, 20))[3].checkpoint for _ in range(2)
+    )
     return all(np.array_equal(value, second[name]) for name, value in first.items() if isinstance(value, np.ndarray))
 
 

@@ -180,3 +180,10 @@ def test_a_copy_of_an_environment_plays_on_as_the_original_does(small, clone, ki
     play_on(twin, observation)
     assert twin.result.orders.equals(env.result.orders)
     np.testing.assert_equal(twin.reset(), env.reset())
+
+
+def test_what_a_wrapper_writes_in_a_large_fleets_infos_is_gone_by_the_next_step():
+    env = dds.envs.DriversEnv(dds.load("night-city", {"drivers.count": 2100}))
+    env.reset(seed=0)
+    env.step({})[4]["driver_7"]["note"] = 1
+    assert env.step({})[4] == {agent: {} for agent in env.agents}

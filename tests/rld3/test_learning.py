@@ -69,9 +69,7 @@ def test_the_papers_settings_are_one_option_away_and_yield_to_those_given():
 def test_the_paper_has_20000_updates_and_the_defaults_a_tenth_of_them(night_city):
     def updates(learner, episodes):
         trainer, made = trainer_of(learner, night_city, episodes), []
-        trainer.play = lambda nights, at_random: SimpleNamespace(
-            scores=dict.fromkeys(["served", "reposition_km"], np.zeros(1))
-        )
+        trainer.play = lambda nights, at_random: dict.fromkeys(["served", "reposition_km"], np.zeros(1))
         trainer.history, trainer.ready = SimpleNamespace(night=lambda number: night), lambda: True
         trainer.update = lambda: made.append(1) or torch.zeros(2)
         assert list(trainer.checkpoints())[-1]["episode"] == episodes
