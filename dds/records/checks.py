@@ -8,6 +8,7 @@ import numpy as np
 from dds.arrays import Floats
 from dds.errors import InputError
 from dds.records.clocks import DAY_S
+from dds.records.detect.evidence import grows_with
 from dds.records.detect.proposal import ENOUGH, FEW, known, typical
 from dds.records.layout import CHAIN, ORDER_TIMES, UNREAD, Column, Layout
 from dds.records.shifts import ShiftRows
@@ -92,9 +93,15 @@ def check_trips(table: Table, layout: Layout, trips: Trips) -> None:
     _check_hours(table, layout, typical(trips.origin[:, 1]))
     trips = trips.take(slice(ENOUGH))
     served, roles = trips.outcome == SERVED, layout.columns.keys()
-    kmh = distance_km(trips.origin, trips.destination) / trips.trip_s * 3600
+    line_km = distance_km(trips.origin, trips.destination)
+    kmh = line_km / trips.trip_s * 3600
     if "trip_s" not in roles and (kmh > 0).sum() >= FEW and not _SLOWEST_KMH < typical(kmh[kmh > 0]) < _FASTEST_KMH:
         _doubt(table, layout, "dropoff_time", f"this gives the usual trip {typical(kmh[kmh > 0]):,.3g} km/h")
+    if table.reading.asks and served.sum() >= 4 * FEW:
+        if np.isnan(trips.dropoff_s[served]).mean() > 0.5:
+            _doubt(table, layout, "dropoff_time", "this leaves most served orders without one")
+        if "trip_s" not in roles and grows_with(trips.trip_s, line_km) is False:
+            _doubt(table, layout, "dropoff_time", "this has long trips take no longer than short ones")
     idle = served & np.isnan(trips.dropoff_s) & ~(trips.fare > 0)
     unlisted = table.reading.asks and not table.reading.stated.statuses
     if unlisted and {"status", "dropoff_time", "fare"} <= roles and idle.sum() >= max(FEW, served.sum() / 20):

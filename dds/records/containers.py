@@ -233,6 +233,13 @@ def _json_source(db: duckdb.DuckDBPyConnection, scratch: IO[bytes]) -> Source:
     lists = [key for key in shape if str(shape[key]).startswith("[{")] if isinstance(shape, dict) else []
     if count == len(lists) == 1:  # an API's answer, with the rows under one key
         each, shape = f"unnest((json -> {quoted(lists[0])})::JSON[])", shape[lists[0]][0]
+    elif count == 1:  # or each under its id, as Firebase saves them
+        path = "$"
+        while isinstance(shape, dict) and len(shape) == 1:
+            path, (shape,) = path + ".*", shape.values()
+        if isinstance(shape, dict) and len(shape) >= 20 and all(isinstance(row, dict) for row in shape.values()):
+            each = f"unnest(json_extract(json, '{path}.*'))"
+        shape = json.loads(objects().aggregate("json_group_structure(json)").fetchall()[0][0])
     paths = keys(shape)
     limits.check(len(paths), limits.COLUMNS, "keys", "keep only those that you need")
     pointers = ("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path) for path in paths)

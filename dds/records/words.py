@@ -8,12 +8,12 @@ from collections.abc import Container
 _WORDS = {
     # events and ends of a trip
     "request": "request requested req rq book booked booking create created creation call called placed placement "
-    "submit submitted hail ordered received entered opened crt 建立 下单 发单 创建 呼叫 叫车 请求 发起 来电 bestellung "
-    "bestell bestellt anfrage buchung buchungs gebucht erstellt eingang demande solicitud solicitado solicitacao "
-    "creado creacion criado criacao cree llamada richiesta",
+    "submit submitted hail ordered received entry entered opened crt 建立 下单 发单 创建 呼叫 叫车 请求 发起 来电 "
+    "bestellung bestell bestellt anfrage buchung buchungs gebucht erstellt eingang demande solicitud solicitado "
+    "solicitacao creado creacion criado criacao cree llamada richiesta",
     "due": "due scheduled schedule sched reserved reservation appoint appointment rsv planned prebook prebooked "
-    "preorder desired wanted for 预约 预订 预定 用车 计划 termin geplant geplante vorbestellung vorbestellt wunsch "
-    "soll programada programado agendado agendada agendamento prevue prevu reserva prenotazione",
+    "preorder desired wanted for window 预约 预订 预定 用车 计划 termin geplant geplante vorbestellung vorbestellt "
+    "wunsch soll programada programado agendado agendada agendamento prevue prevu reserva prenotazione",
     "accept": "accept accepted acceptance acceptation acc grab grabbed strive answer answered 接单 应答 抢单 annahme "
     "angenommen aceptado aceptacion aceite aceito accepte acceptee",
     "match": "match matched matching assign assigned assignment asgn allocate allocated allocation 匹配 指派 "
@@ -41,8 +41,8 @@ _WORDS = {
     "o": "o",
     "d": "d",
     # what a column holds
-    "time": "time datetime timestamp stamp dt ts tm dttm epoch unix unixtime when 时间 时刻 时间戳 zeit uhrzeit "
-    "zeitpunkt heure hora horario",
+    "time": "time datetime timestamp stamp dt ts tm dtm dttm epoch unix unixtime when 时间 时刻 时间戳 zeit "
+    "uhrzeit zeitpunkt heure hora horario",
     "date": "date 日期 datum fecha data",
     "day": "day days 日 天 tag dia",
     "month": "month 月 月份 monat mes mois",
@@ -91,6 +91,7 @@ _WORDS = {
     "trajet viaje corrida corsa",
     "driver": "driver drv drvr chauffeur courier captain callsign 司机 代驾员 师傅 fahrer conductor motorista "
     "chofer autista",
+    "employee": "employee staff",
     "vehicle": "taxi cab vehicle veh car medallion plate 车辆 车牌 fahrzeug movil",
     "customer": "passenger customer rider user client pax 乘客 客户 用户 kunde kunden cliente",
     # units, zones and systems of coordinates
@@ -102,7 +103,7 @@ _WORDS = {
     "h": "h hr hrs hour hours 小时 stunden std horas heures",
     "km": "km kms kilometer kilometers kilometres 公里 千米",
     "m": "m meters metres metros 米",
-    "mi": "mi mile miles",
+    "mi": "mi mile miles millas",
     "kmh": "kmh kph kmph",
     "mph": "mph",
     "cent": "cent cents pence fen minor centavos centimes paise 分",
@@ -115,7 +116,7 @@ _WORDS = {
     "other": "tip tips toll tolls tax vat surcharge extra extras discount coupon promo commission updated update "
     "modified payment pay payout earnings weekday week address rating rated rate per vendor surge factor multiplier "
     "currency model exported export synced sync loaded ingested deleted settled invoice invoiced refund "
-    "birth signup license licence break phone 小费 优惠 支付 结算 更新 修改 导出 注册 地址 "
+    "gratuity birth signup license licence break phone 小费 优惠 支付 结算 更新 修改 导出 注册 地址 "
     "评分 评价 电话 手机 trinkgeld",
     # and these say nothing
     "": "at on of the in is was has or up off de du da del il la en am um gps deg degrees centroid center centre "
@@ -128,7 +129,7 @@ _AXIS = r"(?=lat|lon|lng)"
 _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`, `clock out`
     rf"^(s|on)[\W_]?(?=time|date|duty|{_AXIS})|^(in|on)$": "start",
     rf"^(e|off)[\W_]?(?=time|date|duty|{_AXIS})|^(out|off)$": "end",
-    r"(clock|log|sign|check|punch)(g?ed)?[\W_]?(in|on)|time[\W_]?(in|on)$": "start",
+    r"(clock|log|(?<!as)sign|check|punch)(g?ed)?[\W_]?(in|on)|time[\W_]?(in|on)$": "start",
     r"(clock|log|sign|check|punch)(g?ed)?[\W_]?(out|off)|time[\W_](out|off)$": "end",
     rf"^p[\W_]?(?=time|date|{_AXIS})|prise.en.charge|passenger[\W_]?on[\W_]?board": "pickup",
     rf"^f[\W_]?{_AXIS}": "from",
@@ -146,6 +147,8 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
     r"pay(ment)?[\W_]?(amount|amt|money|fee|price|total)|支付(金额|费用)": "paid amount",
     r"lead[\W_]?time|(?<![a-z])lead(?![a-z])|提前": "due after",
     r"km/h": "kmh",
+    r"(?<=base|flat|trip)[\W_]?rate": "fare",
+    r"__[cs]$": "",  # Salesforce ends a company's own fields so
     r"(?<=[a-z][ _])do(?=[ _](?!time|date|dt|ts|tm|lat|lon|lng|loc(?!al)|zone|geo|point)[a-z]{3})": "of",  # Portuguese
 }
 UNKNOWN = "?"
@@ -161,7 +164,7 @@ _STATUS_WORDS = {
     r"完成|完单|结束|支付|评价|结算|送达|完了|완료",
     "cancelled": r"cancel|\b(abandon|abort|no ?show|withdr|no ?fare|void|cxl|cnx|storn|ann?ul|abgebrochen|fehlfahrt|"
     r"dibatalkan|batal)|取消|撤单|销单|消单|爽约|キャンセル|취소",
-    "timed_out": r"\b(expir|timed? ?out|unfulfil|unserved|unmatched|unassigned|unanswered|unallocated|uncovered|"
+    "timed_out": r"\b(expir|timed? ?out|un(ful)?fil|unserved|unmatched|unassigned|unanswered|unallocated|uncovered|"
     r"no ?(available )?(car|cab|driver|taxi|vehicle|supply|match|answer|response|cover)|"
     r"not ?(found|served|fulfilled|matched|assigned|accepted|covered)|unavailable|denied|refused|reject|declin|"
     r"fail|missed|na?o atendid|kein|nicht vermittelt|abgelaufen|sin (conductor|chofer|taxi|movil)|sem motorista|"

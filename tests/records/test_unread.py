@@ -1,5 +1,6 @@
 """What matters in an export is read or asked about, in whatever language its names are."""
 
+import json
 import zipfile
 from datetime import timedelta
 
@@ -329,3 +330,55 @@ def test_rows_under_one_key_of_a_json_answer(tmp_path):
     lines = as_json_lines(rows_of(NIGHT, RIDE)).replace("\n", ",\n")
     trips = read(tmp_path, f'{{"meta": {{"page": 1}}, "data": [{lines}]}}', timezone=ZONE, asks=True).rows
     np.testing.assert_equal(trips.trip_s, truth("trip"))
+
+
+def test_a_due_time_without_seconds_may_show_before_its_order(tmp_path):
+    due = {"PU Date": cell("due", "%Y-%m-%d"), "PU Time": cell("due", "%H:%M")}
+    trips = trips_of(tmp_path, {"Booked On": "placed", **due, **PLACES, "POB": "pickup", "Dropped": "dropoff"})
+    np.testing.assert_allclose(trips.lead_s, [(one["due"] - one["placed"]).total_seconds() for one in NIGHT], atol=60)
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d %H:%M:%S", "%H:%M:%S"])
+def test_a_time_between_the_arrival_and_the_ride_is_asked_about(tmp_path, spelling):
+    times = {"created": "due", "arrived": "arrival", "en route": "pickup", "ended": "dropoff"}
+    trips = answered(tmp_path, PLACES | {name: cell(key, spelling) for name, key in times.items()}, "pickup_time=")
+    np.testing.assert_equal(trips.trip_s, truth("trip"))
+
+
+@pytest.mark.parametrize("key", ["booked", "due"])
+def test_an_end_that_is_not_the_rides_is_asked_about(tmp_path, key):
+    slot_end = cell(key, lambda due: due + timedelta(minutes=25))
+    columns = ORDER | {"Slot End": slot_end, "Duration (s)": "trip", "status": status("done", "cancelled", "expired")}
+    if key == "due":
+        del columns["Duration (s)"]
+    trips = answered(tmp_path, columns, "dropoff_time=none")
+    assert np.isnan(trips.dropoff_s).all()
+    assert np.isfinite(trips.trip_s).any() == (key == "booked")
+
+
+def test_fares_that_may_be_cents_are_asked_about(tmp_path):
+    cents, round_cents = (cell("fare", lambda fare, to=to: round(round(fare, to) * 100)) for to in (2, 0))
+    np.testing.assert_allclose(answered(tmp_path, RIDE | {"price": cents}, "cent").fare, truth("fare"))
+    in_dollars = write(tmp_path, as_csv(rows_of(NIGHT, RIDE | {"price": round_cents, "currency": lambda _: "usd"})))
+    assert "cents" in question(in_dollars)[0]
+    in_yen = trips_of(tmp_path, RIDE | {"price": round_cents})
+    np.testing.assert_allclose(in_yen.fare, truth("fare") * 100, atol=50)
+
+
+def test_a_customers_wait_and_a_drivers_code_are_asked_about(tmp_path):
+    trips = answered(tmp_path, RIDE | {"Customer Wait": between("placed", "arrival")}, "format: wait")
+    assert np.isfinite(trips.driver_arrival_s).sum() == OUTCOMES.count(0)
+    assert len(set(answered(tmp_path, RIDE | {"Driver Badge": "driver"}, "driver=").driver) - {""}) == 12
+
+
+def test_a_log_of_events_is_refused_before_any_question_about_its_times(tmp_path):
+    events = [order | {"at": order[key]} for order in NIGHT for key in ("placed", "match", "dropoff") if order[key]]
+    columns = {"ride_id": "id", "occurred_at": "at", "scheduled": "booked", **PLACES}
+    assert "one row for each order" in question(write(tmp_path, as_csv(rows_of(events, columns))))[0]
+
+
+def test_json_may_hold_each_order_under_its_id(tmp_path):
+    names, *rows = rows_of(NIGHT, RIDE | {"fare": "fare"})
+    rides = {f"-Ob{at}": dict(zip(names, row, strict=True)) for at, row in enumerate(rows)}
+    trips = read(tmp_path, json.dumps({"rides": rides}, default=str), timezone=ZONE).rows
+    np.testing.assert_equal(trips.fare, truth("fare"))

@@ -11,7 +11,7 @@ from dds.records.detect.evidence import Evidence
 from dds.records.detect.formats import EVENTS
 from dds.records.detect.proposal import FEW, Proposal, typical
 from dds.records.detect.quantities import length_column
-from dds.records.layout import CHAIN, ORDER_TIMES, WAITS, Column
+from dds.records.layout import CHAIN, ORDER_TIMES, UNREAD, WAITS, Column
 from dds.records.table import EITHER
 from dds.records.words import UNKNOWN
 
@@ -263,10 +263,12 @@ class _Events:
         """No time goes unread in silence while a role that it could fill is open."""
         proposal = self._proposal
         for name in self._unread(roles):
-            offers, options = self._offers[name], []
+            offers, options = self._offers[name], self._possible(name, roles)
+            if len(offers) == 1 and proposal.stated(*offers).name == UNREAD:
+                continue  # the user has turned down the only role that its name allows
             doubt = "this looks like one of an order's times, and its name does not say which"
-            if UNKNOWN in proposal.said(name) or offers in ({}, _BARE):
-                options = self._possible(name, roles)
+            if UNKNOWN not in proposal.said(name) and offers not in ({}, _BARE):
+                options = [role for role in options if offers.get(role, 3) < 3]
             if not options and offers and offers[role := min(offers, key=offers.__getitem__)] < 3:
                 outranks = self._offers.get(roles.get(role, ""), {}).get(role, 0) > offers[role]
                 options = [role, *[_DUE] * (role == _PICKUP)] if outranks or proposal.is_open(role) else []

@@ -43,7 +43,9 @@ class Evidence:
     def _follows(self, earlier: str, later: str) -> bool | None:
         """Whether one time comes after another, as a rule. None where only a few rows speak against it."""
         gap_s = known(self.gap_s(earlier, later))
-        if not len(gap_s) or (np.mean(gap_s < -60) < 0.3 and 0 <= np.median(gap_s) < _APART_S):
+        first, second = (self._proposal.shown(self._columns[name]).seconds[self._rows] for name in (earlier, later))
+        cut_s = 59 * ((first % 60 > 0).any() and not (second % 60 > 0).any())  # only the later one has lost its seconds
+        if not len(gap_s) or (np.mean(gap_s < -60) < 0.3 and -cut_s <= np.median(gap_s) < _APART_S):
             return True
         return False if len(gap_s) >= FEW else None
 

@@ -66,9 +66,10 @@ class Proposal:
         return replace(column, **names)
 
     def load(self, everything: bool = False) -> None:
-        """Load every column but those that plainly play no part. Any of an order's moments may be its end."""
+        """Load every column but those that plainly play no part. Any of an order's times may be its start or end."""
         others = {name for name in self.table.names if "other" in self.said(name)}
-        unwanted = self._ignored | {name for name in others if not self.is_orders or self.look(name) != "moment"}
+        timed = {name for name in others if self.is_orders and self.look(name) in ("moment", "clock")}
+        unwanted = self._ignored | (others - timed)
         self._loaded = [name for name in self.table.names if name not in unwanted]
         self.table.load(self.table.names if everything else [*self._loaded, *Layout(self._stated).names()])
         self._looks.clear()

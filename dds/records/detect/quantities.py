@@ -7,15 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from dds.arrays import Floats
-from dds.records.detect.proposal import FEW, Proposal, typical
+from dds.records.detect.proposal import FEW, Proposal, known, typical
 from dds.records.layout import KILOMETRES, MONEY, SECONDS, UNREAD, Column
-from dds.records.numbers import AMOUNT, amounts, is_plain, plain, quantities
+from dds.records.numbers import AMOUNT, amounts, is_plain, plain, plain_numbers, quantities
 from dds.records.table import Table
 from dds.records.words import UNKNOWN, unit_of
 
 _USUAL_KMH, _USUAL_DETOUR = 20, 1.33
 _SLOWEST_KMH, _FASTEST_KMH = 1, 100  # in a straight line, for the median trip
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_DEAR = re.compile("(?i)USD|CAD|AUD|NZD|SGD|EUR|GBP|CHF|CNY|BRL|PLN")  # no usual fare is 800 of these
 
 _FARES = "fare, fare amount|fee|paid, total fare, total fare amount, request fare, amount, total amount, paid amount, "
 _FARES += "request amount, paid, total fee, total, base fare, base fare amount, fee, amount ?"
@@ -56,6 +57,19 @@ def _find_fare(proposal: Proposal) -> None:
         proposal.take("fare", actual[0][0])  # beside it, a plain fare is the quoted one
     if name := proposal.choose("fare", _FARES, varied) or proposal.choose("fare", _FARES, names):
         proposal.take("fare", unit=unit_of(name, MONEY), decimal=decimal_mark(proposal.table, name))
+        if proposal.reading.asks and not (proposal.columns["fare"].unit or proposal.stated("fare").name):
+            _ask_about_cents(proposal, name)
+
+
+def _ask_about_cents(proposal: Proposal, name: str) -> None:
+    """Large fares are round in yen or won. Otherwise, or beside a currency such as USD, they may be cents."""
+    table, fares = proposal.table, known(plain_numbers(proposal.table, name))
+    if len(fares := fares[fares > 0]) < 4 * FEW or (fares % 1).any() or np.median(fares) < 800:
+        return
+    if np.mean(fares % 5 > 0) > 0.5 or any(_DEAR.fullmatch(text) for one in table.names for text in table.samples(one)):
+        answers = {"If they are cents": proposal.reading.column_advice("fare", name, unit="cent")}
+        answers["If they are whole units"] = proposal.reading.column_advice("fare", name)
+        raise table.question(name, "these fares are large whole numbers, as cents would be", answers)
 
 
 def _bare(proposal: Proposal, role: str) -> Floats:

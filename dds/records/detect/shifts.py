@@ -23,7 +23,7 @@ _ENDS = {
     "end": "end|offline|complete|close, destination, end|offline ?",
 }
 _OTHERS = {
-    "id": "driver id, id, driver, driver name, vehicle id, vehicle, name",
+    "id": "driver id, employee id, id, driver, driver name, employee, employee name, vehicle id, vehicle, name",
     "speed_kmh": "speed, driver|vehicle speed",
     "mileage_limit_km": "mileage limit, distance limit, limit, mileage",
     "group": "group, driver|vehicle group, group id, group name",

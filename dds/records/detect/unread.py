@@ -1,5 +1,6 @@
 """Columns whose names gave them no role, but whose values behave like one that is still open."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -20,11 +21,12 @@ _ANY = {UNKNOWN, "actual", "order", "trip", "total"}
 _LENGTH = {"time", "duration", "cent", *SECONDS}  # 分 is a minute too
 _MEASURES = {
     "distance": _ANY | {"distance", "mileage", "length", *KILOMETRES},
-    "fare": _ANY | {"fare", "amount", "paid", "fee", "cent", "local"},
+    "fare": _ANY | {"fare", "amount", "paid", "fee", "cent", "local", "base", "request", "customer"},
     "trip_s": _ANY | _LENGTH,
 }
 _WAIT = _ANY | _LENGTH | {"wait", "after", "request", "accept", "match", "driver", "arrival", "pickup", "destination"}
-_DRIVER = {UNKNOWN, "id", "name", "driver", "vehicle", "d"}
+_WAIT |= {"customer", "vehicle", "origin", "length", "dispatch"}
+_DRIVER = {UNKNOWN, "id", "name", "driver", "vehicle", "employee", "d"}
 
 
 def ask_about_unread(proposal: Proposal, times: dict[str, Floats], line_km: Floats) -> None:
@@ -45,6 +47,8 @@ def ask_about_unread(proposal: Proposal, times: dict[str, Floats], line_km: Floa
                 proposal.take("driver", name)
             else:
                 proposal.doubt(name, "trips that share a value never overlap", ["driver"])
+        elif proposal.is_open("driver") and said <= _DRIVER and "driver" in said and _are_ids(proposal, name):
+            proposal.doubt(name, "this may say who drove", ["driver"])
         elif proposal.is_open("driver_arrival_time") and said <= _WAIT and _is_wait(proposal, name, times, line_km):
             since = {"the order": "wait"} | ({"the match": "after_match"} if "match_time" in times else {})
             advice, role = proposal.reading.column_advice, "driver_arrival_time"
@@ -112,6 +116,13 @@ def _is_wait(proposal: Proposal, name: str, times: dict[str, Floats], line_km: F
         return False
     seconds = quantities(table, Column(name, unit_of(name, SECONDS)), SECONDS)
     return typical(seconds) < 3600 and grows_with(np.where(seconds > 0, seconds, np.nan), line_km) is False
+
+
+def _are_ids(proposal: Proposal, name: str) -> bool:
+    """Whether a column has many values that repeat, and that are no small counts or measurements."""
+    samples = proposal.table.samples(name, most=2000)
+    is_measure = any(re.fullmatch(r"\d+[.,:]\d*[1-9]\d*", text) for text in samples)
+    return 2 * FEW <= len(set(samples)) < len(samples) / 2 and not is_measure
 
 
 def _one_trip_at_a_time(proposal: Proposal, name: str, times: dict[str, Floats]) -> bool:
