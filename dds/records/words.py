@@ -54,7 +54,7 @@ _WORDS = {
     "坐标 座标 地点 经纬度 ort koordinaten coordenadas",
     "route": "route polyline path trajectory 轨迹",
     "zone": "zone area tract district region taz station 区域 小区 网格 站点 zona",
-    "id": "id uuid key no number num nr code cd ref reference 编号 号 编码 工号 nummer folio numero",
+    "id": "id uid uuid key no number num nr code cd ref reference 编号 号 编码 工号 nummer folio numero",
     "fare": "fare price subtotal 车费 车资 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
     "amount": "amount amt cost revenue income gmv money charge charged value 金额 费用 应付 应收 收入 betrag umsatz "
     "montant importe monto valor importo",

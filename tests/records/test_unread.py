@@ -382,3 +382,8 @@ def test_json_may_hold_each_order_under_its_id(tmp_path):
     rides = {f"-Ob{at}": dict(zip(names, row, strict=True)) for at, row in enumerate(rows)}
     trips = read(tmp_path, json.dumps({"rides": rides}, default=str), timezone=ZONE).rows
     np.testing.assert_equal(trips.fare, truth("fare"))
+
+
+def test_of_two_mileages_the_one_that_fits_the_trips_is_read(tmp_path):
+    miles = {"DEAD_MILES": cell("quote", lambda quote: quote / 200), "PAID_MILES": cell("km", lambda km: km / 1.609344)}
+    np.testing.assert_allclose(trips_of(tmp_path, RIDE | miles).distance_km, truth("km"))

@@ -16,6 +16,7 @@ from dds.records.words import UNKNOWN, unit_of
 _USUAL_KMH, _USUAL_DETOUR = 20, 1.33
 _SLOWEST_KMH, _FASTEST_KMH = 1, 100  # in a straight line, for the median trip
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_NOT_MONEY = {"km", "mi", "min", "h"}  # as in `paid miles`
 _DEAR = re.compile("(?i)USD|CAD|AUD|NZD|SGD|EUR|GBP|CHF|CNY|BRL|PLN")  # no usual fare is 800 of these
 
 _FARES = "fare, fare amount|fee|paid, total fare, total fare amount, request fare, amount, total amount, paid amount, "
@@ -50,8 +51,10 @@ def find_order_quantities(proposal: Proposal, line_km: Floats, elapsed_s: Floats
 def _find_fare(proposal: Proposal) -> None:
     """What the customer paid. A sum that is the same for every trip is only a part of that, if another varies."""
     parts = {"base", "fee", UNKNOWN} if len(proposal.table.rows) >= FEW else set()
-    names = [name for name in proposal.free("number", "text", "empty") if not proposal.said(name) & parts]
-    varied = [name for name in proposal.free("number") if len({*proposal.table.samples(name)} - {"0"}) > 2]
+    sums = [name for name in proposal.free("number", "text", "empty") if not proposal.said(name) & _NOT_MONEY]
+    names = [name for name in sums if not proposal.said(name) & parts]
+    numbers = [name for name in sums if proposal.look(name) == "number"]
+    varied = [name for name in numbers if len({*proposal.table.samples(name)} - {"0"}) > 2]
     actual = proposal.ranked("", _FARES, {name: said for name in varied if "actual" in (said := proposal.said(name))})
     if actual and len(actual[0]) == 1 and proposal.is_open("fare") and (proposal.reading.asks or "fare" not in varied):
         proposal.take("fare", actual[0][0])  # beside it, a plain fare is the quoted one

@@ -34,8 +34,10 @@ def ask_about_unread(proposal: Proposal, times: dict[str, Floats], line_km: Floa
     open_times = [role for role in ORDER_TIMES if proposal.is_open(role)]
     for name in proposal.free("number", "clock", "text") if len(line_km) >= 4 * FEW else ():
         said = proposal.said(name)
-        roles = [role for role, words in _MEASURES.items() if said <= words and proposal.is_open(role)]
-        roles = [role for role in roles if _measures(proposal, role, name, line_km)]
+        roles = [role for role, words in _MEASURES.items() if said <= words]
+        if said & {"distance", "mileage", "km", "mi"} and "quote" not in said:  # whatever else it says
+            roles = ["distance"]
+        roles = [role for role in roles if proposal.is_open(role) and _measures(proposal, role, name, line_km)]
         if open_times and "other" not in said and proposal.has_clock(name):
             proposal.doubt(name, "this looks like a time, in a spelling that we do not know", open_times)
         elif roles == ["distance"] and (unit := unit_of(name, KILOMETRES)):
