@@ -10,8 +10,9 @@ DEMO := run night-city -s stay -s hotspot -s random-walk -s max-throughput -s mp
 demo: .venv/demo-ready
 	$(BIN)/dds $(DEMO)
 
+# Each worker takes a run of neighbouring tests, which share their fixtures and compiled code.
 test: lint types
-	$(BIN)/pytest -n auto
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/test-ready
 	$(BIN)/ruff check .

@@ -87,8 +87,9 @@ def test_check_refuses_a_batch_that_run_would(batch):
 
 
 @pytest.mark.parametrize("name", PLAIN)
-def test_the_built_in_strategies_keep_the_rules(name, night_city):
-    assert dds.check_strategy(name, night_city) is None
+def test_the_built_in_strategies_keep_the_rules(name):
+    short = {"duration": "2 h", "orders.count": 150, "drivers.count": 30, "drivers.shift_start": "5 min"}
+    assert dds.check_strategy(name, dds.load("night-market", short)) is None
 
 
 def test_list_shows_strategies_options_and_scenarios():

@@ -13,6 +13,7 @@ from stories import at, matcher, night, order, scenario, shift
 import dds
 from dds.results.chart import chart_of
 from dds.results.digest import digest
+from dds.results.tally import HOURS
 
 
 def test_ties_fall_the_same_way_whatever_the_hash_seed_and_the_number_of_workers(tmp_path):
@@ -42,10 +43,10 @@ def test_memory_is_flat_over_many_episodes():
     dds.simulate(small)
     tracemalloc.start()
     try:
-        before, after = held_after(range(20)), held_after(range(20, 520))
+        before, after = held_after(range(20)), held_after(range(20, 270))
     finally:
         tracemalloc.stop()
-    assert after - before < 100_000
+    assert after - before < 50_000
 
 
 def test_a_decision_searches_what_is_open_and_not_what_is_past():
@@ -81,5 +82,7 @@ def test_nan_is_outside_the_city_however_often_the_city_has_been_asked():
 def test_the_reports_map_counts_orders_in_the_zones_that_a_strategy_sees(night_city):
     zones, seen = night_city.city.zones(6), []
     result = dds.simulate(night_city, matcher(lambda view: seen.extend(zones.of_cell[view.arrived.origin_cell])))
-    drawn = digest(result)["hex_orders"][chart_of(night_city.city).of_cell]
+    chart, counted = chart_of(night_city.city), digest(result)
+    by_hexagon = np.bincount(counted["area_keys"] // HOURS, counted["area_counts"].sum(0), chart.of_cell.max() + 1)
+    drawn = by_hexagon[chart.of_cell]
     assert list(zones.total(drawn)) == list(np.bincount(seen, minlength=len(zones)))
