@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from dds.batch.pickups import recorded_limit_s
 from dds.batch.pool import LocalPool, Pool, core_count
 from dds.batch.progress import Progress
@@ -181,7 +183,9 @@ def _halves_and_doubles(scenario: Scenario, known: set[str]) -> list[Estimate]:
             guesses["drivers.count"] = math.ceil(settings.drivers.count * factor)
         if math.isfinite(radius_km := settings.matching.radius_km):
             guesses["matching.radius"] = distance(radius_km * factor)
-        if not isinstance(patience_s := settings.orders.patience_s, Curve) and math.isfinite(patience_s):
+        if isinstance(patience_s := settings.orders.patience_s, Curve):
+            guesses["orders.patience"] = chances.written(factor * np.array(patience_s.times_s), patience_s.chances)
+        elif math.isfinite(patience_s):
             guesses["orders.patience"] = duration(patience_s * factor)
         if cancelling := settings.orders.cancel_after_match:
             guesses["orders.cancel_after_match"] = chances.with_tail(cancelling, 0, factor)

@@ -39,7 +39,6 @@ _ALTERNATIVES = {  # the key, and which of its numbers is held at another value
     "orders.cancel_after_match": 1,
     "travel.empty_speed": 0,
 }
-_MOST_ALTERNATIVES = 4
 
 Values = dict[str, Any]
 
@@ -74,7 +73,7 @@ def fit(
     dimensions = sum(len(unknown.priors) for unknown in unknowns.values())
     points = max(min(_WORK / work / search.ROUNDS, _MOST_POINTS), 2 * dimensions + len(groups))
     points = len(groups) * math.ceil(points / len(groups))
-    varied = [key for key in _ALTERNATIVES if key in unknowns][:_MOST_ALTERNATIVES]
+    varied = [key for key in _ALTERNATIVES if key in unknowns]
     repeats = math.ceil(points / 4 / len(groups))
     starts = np.zeros((1 + len(habits := [each for each in OTHER_HABITS if each[0] in unknowns]), dimensions))
     for row, (key, z) in enumerate(habits, 1):

@@ -113,6 +113,8 @@ class _Measurer:
         if "arrival_s" not in self.shown:  # the driver of a booking that is matched early is there when it is due
             early = orders.booked & (orders.match_s < -(recorded_limit_s(self.scenario) or math.inf) * 0.8)
             loading_s, reason = _known(orders.pickup_s[early]), "from a booking's due time to its trip's start"
+            if len(loading_s) < _FEW and len(likely_s := _known(orders.pickup_s[self.matched_in_time()])):
+                loading_s = np.full(len(likely_s), np.median(likely_s))  # some of these drivers came late
         if len(loading_s) >= _FEW:
             self.has_handover = True
             mean_s = float(loading_s.clip(0, np.quantile(loading_s, 0.99)).clip(0).mean())
@@ -124,6 +126,14 @@ class _Measurer:
             least_s = min(float(np.quantile(idle_s, 0.005)), 600)
             if self.state("travel.handover.dropoff", duration(least_s), "the least time from a drop-off to a match"):
                 self.free_after_s = least_s
+
+    def matched_in_time(self) -> Bools:
+        """The bookings that were matched earlier than it usually takes, from there, to reach and load a customer."""
+        orders = self.orders
+        taken_s = np.where(orders.booked, np.nan, orders.pickup_s - orders.match_s)
+        if not orders.booked.any() or np.isfinite(taken_s).sum() < _FEW:
+            return np.zeros(len(orders), bool)
+        return orders.booked & (-orders.match_s > chances.usual_nearby(orders, taken_s))
 
     def release(self) -> None:
         early_s = -_known(self.orders.match_s[self.orders.booked])

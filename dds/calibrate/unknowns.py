@@ -49,10 +49,11 @@ def unknowns(scenario: Scenario, record: Record, hints: dict[str, Prior]) -> dic
     # Declines show as late matches. Without those, a loose curve would only soak up the model's other faults.
     looseness = 1 if record.shown & {"match_s", "declines"} else 0.35
     declining = tuple(Prior(median, log_sd * looseness) for median, log_sd in chances.DECLINING)
+    patience = hints.get("orders.patience", Prior(600, 0.8)), Prior(1.6, 0.25)
     found = HABIT | {
         "drivers.decline": Unknown(declining, chances.rising_curve),
         "orders.cancel_after_match": Unknown(chances.CANCELLING, chances.rising_curve),
-        **one("orders.patience", Prior(600, 0.8), duration),
+        "orders.patience": Unknown(patience, chances.weibull_patience),
         **one("travel.empty_speed", Prior(18, 0.35), speed),
     }
     if not scenario.rules(scenario.starts[0]).same_cell:

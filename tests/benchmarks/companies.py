@@ -32,7 +32,10 @@ EXPORTS = {  # the columns left out
     "no-shifts": RARE,
     "no-arrivals": (*RARE, "driver_arrival_time"),
     "bare": (*RARE, "driver", "match_time", "driver_arrival_time"),
+    "bare-no-shifts": (*RARE, "driver", "match_time", "driver_arrival_time"),
 }
+USUAL = ["example", "lakeside", "large", "21", "22", "23", "24", "23:no-shifts", "18"]
+USUAL += ["12:no-arrivals", "9:bare", "20:bare-no-shifts"]
 
 
 def large():
@@ -110,7 +113,7 @@ def trial(name, folder):
     else:
         company = large() if which == "large" else Company() if which == "lakeside" else varied(int(which))
         orders, shifts = export(company, folder, EXPORTS[kind])
-    cpu_s, clock_s = command(folder, "init", orders, *([] if kind == "no-shifts" else ["--drivers", shifts]))
+    cpu_s, clock_s = command(folder, "init", orders, *([] if "no-shifts" in kind else ["--drivers", shifts]))
     city, truth = dds.load(folder / "city.yaml"), EXAMPLE_TRUTH
     if company:
         nights = [(start - company.opens + pd.Timedelta("12h")).days for start in city.starts]
@@ -126,6 +129,6 @@ def trial(name, folder):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["example", "lakeside", "large", "21", "22", "23", "24", "23:no-shifts", "18"]:
+    for name in sys.argv[1:] or USUAL:
         with tempfile.TemporaryDirectory() as folder:
             trial(name, Path(folder))

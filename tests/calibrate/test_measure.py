@@ -1,5 +1,7 @@
 """What is read from a record with no simulation, against the truth of the company that made it."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,6 +44,25 @@ def test_the_service_is_read_from_its_record(orders, tmp_path, without):
     assert settings.orders.cancel_after_match(1.5 * waits_s) == pytest.approx(
         TOWN.cancel_chance(1.5 * waits_s), abs=0.05
     )
+
+
+def test_with_no_arrival_times_bookings_tell_the_handover_even_if_they_are_released_late(orders, tmp_path):
+    matched, released = pd.to_datetime(orders.match_time), pd.to_datetime(orders.due_time) - pd.Timedelta("10min")
+    late = orders.assign(match_time=matched.mask(matched < released, released))
+    settings, text = measured(late.drop(columns="driver_arrival_time"), tmp_path)
+    assert "from a booking's due time" in text
+    assert settings.travel.handover.pickup_s == pytest.approx(TOWN.loading_s, rel=0.15)
+
+
+@pytest.mark.parametrize("counted", [0, 1], ids=["forgiven", "minded"])
+def test_long_waits_for_a_match_do_not_flatten_the_cancelling_curve(counted):
+    rng, count = np.random.default_rng(0), 20_000
+    rides_s, match_s = rng.uniform(60, 900, count), rng.exponential(400, count) * (rng.random(count) < 0.4)
+    served, waits_s = rng.random(count) > TOWN.cancel_chance(rides_s + counted * match_s), rides_s + match_s
+    accepted = SimpleNamespace(served=served, match_s=match_s)
+    curve = read_curve(chances.cancelling(accepted, np.where(served, waits_s, np.nan), waits_s))
+    assert curve(waits_s).mean() == pytest.approx(1 - served.mean(), abs=0.01)
+    assert curve(1800) == pytest.approx(TOWN.cancel_chance(1800), abs=0.15)
 
 
 def test_nothing_is_measured_on_the_evaluated_nights(orders, tmp_path_factory):

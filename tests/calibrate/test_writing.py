@@ -17,8 +17,9 @@ TINY = Company(hours=1, nights=3, orders=270, drivers=170, step_s=120, weekend=(
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(search, "ROUNDS", 1)
-    for name in ("_MOST_POINTS", "_ENOUGH_ORDERS", "_MOST_ALTERNATIVES"):
+    for name in ("_MOST_POINTS", "_ENOUGH_ORDERS"):
         monkeypatch.setattr(fit, name, 1)
+    monkeypatch.setattr(fit, "_ALTERNATIVES", {"matching.radius": 0})
     export(TINY, tmp_path)
 
 
