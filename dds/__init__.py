@@ -17,18 +17,18 @@ if TYPE_CHECKING:
     from dds.kernel.decisions import Moves as Moves
     from dds.kernel.log import Event as Event
     from dds.kernel.make_view import make_view as make_view
-    from dds.kernel.matching import ab_circle as ab_circle
-    from dds.kernel.matching import assign as assign
-    from dds.kernel.matching import best_pairs as best_pairs
-    from dds.kernel.matching import closest_first as closest_first
-    from dds.kernel.matching import greedy as greedy
-    from dds.kernel.matching import least_distance as least_distance
+    from dds.kernel.matching_algorithms import ab_circle as ab_circle
+    from dds.kernel.matching_algorithms import assign as assign
+    from dds.kernel.matching_algorithms import best_pairs as best_pairs
+    from dds.kernel.matching_algorithms import closest_first as closest_first
+    from dds.kernel.matching_algorithms import greedy as greedy
+    from dds.kernel.matching_algorithms import least_distance as least_distance
     from dds.kernel.result import Result as Result
     from dds.kernel.simulation import Simulation as Simulation
     from dds.kernel.strategy import Strategy as Strategy
-    from dds.kernel.tables import Pairs as Pairs
     from dds.kernel.vector import VectorSimulation as VectorSimulation
     from dds.kernel.view import View as View
+    from dds.kernel.view_tables import Pairs as Pairs
     from dds.learning import agents as agents
     from dds.learning.learner import Learner as Learner
     from dds.live.dispatcher import Dispatcher as Dispatcher
@@ -60,7 +60,7 @@ _HOMES = {
     "Matches": "kernel.decisions",
     "Moves": "kernel.decisions",
     "Night": "scenario.night",
-    "Pairs": "kernel.tables",
+    "Pairs": "kernel.view_tables",
     "Result": "kernel.result",
     "Results": "results.results",
     "RuleError": "errors",
@@ -71,17 +71,17 @@ _HOMES = {
     "Strategy": "kernel.strategy",
     "VectorSimulation": "kernel.vector",
     "View": "kernel.view",
-    "ab_circle": "kernel.matching",
+    "ab_circle": "kernel.matching_algorithms",
     "agents": "learning.agents",
-    "assign": "kernel.matching",
-    "best_pairs": "kernel.matching",
+    "assign": "kernel.matching_algorithms",
+    "best_pairs": "kernel.matching_algorithms",
     "bound": "analysis.bound",
     "check_strategy": "plugins.conformance",
-    "closest_first": "kernel.matching",
+    "closest_first": "kernel.matching_algorithms",
     "envs": "envs",
     "evaluate": "batch.evaluate",
-    "greedy": "kernel.matching",
-    "least_distance": "kernel.matching",
+    "greedy": "kernel.matching_algorithms",
+    "least_distance": "kernel.matching_algorithms",
     "load": "scenario.load",
     "make_view": "kernel.make_view",
     "optimize": "search.optimize",

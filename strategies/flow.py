@@ -8,10 +8,10 @@ from pydantic import Field
 
 import dds
 from dds.arrays import Floats, Ints, Points
-from dds.strategies.assignment import best_matches
 from dds.strategies.lp.compliance import Compliance
-from dds.strategies.lp.program import Coefficients, Program, Solver
-from dds.strategies.lp.stations import Stations
+from dds.strategies.lp.flow_nodes import Stations
+from dds.strategies.lp.highs_model import Coefficients, Program, Solver
+from dds.strategies.match_by_value import best_matches
 
 _DRAWN_ORDERS, _MOST_DRAWS = 8000, 48  # the expected demand is the mean of some futures
 _EMPTY_PRICE = 0.05  # the least price, in mean orders, of the distance that a driver rides in the time of a typical job

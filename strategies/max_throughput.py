@@ -4,10 +4,10 @@ import numpy as np
 
 import dds
 from dds.arrays import Floats
+from dds.strategies.lp.highs_model import Coefficients, Program
+from dds.strategies.lp.marginal_value import TIERS, tiers
 from dds.strategies.lp.planner import Price, ZonePlanner
-from dds.strategies.lp.poisson import TIERS, tiers
-from dds.strategies.lp.program import Coefficients, Program
-from dds.strategies.lp.supply import Supply
+from dds.strategies.lp.supply_and_moves import Supply
 from dds.strategies.lp.zones import ZoneMap
 
 

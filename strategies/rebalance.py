@@ -4,7 +4,7 @@ import numpy as np
 
 import dds
 from dds.arrays import Ints, Points
-from dds.strategies.assignment import MOST_PAIRS
+from dds.strategies.match_by_value import MOST_PAIRS
 
 
 class Rebalance(dds.Strategy):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import dds
 from dds.arrays import Bools, Floats, Ints
-from dds.strategies.assignment import best_matches
+from dds.strategies.match_by_value import best_matches
 
 PERIOD_S = 600.0
 DAY_S = 86_400

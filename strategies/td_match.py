@@ -8,7 +8,7 @@ from pydantic import Field
 
 import dds
 from dds.arrays import Floats, Ints, Points
-from dds.strategies.assignment import best_matches
+from dds.strategies.match_by_value import best_matches
 
 PERIOD_S = 600.0
 _SHIFTS = np.array([[0, 0], [1, 3], [2, 2], [3, 1]]) / 4  # of each grid, in tiles

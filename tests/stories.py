@@ -7,8 +7,8 @@ import numpy as np
 
 import dds
 from dds.scenario.demand import Requests, complete
-from dds.scenario.document import Document
-from dds.scenario.tables import Shifts
+from dds.scenario.orders_and_shifts import Shifts
+from dds.scenario.yaml_document import Document
 
 CENTER = (0.0, 30.0)
 KM_PER_DEGREE = 6371.007180918475 * math.pi / 180

@@ -47,7 +47,9 @@ def imports(path):
 @pytest.mark.parametrize("stage", STAGES)
 def test_imports_point_only_to_earlier_stages(stage):
     later = {*STAGES[STAGES.index(stage) + 1 :], "strategies"}
-    for path in set((ROOT / "dds" / stage).rglob("*.py")) - {ROOT / "dds/batch/fits.py"}:  # it asks `dds check`
+    for path in set((ROOT / "dds" / stage).rglob("*.py")) - {
+        ROOT / "dds/batch/record_checks.py"
+    }:  # it asks `dds check`
         assert not [
             name for name in imports(path) if name == "dds" or name.split(".")[:2] in [["dds", x] for x in later]
         ]

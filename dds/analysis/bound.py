@@ -7,9 +7,9 @@ from os import PathLike
 
 import numpy as np
 
-from dds.analysis.hindsight import Hindsight, hindsight
-from dds.analysis.network import network_bound
-from dds.analysis.schedules import schedule_bound
+from dds.analysis.flow_bound import network_bound
+from dds.analysis.lagrangian_bound import schedule_bound
+from dds.analysis.relaxed_night import Hindsight, hindsight
 from dds.arrays import Floats
 from dds.errors import InputError
 from dds.kernel.simulation import Simulation

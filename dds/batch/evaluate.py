@@ -11,7 +11,7 @@ from dds.batch.pool import Pool
 from dds.batch.progress import Progress
 from dds.batch.run import Options, open_pool, run_batch
 from dds.errors import InputError
-from dds.plugins.compiling import compile_if_new
+from dds.plugins.precompile import compile_if_new
 from dds.results.failures import summarise
 from dds.results.results import Results
 

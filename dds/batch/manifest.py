@@ -9,10 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from dds.batch import keys
-from dds.batch.bounds import Bounds
+from dds.batch import run_keys
+from dds.batch.bound_runs import Bounds
 from dds.batch.plan import PlannedSetting
-from dds.batch.playing import Runs
+from dds.batch.play_plan import Runs
 from dds.batch.progress import Progress
 from dds.plugins.spec import Spec
 from dds.results.digest import facts
@@ -28,7 +28,7 @@ def describe(runs: Runs, score: str, progress: Progress, bounds: Bounds | None =
         "dds": VERSION,
         "created": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC",
         "command": shlex.join(["dds", *sys.argv[1:]]) if is_typed else "dds.evaluate(...)",
-        "versions": keys.versions(),
+        "versions": run_keys.versions(),
     }
     settings, maps = [], dict[str, int]()
     with progress.counting("Describing settings", len(runs.plan)) as advance:
@@ -48,7 +48,7 @@ def identity(manifest: dict[str, Any], trace: bool) -> str:
     """Batches with the same identity have the same tables, so the later one resumes the earlier."""
     shown = "label", "description", "seeds", "starts", "strategies", "bound", "uncertain"
     settings = [[each.get(key) for key in shown] for each in manifest["settings"]]
-    return keys.fingerprint(manifest["score"], trace, settings, manifest.get("search"))
+    return run_keys.fingerprint(manifest["score"], trace, settings, manifest.get("search"))
 
 
 def describe_setting(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:

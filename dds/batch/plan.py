@@ -12,18 +12,18 @@ from typing import Any
 from uuid import uuid4
 
 from dds import limits
-from dds.batch import keys
-from dds.batch.pickups import recorded_limit_s
+from dds.batch import run_keys
+from dds.batch.long_pickups import recorded_limit_s
+from dds.batch.parse_seeds import DEFAULT_SEEDS, read_seeds
 from dds.batch.pool import Shared
 from dds.batch.progress import Progress
-from dds.batch.seeds import DEFAULT_SEEDS, read_seeds
 from dds.batch.strategy_entries import strategies_of
-from dds.batch.uncertain import Version, check_names, distinct, versions_in
+from dds.batch.uncertain_versions import Version, check_names, distinct, versions_in
 from dds.errors import InputError
 from dds.plugins.spec import Spec
-from dds.scenario.document import Document
 from dds.scenario.load import load_document
 from dds.scenario.scenario import Scenario
+from dds.scenario.yaml_document import Document
 from dds.space.city import City
 from dds.user_code.file_reads import file_digest
 
@@ -96,12 +96,17 @@ class PlannedSetting:
         """This setting as a version has it, for some of its strategies."""
         scenario = version.scenario(self.scenario)
         strategies = [version.strategy(spec) for spec in self.strategies if spec.label in labels]
-        own = {"key": keys.of_scenario(scenario), "seeds": self.version_seeds, "versions": [], "keeps_replay": False}
+        own = {
+            "key": run_keys.of_scenario(scenario),
+            "seeds": self.version_seeds,
+            "versions": [],
+            "keeps_replay": False,
+        }
         return replace(self, scenario=scenario, strategies=strategies, **own)  # type: ignore[arg-type]
 
     def start_key(self, start: datetime) -> str:
         """With a seed and a strategy's key, this fixes a run."""
-        return keys.fingerprint(keys.of_simulator(), self.key, self.scenario.settings.nights, str(start))
+        return run_keys.fingerprint(run_keys.of_simulator(), self.key, self.scenario.settings.nights, str(start))
 
 
 def make_plan(
@@ -149,12 +154,12 @@ def read_experiment(
 
 def plan_setting(experiment: Experiment, changes: dict[str, Any], scenario: Scenario, key: str = "") -> PlannedSetting:
     """`scenario` is the experiment's with `changes`. Given a `key`, its files are not looked at."""
-    files = chain.from_iterable([] if key else keys.data_files(scenario).values())
+    files = chain.from_iterable([] if key else run_keys.data_files(scenario).values())
     return PlannedSetting(
         experiment,
         {dotted: as_cell(value) for dotted, value in changes.items()},
         scenario,
-        key or keys.of_scenario(scenario),
+        key or run_keys.of_scenario(scenario),
         {str(path): file_digest(path) for path in files},
         [each for spec in experiment.strategies for each in _entered(spec, scenario)],
         scenario.starts,
@@ -182,7 +187,7 @@ def _settings(experiment: Experiment, source: Source, stored: bool) -> Iterator[
             scenario = source
         else:  # what is stored is keyed by the files as they are now, so they are read again
             scenario = Scenario(experiment.document.changed(changes))
-        key = "" if stored else keys.fingerprint(unstored, changes | {"nights": None})
+        key = "" if stored else run_keys.fingerprint(unstored, changes | {"nights": None})
         setting = plan_setting(experiment, changes, scenario, key)
         for version in setting.versions:
             version.check(scenario, experiment.strategies, in_full=not index)

@@ -11,17 +11,17 @@ from typing import Any
 import pandas as pd
 
 from dds.batch import manifest
-from dds.batch.bounds import Bounds, check_bounded
-from dds.batch.doubt import play_versions
-from dds.batch.fits import fits_of
-from dds.batch.folder import Folder
-from dds.batch.inputs import write_inputs
+from dds.batch.bound_runs import Bounds, check_bounded
+from dds.batch.missing_models import Trainer
 from dds.batch.plan import PlannedSetting
-from dds.batch.playing import Runs
+from dds.batch.play_plan import Runs
 from dds.batch.pool import LocalPool, Pool
 from dds.batch.progress import Progress
+from dds.batch.record_checks import fits_of
+from dds.batch.results_folder import Folder
+from dds.batch.saved_inputs import write_inputs
 from dds.batch.staleness import Revisions
-from dds.batch.training import Trainer
+from dds.batch.uncertain_runs import play_versions
 from dds.errors import InputError, suggest
 from dds.files import slug
 from dds.kernel.scores import SCORES

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from dds.batch.keys import fingerprint
+from dds.batch.run_keys import fingerprint
 from dds.files import resolved
 from dds.plugins.spec import Spec
 from dds.results.store import Store

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from dds.batch import keys
-from dds.batch.seeds import read_seeds
+from dds.batch import run_keys
+from dds.batch.parse_seeds import read_seeds
 from dds.errors import InputError, suggest
 from dds.files import resolved
 from dds.kernel.strategy import Strategy
@@ -18,9 +18,9 @@ from dds.learning.learner import Learner
 from dds.learning.model import bundled_models
 from dds.plugins.find import find_all, joined, option_text
 from dds.plugins.spec import Spec
-from dds.scenario.document import Document
-from dds.scenario.validate import problem
-from dds.scenario.values import OneOrMore
+from dds.scenario.to_settings import problem
+from dds.scenario.value_types import OneOrMore
+from dds.scenario.yaml_document import Document
 
 DEFAULT_STRATEGIES = ("stay", "hotspot", "lookahead")
 
@@ -97,16 +97,16 @@ def _pinned(specs: list[Spec]) -> list[Spec]:
 
 def _checked_half(half: Spec) -> Spec:
     with half.built() as strategy:
-        half = keys.with_key(half, strategy)
+        half = run_keys.with_key(half, strategy)
         if not isinstance(strategy, Learner):
             return half
         strategy.check_installed()
-        return keys.with_model(half, model) if (model := strategy.trained_model()) else half
+        return run_keys.with_model(half, model) if (model := strategy.trained_model()) else half
 
 
 def _labelled_apart(specs: Iterable[Spec]) -> list[Spec]:
     def identity(spec: Spec) -> object:
-        return keys.of_strategy(spec), spec.train
+        return run_keys.of_strategy(spec), spec.train
 
     by_label: dict[str, Spec] = {}
     for spec in specs:

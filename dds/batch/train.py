@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dds.batch import keys
+from dds.batch import run_keys
 from dds.errors import InputError
 from dds.kernel.strategy import Strategy
 from dds.learning import training
@@ -14,7 +14,7 @@ from dds.learning.learner import Learner
 from dds.learning.model import read_model
 from dds.learning.training import Row
 from dds.plugins.find import find, resolve
-from dds.report.curve import write_curve
+from dds.report.learning_curve import write_curve
 from dds.scenario.load import load
 from dds.scenario.night import History
 from dds.scenario.scenario import Scenario
@@ -60,7 +60,7 @@ def train(
             raise InputError(f"{name} is a whole number from {least}, not {value!r}")
     spec, learner = find(strategy), learner_of(strategy)
     loaded, out = scenario if isinstance(scenario, Scenario) else load(scenario), Path(out)
-    source = keys.of_training(keys.with_key(spec, learner), loaded)
+    source = run_keys.of_training(run_keys.with_key(spec, learner), loaded)
     training.train(learner, loaded, out, episodes and int(episodes), int(seed), device, on_checkpoint, say, source)
     trained = Trained(learner, out)
     write_curve(training.plot_path(out), trained.curve, f"{spec.label} on {loaded.name}")

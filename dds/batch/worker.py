@@ -201,7 +201,7 @@ class _Unpickler(pickle.Unpickler):
 def _timed(pipe: Connection) -> Iterator[None]:
     from numba.core import event
 
-    from dds.plugins.compiling import warm_up
+    from dds.plugins.precompile import warm_up
 
     class Compiling(event.Listener):
         def on_start(self, event: object) -> None:

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from dds.batch.pickups import recorded_limit_s
+from dds.batch.long_pickups import recorded_limit_s
 from dds.batch.pool import LocalPool, Pool, core_count
 from dds.batch.progress import Progress
 from dds.batch.strategy_entries import strategies_of
-from dds.calibrate import chances
-from dds.calibrate.estimate import Estimate, Estimates, distance, duration, speed
+from dds.calibrate import fitted_curves
 from dds.calibrate.fit import Fit, fit
+from dds.calibrate.fitted_keys import HABIT, unknowns
 from dds.calibrate.measure import Measurements, measure
-from dds.calibrate.record import Record
-from dds.calibrate.unknowns import HABIT, unknowns
+from dds.calibrate.recorded_nights import Record
+from dds.calibrate.sourced_value import Estimate, Estimates, distance, duration, speed
 from dds.errors import InputError
-from dds.plugins.compiling import compile_if_new
+from dds.plugins.precompile import compile_if_new
 from dds.plugins.spec import Spec
 from dds.scenario.curves import NEVER, Curve
-from dds.scenario.replay import Replay
+from dds.scenario.recorded_demand import RecordedDemand
 from dds.scenario.scenario import Scenario
 
 TODAY = {"name": "today", "use": "nearest+hotspot"}
@@ -97,7 +97,7 @@ def calibrate(scenario: Scenario, kept: Iterable[str] = (), fitting: Fitting | N
 
 def check_recorded(scenario: Scenario) -> None:
     orders = scenario.settings.orders
-    if not isinstance(scenario.demand, Replay):
+    if not isinstance(scenario.demand, RecordedDemand):
         raise InputError(f"{scenario.name} generates its orders, so it has no record to be fitted to; see `dds init`")
     if orders.scale != 1 or orders.sample is not None:
         key = "orders.sample" if orders.scale == 1 else "orders.scale"
@@ -132,7 +132,7 @@ def _fit(scenario: Scenario, record: Record, found: Measurements, kept: set[str]
     if not varied:
         return Fit({}, set(), {})
     compile_if_new(fitting.progress.say)
-    assert isinstance(scenario.demand, Replay)
+    assert isinstance(scenario.demand, RecordedDemand)
     jobs = fitting.jobs or min(core_count(), max(_ROWS_IN_MEMORY // scenario.demand.rows, 1))
     with LocalPool(jobs) if jobs > 1 else Pool() as pool:
         return fit(scenario, record, today, varied, found.step_s is not None, pool, fitting.progress)
@@ -156,11 +156,11 @@ def _tails(scenario: Scenario, from_s: float, kept: set[str]) -> list[Estimate]:
         ({"orders.cancel_after_match": _STEEP}, f"customers cancel {past} more"),
         ({"drivers.decline": _STEEP}, f"drivers decline {past} more"),
     ]
-    usual = {"orders.cancel_after_match": chances.CANCELLING, "drivers.decline": chances.DECLINING}
+    usual = {"orders.cancel_after_match": fitted_curves.CANCELLING, "drivers.decline": fitted_curves.DECLINING}
 
     def tail(key: str, factor: float) -> dict[str, str]:
         """A curve that is flat within the record may still turn steep beyond it."""
-        return chances.with_tail(curves[key], from_s, factor, usual[key] if factor > 1 else ())
+        return fitted_curves.with_tail(curves[key], from_s, factor, usual[key] if factor > 1 else ())
 
     tails = (({key: tail(key, by) for key, by in each.items() if key not in kept}, reason) for each, reason in versions)
     return [Estimate(changes, "GUESSED", reason) for changes, reason in tails if changes]
@@ -184,10 +184,12 @@ def _halves_and_doubles(scenario: Scenario, known: set[str]) -> list[Estimate]:
         if math.isfinite(radius_km := settings.matching.radius_km):
             guesses["matching.radius"] = distance(radius_km * factor)
         if isinstance(patience_s := settings.orders.patience_s, Curve):
-            guesses["orders.patience"] = chances.written(factor * np.array(patience_s.times_s), patience_s.chances)
+            guesses["orders.patience"] = fitted_curves.written(
+                factor * np.array(patience_s.times_s), patience_s.chances
+            )
         elif math.isfinite(patience_s):
             guesses["orders.patience"] = duration(patience_s * factor)
         if cancelling := settings.orders.cancel_after_match:
-            guesses["orders.cancel_after_match"] = chances.with_tail(cancelling, 0, factor)
+            guesses["orders.cancel_after_match"] = fitted_curves.with_tail(cancelling, 0, factor)
         versions += [Estimate({key: value}, "GUESSED", word) for key, value in guesses.items() if key not in known]
     return sorted(versions, key=lambda version: KEYS.index(*version.value))

@@ -6,13 +6,13 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from dds.arrays import Bools, Floats, Ints
-from dds.batch.pickups import recorded_limit_s
+from dds.batch.long_pickups import recorded_limit_s
 from dds.batch.strategy_entries import strategies_of
 from dds.calibrate.calibration import today_of
-from dds.calibrate.outcomes import Outcomes, Remoteness, clock_hours
-from dds.calibrate.record import Record
+from dds.calibrate.order_outcomes import Outcomes, Remoteness, clock_hours
+from dds.calibrate.recorded_nights import Record
 from dds.plugins.simulate import simulate
-from dds.scenario.replay import Replay
+from dds.scenario.recorded_demand import RecordedDemand
 from dds.scenario.scenario import Scenario
 
 
@@ -71,7 +71,7 @@ class Comparison(TypedDict):
 
 def compare(scenario: Scenario) -> Comparison | None:
     """Play the evaluated nights under today's dispatch, or else `hotspot`. None if the scenario records no outcomes."""
-    if not isinstance(scenario.demand, Replay) or not len(record := Record.evaluated(scenario)):
+    if not isinstance(scenario.demand, RecordedDemand) or not len(record := Record.evaluated(scenario)):
         return None
     recorded, shown = record.outcomes, record.shown
     if recorded.served.all() and not shown & {"match_s", "arrival_s", "pickup_s"}:

@@ -10,14 +10,14 @@ import numpy as np
 
 from dds.calibrate import outline
 from dds.calibrate.calibration import Calibration
-from dds.calibrate.editing import commented
-from dds.calibrate.estimate import KEPT, duration
-from dds.calibrate.writing import FIRST_STRATEGIES, recalibrate
+from dds.calibrate.sourced_value import KEPT, duration
+from dds.calibrate.write_fit import FIRST_STRATEGIES, recalibrate
+from dds.calibrate.yaml_editing import commented
 from dds.errors import InputError
 from dds.records.layout import Reading, as_yaml, common
 from dds.records.read import DriverFiles, Files, TripFiles, check_one_clock, read_shifts, read_trips
 from dds.records.trips import SERVED, Trips
-from dds.scenario.timeline import Timeline
+from dds.scenario.trip_calendar import Timeline
 from dds.space.travel import distance_km
 
 _SPARE = 1.1  # drivers are never all in the right place

@@ -12,11 +12,11 @@ from dds.arrays import Floats, Ints
 from dds.batch.pool import Job, Pool, Shared
 from dds.batch.progress import Progress
 from dds.batch.worker import Failed
-from dds.calibrate import search
+from dds.calibrate import moment_search
+from dds.calibrate.fitted_keys import OTHER_HABITS, Unknown
 from dds.calibrate.moments import Moments, misses, weights
-from dds.calibrate.outcomes import Outcomes
-from dds.calibrate.record import Record
-from dds.calibrate.unknowns import OTHER_HABITS, Unknown
+from dds.calibrate.order_outcomes import Outcomes
+from dds.calibrate.recorded_nights import Record
 from dds.errors import InputError
 from dds.plugins.simulate import simulate
 from dds.plugins.spec import Spec
@@ -71,16 +71,16 @@ def fit(
     decisions = scenario.duration_s / scenario.settings.step_s
     work = np.mean([sum(decisions + len(record.nights[night]) / 2 for night in group) for group in groups])
     dimensions = sum(len(unknown.priors) for unknown in unknowns.values())
-    points = max(min(_WORK / work / search.ROUNDS, _MOST_POINTS), 2 * dimensions + len(groups))
+    points = max(min(_WORK / work / moment_search.ROUNDS, _MOST_POINTS), 2 * dimensions + len(groups))
     points = len(groups) * math.ceil(points / len(groups))
     varied = [key for key in _ALTERNATIVES if key in unknowns]
     repeats = math.ceil(points / 4 / len(groups))
     starts = np.zeros((1 + len(habits := [each for each in OTHER_HABITS if each[0] in unknowns]), dimensions))
     for row, (key, z) in enumerate(habits, 1):
         starts[row, trials.places[key]] = z
-    total = search.ROUNDS * points + (len(starts) + repeats + 2 * len(varied)) * len(groups)
+    total = moment_search.ROUNDS * points + (len(starts) + repeats + 2 * len(varied)) * len(groups)
     with progress.counting("Fitting", total) as trials.advance:
-        surface = search.search(trials.misses, starts, len(groups), points)
+        surface = moment_search.search(trials.misses, starts, len(groups), points)
         best = trials.corrected(surface, {}, repeats)
         sds = np.sqrt(np.diag(surface.doubt(best)))
         alternatives = {}
@@ -153,7 +153,7 @@ class _Trials:
         self._played += len(points)
         return misses(counts, self._recorded[group]) * weights(self._recorded)
 
-    def corrected(self, surface: search.Surface, held: Mapping[int, float], repeats: int) -> Floats:
+    def corrected(self, surface: moment_search.Surface, held: Mapping[int, float], repeats: int) -> Floats:
         """The surface's best point, once it has been played there and moved half way to what that showed."""
         z, group = surface.best(held), np.tile(np.arange(len(self._groups)), repeats)
         error = self.misses(np.tile(z, (len(group), 1)), group).mean(axis=0) - surface.at(z)

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.stats import siegelslopes, trim_mean
 
 from dds.arrays import Bools, Floats, Ints
-from dds.batch.pickups import recorded_limit_s
-from dds.calibrate import chances, outline
-from dds.calibrate.estimate import Estimate, Estimates, Source, duration, speed
-from dds.calibrate.record import Record
-from dds.calibrate.search import Prior
+from dds.batch.long_pickups import recorded_limit_s
+from dds.calibrate import fitted_curves, outline
+from dds.calibrate.moment_search import Prior
+from dds.calibrate.recorded_nights import Record
+from dds.calibrate.sourced_value import Estimate, Estimates, Source, duration, speed
 from dds.records.trips import TIMED_OUT
 from dds.scenario.scenario import Scenario
 from dds.space.travel import distance_km
@@ -133,7 +133,7 @@ class _Measurer:
         taken_s = np.where(orders.booked, np.nan, orders.pickup_s - orders.match_s)
         if not orders.booked.any() or np.isfinite(taken_s).sum() < _FEW:
             return np.zeros(len(orders), bool)
-        return orders.booked & (-orders.match_s > chances.usual_nearby(orders, taken_s))
+        return orders.booked & (-orders.match_s > fitted_curves.usual_nearby(orders, taken_s))
 
     def release(self) -> None:
         early_s = -_known(self.orders.match_s[self.orders.booked])
@@ -232,7 +232,7 @@ class _Measurer:
         waits_s = np.where(timed_out & np.isnan(waits_s), self.max_wait_s, waits_s)
         gave_up, known = lost & ~timed_out & (waits_s < limit_s - 1), waits_s >= 0
         if {"match_s", "cancel_s"} <= self.shown and gave_up.sum() >= _FEW:
-            curve = chances.patience_curve(waits_s[known], gave_up[known], max(self.max_wait_s, 60))
+            curve = fitted_curves.patience_curve(waits_s[known], gave_up[known], max(self.max_wait_s, 60))
             self.state("orders.patience", curve, f"{gave_up.sum():,} who gave up, by Kaplan-Meier")
             if "accepted" not in self.shown:  # some of those may have had a driver
                 self.found.hints["orders.patience"] = Prior(waits_s[known].sum() / gave_up.sum() + 1, 0.5)
@@ -251,11 +251,13 @@ class _Measurer:
         rides_s = np.where(orders.served & ~orders.booked, waits_s - matched_s, np.nan)
         if np.isfinite(rides_s).sum() < _FEW:
             return
-        rides_s = np.where(np.isnan(self.ride_s[taken]), chances.usual_nearby(orders, rides_s), self.ride_s[taken])
+        rides_s = np.where(
+            np.isnan(self.ride_s[taken]), fitted_curves.usual_nearby(orders, rides_s), self.ride_s[taken]
+        )
         expected_s, basis = np.maximum(matched_s + rides_s, 0), "likely"
         if min(np.isfinite(quoted_s[rows]).mean() for rows in (orders.served, ~orders.served)) > 0.9:
             expected_s, basis = np.where(np.isnan(quoted_s), expected_s, quoted_s), "quoted"
-        curve = chances.cancelling(orders, np.maximum(waits_s, 0), expected_s)
+        curve = fitted_curves.cancelling(orders, np.maximum(waits_s, 0), expected_s)
         self.state("orders.cancel_after_match", curve, f"{cancelled:,} cancellations, by the {basis} wait", "fitted")
 
     def timetable(self, log_by_hour: dict[int, float]) -> dict[str, float]:

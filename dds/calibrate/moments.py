@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dds.arrays import Bools, Floats, Ints
-from dds.calibrate.outcomes import Outcomes, Remoteness
-from dds.calibrate.record import Record
+from dds.calibrate.order_outcomes import Outcomes, Remoteness
+from dds.calibrate.recorded_nights import Record
 
 _BANDS = [0.4, 0.65, 0.8, 0.9, 0.96]
 _PERIODS = [0.1, 0.3, 0.5, 0.7, 0.9]

@@ -10,14 +10,14 @@ from scipy.spatial import KDTree
 
 from dds.arrays import Floats, Points
 from dds.errors import InputError
-from dds.records import clocks
-from dds.records.clocks import DAY_S
+from dds.records import time_zones
 from dds.records.read import DriverFiles, TripFiles
+from dds.records.time_zones import DAY_S
 from dds.records.trips import Trips
 from dds.scenario import resample
 from dds.scenario.streams import Streams
-from dds.scenario.timeline import Timeline
-from dds.space.area import towns
+from dds.scenario.trip_calendar import Timeline
+from dds.space.covered_area import towns
 from dds.space.projection import to_plane
 from dds.space.sphere import middle, offset
 from dds.space.travel import distance_km
@@ -73,7 +73,7 @@ def _service_hours(timeline: Timeline) -> tuple[int, int]:
     """The hour at which a day of service begins, and its length: nights must not be cut at midnight."""
     times_s = timeline.time_s[timeline.bulk]
     times_s = times_s[:: len(times_s) // 20_000 + 1]
-    share = np.bincount([clocks.local(s, timeline.timezone).hour for s in times_s], minlength=24) / len(times_s)
+    share = np.bincount([time_zones.local(s, timeline.timezone).hour for s in times_s], minlength=24) / len(times_s)
     for idle_h in range(23, 3, -1) if len(times_s) >= 200 else ():
         idle = sum(np.roll(share, hours + 1) for hours in range(idle_h))  # the share of so many hours before each
         if np.min(idle) <= 0.002:

@@ -29,8 +29,8 @@ def calibrate(scenario: str, out: Path | None, keep: tuple[str, ...], jobs: int 
     """
     from dds.batch.progress import Progress
     from dds.calibrate.calibration import KEYS, Fitting
-    from dds.calibrate.editing import flow
-    from dds.calibrate.writing import recalibrate
+    from dds.calibrate.write_fit import recalibrate
+    from dds.calibrate.yaml_editing import flow
     from dds.cli.check_scenario import show_basis
     from dds.scenario.load import bundled, load
 

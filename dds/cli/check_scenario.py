@@ -13,7 +13,7 @@ from dds.calibrate.compare import Comparison, Slice, compare, shown_as
 from dds.records.layout import Layout
 from dds.scenario.load import load
 from dds.scenario.night import Night
-from dds.scenario.replay import Replay
+from dds.scenario.recorded_demand import RecordedDemand
 from dds.scenario.scenario import Scenario
 
 _HEADINGS = {  # short enough for a column
@@ -36,14 +36,14 @@ def check_scenario(name_or_path: str, changes: Mapping[str, Any]) -> None:
     show_files(scenario)
     if comparison := compare(scenario):
         _show_comparison(comparison)
-    elif isinstance(scenario.demand, Replay):
+    elif isinstance(scenario.demand, RecordedDemand):
         click.echo("\nThe file records no cancellations or waits, so there are none to compare with.")
 
 
 def show_files(scenario: Scenario) -> None:
     """Print which columns were read, the dirt in them, and what had to be assumed."""
     sections = {}
-    if isinstance(replay := scenario.demand, Replay):
+    if isinstance(replay := scenario.demand, RecordedDemand):
         sections[f"Order columns ({replay.rows:,} rows {replay.span})"] = _layout(replay.layout, replay.unread)
     if scenario.roster:
         sections["Driver columns"] = _layout(scenario.roster.layout, scenario.roster.unread)

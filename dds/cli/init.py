@@ -61,7 +61,7 @@ def init(
     from dds.batch.progress import Progress
     from dds.calibrate.calibration import Fitting
     from dds.calibrate.draft import Request, write_scenario
-    from dds.calibrate.writing import recalibrate
+    from dds.calibrate.write_fit import recalibrate
     from dds.cli.check_scenario import show_basis, show_files
     from dds.records.layout import Reading
     from dds.scenario.file_keys import TableFile
@@ -101,8 +101,8 @@ def init(
 
 def _stated(columns: tuple[str, ...], settings: tuple[str, ...]) -> dict[str, Any]:
     """The keys of the scenario that --column and --set give. A --column without a prefix is for the orders."""
-    from dds.scenario.document import read_value
     from dds.scenario.file_keys import LAYOUT
+    from dds.scenario.yaml_document import read_value
 
     stated: dict[str, Any] = {"orders": {}, "drivers": {}, "city": {}}
     for column in columns:
@@ -139,7 +139,7 @@ def _merged(old: Any, new: Any) -> Any:
 def _checked(section: type[Keys], name: str, values: dict[str, Any]) -> Keys:
     from pydantic import ValidationError
 
-    from dds.scenario.validate import problem
+    from dds.scenario.to_settings import problem
 
     try:
         return section.model_validate(values)

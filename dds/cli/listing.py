@@ -18,8 +18,8 @@ def listing(strategies: tuple[str, ...]) -> None:
     from dds.learning.model import bundled_models
     from dds.plugins.find import find, installed
     from dds.plugins.spec import Spec
-    from dds.scenario.document import read_document
     from dds.scenario.load import bundled
+    from dds.scenario.yaml_document import read_document
 
     if strategies:
         for name in strategies:
@@ -45,7 +45,7 @@ def listing(strategies: tuple[str, ...]) -> None:
 
 def _show_strategy(name: str, strategy: type[Any], shown: dict[tuple[str, ...], tuple[str, type]]) -> None:
     """Options that an earlier strategy has too are given only where their defaults differ."""
-    from dds.kernel.options import option_types
+    from dds.kernel.strategy_options import option_types
     from dds.learning.learner import Learner
 
     summary = inspect.cleandoc(strategy.__doc__ or "").split("\n\n")[0].replace("\n", " ")

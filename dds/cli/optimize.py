@@ -40,7 +40,7 @@ def optimize(scenario: str, strategies: tuple[str, ...], out: Path, results: Pat
     from dds.batch.progress import Progress
     from dds.batch.run import Options, open_pool
     from dds.cli.run_output import show_search
-    from dds.plugins.compiling import compile_if_new
+    from dds.plugins.precompile import compile_if_new
     from dds.search.goal import read_goal
     from dds.search.optimize import Effort, run_search
     from dds.search.problem import read_problem

@@ -61,7 +61,7 @@ def run(
     from dds.batch.progress import Progress
     from dds.batch.run import Options, open_pool, run_batch
     from dds.cli.run_output import introduce, show
-    from dds.plugins.compiling import compile_if_new
+    from dds.plugins.precompile import compile_if_new
 
     options, progress = Options(out, read_timeout(timeout), **flags), Progress()
     compile_if_new(progress.say)
@@ -80,7 +80,7 @@ def run(
 
 def read_sets(sets: tuple[str, ...]) -> dict[str, list[Any]]:
     from dds.errors import InputError
-    from dds.scenario.document import read_value
+    from dds.scenario.yaml_document import read_value
 
     sweep = {}
     for text in sets:
@@ -97,7 +97,7 @@ def read_sets(sets: tuple[str, ...]) -> dict[str, list[Any]]:
 
 def _value(text: str) -> Any:
     """A plain number or quantity needs no YAML parser, which would take seconds over a long sweep."""
-    from dds.scenario.document import read_value
+    from dds.scenario.yaml_document import read_value
 
     if plain := re.fullmatch(r"(\d{1,15})(\.\d+)?( ?(s|min|h|m|km|km/h|%))?", text.strip()):
         return plain[0] if plain[3] else float(text) if plain[2] else int(text)

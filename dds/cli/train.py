@@ -24,7 +24,7 @@ def train(
     from dds.batch.train import learner_of
     from dds.batch.train import train as train_model
     from dds.learning.training import Row, curve_path, last_path, plot_path
-    from dds.plugins.compiling import compile_if_new
+    from dds.plugins.precompile import compile_if_new
     from dds.scenario.load import load
     from dds.user_code.tracebacks import blame
 

@@ -9,12 +9,12 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from dds.arrays import Floats, Ints, Points
-from dds.envs.controls import Controls, any_numbers, check_choice, check_positive, decisions_in, rows_of
+from dds.envs.agent_interface import Controls, any_numbers, check_choice, check_positive, decisions_in, rows_of
 from dds.envs.nights import Nights
 from dds.envs.vector import VectorNights
 from dds.errors import InputError, RuleError
 from dds.kernel.decisions import check_targets
-from dds.kernel.present import Present
+from dds.kernel.vector_view import Present
 from dds.kernel.view import View
 from dds.learning import agents
 from dds.scenario.night import History, Night

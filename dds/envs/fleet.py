@@ -9,12 +9,12 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Points
-from dds.envs import zones
-from dds.envs.controls import Controls, any_numbers, check_choice, check_positive, decisions_in
-from dds.envs.spread import spread
+from dds.envs import zone_observations
+from dds.envs.agent_interface import Controls, any_numbers, check_choice, check_positive, decisions_in
+from dds.envs.spread_drivers import spread
 from dds.envs.vector import WholeFleet
 from dds.errors import InputError, RuleError
-from dds.kernel.present import Present
+from dds.kernel.vector_view import Present
 from dds.kernel.view import View
 from dds.scenario.night import History
 from dds.scenario.rules import Rules
@@ -29,8 +29,8 @@ class FleetControls(Controls):
     """An action is a weight for each zone, and idle drivers are spread in proportion to those above 0, if any."""
 
     every_s: float = 300.0
-    features: Sequence[str] = zones.COUNTS
-    horizons_s: Sequence[float] = (zones.HORIZON_S,)
+    features: Sequence[str] = zone_observations.COUNTS
+    horizons_s: Sequence[float] = (zone_observations.HORIZON_S,)
     observation: Callable[[View, Zones], ArrayLike] | None = None
     """In place of `features`."""
     scaled: bool = True
@@ -43,7 +43,7 @@ class FleetControls(Controls):
     def __post_init__(self) -> None:
         check_positive(zone_km=self.zone_km, every_s=self.every_s)
         check_choice("flow", self.flow, ("shortest", "cheapest"))
-        zones.check(self.features, self.horizons_s)
+        zone_observations.check(self.features, self.horizons_s)
 
     @property
     def other_half(self) -> Any:
@@ -56,7 +56,7 @@ class FleetControls(Controls):
         zone_km = self.zone_size_km(present)
         if self.observation:
             return np.array([self.observation(view, view.city.zones(zone_km)) for view in present.views], np.float32)
-        return zones.observe(present, zone_km, self.features, self.horizons_s, histories, self.scaled)
+        return zone_observations.observe(present, zone_km, self.features, self.horizons_s, histories, self.scaled)
 
     def decide(self, present: Present, actions: ArrayLike) -> Points | None:
         zone_km, weights = self.zone_size_km(present), np.asarray(actions, float)

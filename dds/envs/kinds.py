@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dds.envs.controls import check_choice
+from dds.envs.agent_interface import check_choice
 from dds.envs.drivers import DriversVectorEnv
 from dds.envs.fleet import FleetVectorEnv
 from dds.envs.matching import MatchingVectorEnv

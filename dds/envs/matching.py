@@ -11,16 +11,16 @@ from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Ints, Records
 from dds.compiled import compiled
-from dds.envs.controls import Controls, any_numbers, check_positive, rows_of
+from dds.envs.agent_interface import Controls, any_numbers, check_positive, rows_of
 from dds.envs.nights import Nights
 from dds.envs.vector import WholeFleet
 from dds.errors import RuleError
 from dds.kernel import reach
 from dds.kernel.assignment import hungarian
-from dds.kernel.curves import CANCELLING, DECLINING, EMPTY_TRAFFIC, Curves, chance_at, factor_at, trip_times
-from dds.kernel.matching import MOST_VALUE
-from dds.kernel.present import Present, market_at
+from dds.kernel.compiled_curves import CANCELLING, DECLINING, EMPTY_TRAFFIC, Curves, chance_at, factor_at, trip_times
+from dds.kernel.matching_algorithms import MOST_VALUE
 from dds.kernel.state import PAIR, Grid, Market, new_grid
+from dds.kernel.vector_view import Present, market_at
 from dds.scenario.night import History
 from dds.space.projection import xy_of
 from dds.space.sphere import Spots, axes_at

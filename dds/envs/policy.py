@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from dds.envs.controls import Controls
+from dds.envs.agent_interface import Controls
 from dds.envs.drivers import DriverControls
 from dds.envs.fleet import FleetControls
 from dds.envs.single import DriversEnv, Env, by_agent, for_one, of_idle_agents, of_one
 from dds.envs.vector import VectorNights
 from dds.errors import InputError
 from dds.kernel.decisions import Matches, Moves
-from dds.kernel.present import Present, moves_to
 from dds.kernel.strategy import Combined, Strategy
+from dds.kernel.vector_view import Present, moves_to
 from dds.kernel.view import View
 from dds.plugins.find import resolve
 from dds.scenario.night import History

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pettingzoo import ParallelEnv
 
 from dds.arrays import Floats, Ints, read_only
-from dds.envs.controls import any_numbers
+from dds.envs.agent_interface import any_numbers
 from dds.envs.kinds import make_vec
 from dds.envs.nights import Source, Which
 from dds.envs.vector import Interval, Step, VectorNights

@@ -11,14 +11,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from dds.arrays import Floats, Ints
-from dds.envs import zones
-from dds.envs.controls import Controls, any_numbers, check_choice
+from dds.envs import zone_observations
+from dds.envs.agent_interface import Controls, any_numbers, check_choice
 from dds.envs.nights import Nights, Seeds, Source, Which
 from dds.errors import InputError, suggest
-from dds.kernel.present import Present
 from dds.kernel.result import Result
 from dds.kernel.strategy import Strategy, halves, overrides
 from dds.kernel.vector import VectorSimulation
+from dds.kernel.vector_view import Present
 from dds.kernel.view import View
 from dds.plugins.find import resolve
 from dds.scenario.night import Night
@@ -55,7 +55,7 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
             self._batched, (self.single_observation_space, self.single_action_space)
         )
         self.zones = self.simulation.city.zones(self.controls.zone_size_km(self._now))
-        self.single_state_space = any_numbers(len(zones.COUNTS), len(self.zones))
+        self.single_state_space = any_numbers(len(zone_observations.COUNTS), len(self.zones))
         self.is_over: bool | None = None
         """None until the first reset."""
 
@@ -94,10 +94,16 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
             info["scores"] = self.simulation.scores()
         return observation, rewards, never, np.full(self.num_envs, self.is_over), info
 
-    def state(self, features: Sequence[str] = zones.COUNTS, horizons_s: Sequence[float] = (zones.HORIZON_S,)) -> Floats:
-        """The whole city by zone, as (nights, rows, zones): see `zones.FEATURES`."""
-        zones.check(features, horizons_s)
-        return zones.observe(self._now, self.controls.zone_size_km(self._now), features, horizons_s, self._histories)
+    def state(
+        self,
+        features: Sequence[str] = zone_observations.COUNTS,
+        horizons_s: Sequence[float] = (zone_observations.HORIZON_S,),
+    ) -> Floats:
+        """The whole city by zone, as (nights, rows, zones): see `zone_observations.FEATURES`."""
+        zone_observations.check(features, horizons_s)
+        return zone_observations.observe(
+            self._now, self.controls.zone_size_km(self._now), features, horizons_s, self._histories
+        )
 
     def result(self, env: int) -> Result | None:
         """One night's result, once the episode is over."""

@@ -8,8 +8,8 @@ from dds.arrays import Ints
 from dds.kernel.view import View
 from dds.scenario.demand import Requests, complete, draw_patience_s
 from dds.scenario.night import Night
+from dds.scenario.orders_and_shifts import Orders, Shifts, with_new_ids
 from dds.scenario.streams import Streams
-from dds.scenario.tables import Orders, Shifts, with_new_ids
 
 
 def forked_night(night: Night, view: View, arrived: int, started: int, seed: int) -> Night:

@@ -13,11 +13,11 @@ from dds.errors import InputError, suggest
 from dds.kernel.snapshot import OrderBook, Snapshot, driver_list, waiting_list
 from dds.kernel.view import View
 from dds.scenario.demand import Requests, complete
-from dds.scenario.document import Document
+from dds.scenario.orders_and_shifts import Orders
 from dds.scenario.rules import Rules
 from dds.scenario.scenario import Scenario
 from dds.scenario.streams import Streams
-from dds.scenario.tables import Orders
+from dds.scenario.yaml_document import Document
 from dds.space.sphere import as_points, middle
 from dds.space.travel import distance_km
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from dds.arrays import Floats, Ints
 from dds.kernel.log import Tally
-from dds.kernel.outcomes import Outcomes
+from dds.kernel.score_inputs import Outcomes
 from dds.kernel.scores import REASONS, SCORES
 from dds.kernel.state import State
 from dds.scenario.night import Night

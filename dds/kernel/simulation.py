@@ -1,4 +1,4 @@
-"""One night, played one decision at a time. SimPy schedules the transitions of `rules.py`."""
+"""One night, played one decision at a time. SimPy schedules the transitions of `transitions.py`."""
 
 import copy
 import math
@@ -14,23 +14,23 @@ import numpy as np
 from dds.arrays import Ints, Points, Records, read_only
 from dds.compiled import unchecked
 from dds.errors import InputError
-from dds.kernel import rules
+from dds.kernel import transitions
+from dds.kernel.between_transitions import ask_for_cells, with_compliance_draws
 from dds.kernel.clock import DECISION, tick
 from dds.kernel.decisions import Matches, Moves, check_idle, check_matchable, checked_matches, checked_moves
 from dds.kernel.fork import forked_night
-from dds.kernel.initial import Saved, initial_state, saved
+from dds.kernel.initial_state import Saved, initial_state, saved
 from dds.kernel.log import tally
 from dds.kernel.result import Result
-from dds.kernel.room import ask_for_cells, with_compliance_draws
-from dds.kernel.scheduler import Scheduler
+from dds.kernel.simpy_scheduler import Scheduler
 from dds.kernel.snapshot import OrderBook, Snapshot, snapshot_of
 from dds.kernel.state import IDLE, OFFLINE, State
 from dds.kernel.view import View
 from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario
+from dds.space.position_en_route import Ways
 from dds.space.sphere import SPOT, points_of
-from dds.space.ways import Ways
 
 
 class Simulation:
@@ -98,7 +98,7 @@ class Simulation:
         until = self._tick(now_s, DECISION)
         if self.repositioning and until >= self._end:
             scheduler.run_before(self._end)
-            scheduler.call(rules.halt, self._ways)
+            scheduler.call(transitions.halt, self._ways)
             self.repositioning = self._moving = False
         scheduler.run_before(until)
         self._waiting, self._snapshot, self.matched = self._open_decision(now_s), None, False
@@ -120,7 +120,9 @@ class Simulation:
             self._settle()
             if self._some_decline and self._progress("spare_log") < self._waiting:
                 self._take_on(self.night, saved(self._state))
-            posted = self._match_by_circles() if pairs is None else self._scheduler.call(rules.match_pairs, *pairs)
+            posted = (
+                self._match_by_circles() if pairs is None else self._scheduler.call(transitions.match_pairs, *pairs)
+            )
             if pairs and posted < 0:
                 check_matchable(self.view(), *pairs)
             if posted or self._some_decline:
@@ -145,7 +147,7 @@ class Simulation:
                 draws = with_compliance_draws(state.compliance_draws[None], [self.night], spells)
                 self._state = state = state._replace(compliance_draws=draws[0])
             arguments = state, self._ways, None if city.surely_contains(targets) else city.region, drivers, targets
-            unchecked(rules.steer, *arguments)(*arguments)
+            unchecked(transitions.steer, *arguments)(*arguments)
             self._moving, self._snapshot = True, None
 
     def positions(self) -> tuple[Ints, Points]:
@@ -153,7 +155,7 @@ class Simulation:
         self._settle()
         ids = (self._state.drivers["status"] != OFFLINE).nonzero()[0]
         spots = np.empty(len(ids), SPOT)
-        self._scheduler.call(rules.whereabouts, self._ways, ids, spots)
+        self._scheduler.call(transitions.whereabouts, self._ways, ids, spots)
         return ids, points_of(spots)
 
     def fork(self, seed: int = 0) -> Self:
@@ -194,13 +196,13 @@ class Simulation:
         self._state = state = initial_state(night, progress)
         self._book = OrderBook(city, night.believed_rules or terms, night.orders, origins=state.origins)
         if redraw:
-            unchecked(rules.redraw_cancellations, state)(state)
+            unchecked(transitions.redraw_cancellations, state)(state)
         self._ways, self._locator = city.travel.ways, city.locator if terms.same_cell else None
         self._scheduler = scheduler = Scheduler(state, self._ways)
-        self._open_decision = scheduler.bound(rules.open_decision, 0.0)
-        self._close_decision = scheduler.bound(rules.close_decision)
-        self._match_by_circles = scheduler.bound(rules.match_by_circles)
-        self._next_busy_decision = scheduler.bound(rules.next_busy_decision, 0, 0)
+        self._open_decision = scheduler.bound(transitions.open_decision, 0.0)
+        self._close_decision = scheduler.bound(transitions.close_decision)
+        self._match_by_circles = scheduler.bound(transitions.match_by_circles)
+        self._next_busy_decision = scheduler.bound(transitions.next_busy_decision, 0, 0)
         self._tick = unchecked(tick, 0.0, DECISION)
         self._step_s, self._end = float(terms.step_s), self._tick(terms.duration_s, DECISION)
         self._some_decline, self._some_ignore = (state.terms[name].item() for name in ("some_decline", "some_ignore"))
@@ -212,6 +214,6 @@ class Simulation:
 
     def _settle(self) -> None:
         if self._moving:
-            self._moving = self._scheduler.call(rules.settle, self._ways) > 0
-        if self._locator and self._scheduler.call(rules.find_cells, self._locator):
+            self._moving = self._scheduler.call(transitions.settle, self._ways) > 0
+        if self._locator and self._scheduler.call(transitions.find_cells, self._locator):
             ask_for_cells(self._state.drivers, self.night.city)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dds.arrays import Bools, Floats, Ints, Records
-from dds.kernel.curves import Curves, dropoff_times
+from dds.kernel.compiled_curves import Curves, dropoff_times
 from dds.kernel.log import EVENT
 from dds.kernel.state import BUSY, IDLE, NONE, PROGRESS, WAITING, State, copied, new_drivers
+from dds.scenario.orders_and_shifts import Orders
 from dds.scenario.rules import Rules
-from dds.scenario.tables import Orders
 from dds.space.city import City
 from dds.space.sphere import Spots
 

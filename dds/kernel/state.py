@@ -1,4 +1,4 @@
-"""A night's state: plain arrays with named fields, which the transitions of `rules.py` change."""
+"""A night's state: plain arrays with named fields, which the transitions of `transitions.py` change."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from dds.arrays import Floats, Ints, Records, record
 from dds.compiled import compiled
-from dds.kernel.curves import Curves
+from dds.kernel.compiled_curves import Curves
 from dds.space.sphere import SPOT, Spots
 
 OFFLINE, IDLE, BUSY = range(3)

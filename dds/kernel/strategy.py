@@ -10,9 +10,9 @@ import numpy as np
 
 from dds.errors import RuleError
 from dds.kernel.decisions import Matches, Moves
-from dds.kernel.matching import ab_circle
-from dds.kernel.options import checked_option, option_types
+from dds.kernel.matching_algorithms import ab_circle
 from dds.kernel.scores import RUN_COLUMNS, SCORES
+from dds.kernel.strategy_options import checked_option, option_types
 from dds.kernel.view import View
 from dds.scenario.night import History
 

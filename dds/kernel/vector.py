@@ -1,4 +1,4 @@
-"""Many nights, played in step. The compiled loop of `loop.py` schedules the transitions of `rules.py`."""
+"""Many nights, played in step. The loop of `compiled_scheduler.py` schedules their transitions."""
 
 import math
 import time
@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from dds.arrays import Floats, Ints, Records, read_only
 from dds.compiled import unchecked
 from dds.errors import InputError, RuleError
-from dds.kernel import loop
+from dds.kernel import compiled_scheduler
+from dds.kernel.between_transitions import ask_for_cells, with_compliance_draws
 from dds.kernel.clock import DECISION, tick
-from dds.kernel.curves import Curves
+from dds.kernel.compiled_curves import Curves
 from dds.kernel.decisions import (
     Matches,
     Moves,
@@ -25,20 +26,19 @@ from dds.kernel.decisions import (
     checked_matches,
     checked_moves,
 )
-from dds.kernel.initial import blank_states, lay_out, stacked_curves
+from dds.kernel.initial_state import blank_states, lay_out, stacked_curves
 from dds.kernel.log import EVENT, Tally, blank_tally
-from dds.kernel.outcomes import Outcomes, on_shift_s
-from dds.kernel.present import Present
+from dds.kernel.parallel_rows import core_count, share
 from dds.kernel.result import Result
-from dds.kernel.room import ask_for_cells, with_compliance_draws
+from dds.kernel.score_inputs import Outcomes, on_shift_s
 from dds.kernel.snapshot import OrderBook, Snapshot, snapshot_of
 from dds.kernel.state import BUSY, IDLE, Market, State, copied, copy_into, new_grid, state_of
-from dds.kernel.tables import BusyTable, IdleTable, OrderTable
-from dds.kernel.threads import core_count, share
+from dds.kernel.vector_view import Present
 from dds.kernel.view import View
+from dds.kernel.view_tables import BusyTable, IdleTable, OrderTable
 from dds.scenario.night import Night
+from dds.scenario.orders_and_shifts import Orders
 from dds.scenario.rules import Rules
-from dds.scenario.tables import Orders
 
 Table = TypeVar("Table", OrderTable, IdleTable, BusyTable)
 
@@ -59,7 +59,7 @@ class VectorSimulation:
     """
 
     _states: State
-    _schedule: loop.Schedule
+    _schedule: compiled_scheduler.Schedule
 
     def __init__(self, nights: Sequence[Night], threads: int | None = None) -> None:
         self._wanted_threads = threads
@@ -77,7 +77,7 @@ class VectorSimulation:
         """Of the night that has the most. Arrays by driver have so many columns."""
         self.threads = _thread_count(wanted, len(self), states.drivers.size)
         self._in_blocks(lambda rows: lay_out(states, nights, rows))
-        self._schedule = loop.new_schedule(
+        self._schedule = compiled_scheduler.new_schedule(
             states, blank_tally(states, old["_schedule"].tally if "_schedule" in old else None)
         )
         self.decision, self.matched, self._end = -1, True, first_decision_after(self.rules)
@@ -107,7 +107,7 @@ class VectorSimulation:
         """
         until = self.decision + max(decisions, 1)
         self._play(min(until, self._end) if self.repositioning else until, match)
-        return self.repositioning or bool((self._schedule.cursors["stage"] != loop.OVER).any())
+        return self.repositioning or bool((self._schedule.cursors["stage"] != compiled_scheduler.OVER).any())
 
     def match(self, matches: Sequence[Matches | None] | None = None) -> None:
         """Offer each night's matches, or by default the AB-circle's, after `advance(match=False)`."""
@@ -124,7 +124,9 @@ class VectorSimulation:
         """`match` for pairs that are known to be allowed, end to end. Each night's begin at its row of `starts`."""
         if self.matched:
             raise RuleError("this decision's matches are made already; call advance(match=False) first")
-        self._each(loop.offer, self._schedule, *(np.array(each, np.intp) for each in (starts, orders, drivers)))
+        self._each(
+            compiled_scheduler.offer, self._schedule, *(np.array(each, np.intp) for each in (starts, orders, drivers))
+        )
         self._play(self.decision, True)
 
     def move(self, targets: Floats | Sequence[Moves | None]) -> None:
@@ -147,7 +149,9 @@ class VectorSimulation:
             if self._some_ignore and spells.max() > known:
                 draws = with_compliance_draws(states.compliance_draws, self.nights, spells.max())
                 self._take_on(states._replace(compliance_draws=draws))
-            self._each(loop.steer, self.city.travel.ways, self.city.region, np.arange(self.driver_count), targets)
+            self._each(
+                compiled_scheduler.steer, self.city.travel.ways, self.city.region, np.arange(self.driver_count), targets
+            )
 
     def view(self, night: int) -> View:
         """One night as it is now. Its `rng` is matching's stream until the matches are made, then repositioning's."""
@@ -208,7 +212,7 @@ class VectorSimulation:
     def finish(self) -> None:
         """Let the AB-circle play the rest of every night, with no new moves."""
         decision = max(self.decision, self._end)
-        self._play(loop.NEVER, True)
+        self._play(compiled_scheduler.NEVER, True)
         self.decision = decision
 
     def scores(self) -> dict[str, Floats]:
@@ -227,7 +231,7 @@ class VectorSimulation:
 
     def result(self, night: int) -> Result:
         """`finish`, and give one night's whole result."""
-        if (self._schedule.cursors["stage"] != loop.OVER).any():
+        if (self._schedule.cursors["stage"] != compiled_scheduler.OVER).any():
             self.finish()
         state = state_of(self._states, night)
         sizes = len(state.orders), len(state.drivers), len(state.shifts)
@@ -237,11 +241,13 @@ class VectorSimulation:
 
     def _play(self, until: int, matching: bool) -> None:
         self.decision, self.matched, cursors = until, matching, self._schedule.cursors
-        while self._each(loop.play, self._schedule, self.city.travel.ways, self.city.locator, until, matching):
+        while self._each(
+            compiled_scheduler.play, self._schedule, self.city.travel.ways, self.city.locator, until, matching
+        ):
             states = self._states
-            for night in (cursors["needs"] == loop.CELLS).nonzero()[0]:
+            for night in (cursors["needs"] == compiled_scheduler.CELLS).nonzero()[0]:
                 ask_for_cells(states.drivers[night], self.city)
-            if (cursors["needs"] == loop.LOG).any():
+            if (cursors["needs"] == compiled_scheduler.LOG).any():
                 rows = states.log.shape[1]
                 log = np.empty((len(self), 2 * rows), EVENT)
                 copy_into(log[:, :rows], states.log)

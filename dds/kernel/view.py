@@ -11,7 +11,7 @@ from dds.compiled import unchecked
 from dds.kernel import reach
 from dds.kernel.snapshot import Snapshot
 from dds.kernel.state import BUSY, IDLE, Grid, Market, new_grid
-from dds.kernel.tables import BusyTable, IdleTable, OrderTable, Pairs
+from dds.kernel.view_tables import BusyTable, IdleTable, OrderTable, Pairs
 
 _scratch = threading.local()
 

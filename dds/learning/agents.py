@@ -15,14 +15,14 @@ from dds.arrays import Bools, Floats, Ints, Points, Record
 from dds.compiled import compiled
 from dds.errors import RuleError
 from dds.kernel.decisions import Moves
-from dds.kernel.present import Present, market_at, moves_to
 from dds.kernel.state import Market
+from dds.kernel.vector_view import Present, market_at, moves_to
 from dds.kernel.view import View
-from dds.learning import sectors
-from dds.learning.sectors import LANES, SECTORS
-from dds.learning.sectors import REACH_KM as REACH_KM
+from dds.learning import driver_surroundings
+from dds.learning.driver_surroundings import LANES, SECTORS
+from dds.learning.driver_surroundings import REACH_KM as REACH_KM
+from dds.space.compiled_city import Region, cell_of, holds, is_deep_inside
 from dds.space.projection import xy_of
-from dds.space.region import Region, cell_of, holds, is_deep_inside
 from dds.space.sphere import SPOT, Spot, Spots, as_points, axes_at, chord_squared, head, to_spots
 
 STAY, ACTION_COUNT, OBSERVATION_SIZE = 0, 1 + SECTORS, 22
@@ -121,7 +121,7 @@ def _surveyed(view: View | Present, counting: bool) -> tuple[Floats, Floats]:
     sizes = present.markets.drivers.shape[1], present.markets.waiting.shape[1]
 
     def scratch() -> tuple[Any, ...]:
-        return *map(sectors.new_crowd, sizes), np.zeros(1, sectors.SURVEY)
+        return *map(driver_surroundings.new_crowd, sizes), np.zeros(1, driver_surroundings.SURVEY)
 
     present.each(_survey, starts, rows, present.city.center_spot, counting, seen, pull, scratch=scratch)
     seen[:, TIME] = present.now_s / present.rules.duration_s
@@ -160,21 +160,24 @@ def _survey_night(
     fleet, orders, survey, plane = scratch[0], scratch[1], scratch[2][0], axes_at(center)
     for i in range(len(rows)):
         driver = market.drivers[rows[i]]
-        sectors.put(fleet, i, plane, driver.spot)
+        driver_surroundings.put(fleet, i, plane, driver.spot)
         seen[i, EAST_KM], seen[i, NORTH_KM] = xy_of(plane, driver.spot)
         seen[i, MOVED_KM] = driver.moved_km
     for i in range(len(market.waiting)):
-        sectors.put(orders, i, plane, market.origins[market.waiting[i].order])
-    frame, order_frame = sectors.arrange(fleet, len(rows)), sectors.arrange(orders, len(market.waiting))
+        driver_surroundings.put(orders, i, plane, market.origins[market.waiting[i].order])
+    frame, order_frame = (
+        driver_surroundings.arrange(fleet, len(rows)),
+        driver_surroundings.arrange(orders, len(market.waiting)),
+    )
     for line in range(frame.lines):
         end = fleet.first[(line + 1) * frame.columns]
         for begin in range(fleet.first[line * frame.columns], end, LANES):
             points = fleet.points[begin : min(begin + LANES, end)]
             for lane in range(len(points)):
-                sectors.place(survey, lane, points[lane], market.drivers[rows[points[lane].row]].spot)
-            sectors.look_around(survey, points, orders, order_frame, True)
+                driver_surroundings.place(survey, lane, points[lane], market.drivers[rows[points[lane].row]].spot)
+            driver_surroundings.look_around(survey, points, orders, order_frame, True)
             if counting:
-                sectors.look_around(survey, points, fleet, frame, False)
+                driver_surroundings.look_around(survey, points, fleet, frame, False)
             for lane in range(len(points)):
                 pull[points[lane].row] = _write(survey, lane, seen[points[lane].row])
 
@@ -263,7 +266,7 @@ def _end(region: Region, driver: Record, action: int, hours: float, scratch: Spo
 @compiled(inner=True, allocates=False)
 def _heading(spot: Spot, target: Spot) -> int:
     east, north = xy_of(axes_at(spot), target)
-    return 1 + sectors.sector_of(east, north) if chord_squared(spot, target) else 1
+    return 1 + driver_surroundings.sector_of(east, north) if chord_squared(spot, target) else 1
 
 
 @compiled

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from dds.errors import InputError
-from dds.kernel.play import play
+from dds.kernel.play_night import play
 from dds.kernel.simulation import Simulation
 from dds.kernel.strategy import Strategy
 from dds.learning.model import Checkpoint, Model, read_model

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from dds import limits
 from dds.errors import InputError, suggest
 from dds.files import write_atomically
-from dds.kernel.options import checked_option, option_types
+from dds.kernel.strategy_options import checked_option, option_types
 from dds.scenario.night import History
 from dds.space.city import City
 from dds.version import VERSION

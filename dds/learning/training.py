@@ -17,7 +17,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from dds.errors import InputError
 from dds.files import write_atomically
-from dds.kernel.options import option_types, option_values
+from dds.kernel.strategy_options import option_types, option_values
 from dds.learning.learner import Learner, Training
 from dds.learning.model import Checkpoint, Model, describe_city, read_model, write_model
 from dds.scenario.scenario import Scenario

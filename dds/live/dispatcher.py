@@ -20,7 +20,7 @@ from dds.kernel.snapshot import Snapshot, after_offers
 from dds.kernel.state import IDLE
 from dds.kernel.strategy import Strategy, halves
 from dds.kernel.view import View
-from dds.live.service import Service, read_report
+from dds.live.service_state import Service, read_report
 from dds.plugins.find import resolve
 from dds.scenario.load import load
 from dds.scenario.scenario import Scenario

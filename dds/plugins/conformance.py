@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from dds.errors import InputError, RuleError
-from dds.kernel.play import play
+from dds.kernel.play_night import play
 from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
 from dds.kernel.strategy import Strategy, halves, overrides

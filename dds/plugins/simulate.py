@@ -5,7 +5,7 @@ from datetime import datetime
 from os import PathLike
 
 from dds.errors import InputError
-from dds.kernel.play import play
+from dds.kernel.play_night import play
 from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
 from dds.kernel.strategy import Strategy

@@ -14,8 +14,8 @@ from types import ModuleType
 from typing import Any
 
 from dds.errors import InputError, suggest
-from dds.kernel.options import checked_option, option_types
 from dds.kernel.strategy import Strategy
+from dds.kernel.strategy_options import checked_option, option_types
 from dds.learning.learner import Learner
 from dds.learning.model import Model
 from dds.plugins import pickling

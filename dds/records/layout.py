@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from dds.errors import suggest
-from dds.records import clocks
+from dds.records import time_zones
 
 # The size of each unit in the one that we keep.
 SECONDS = {"s": 1.0, "min": 60.0, "h": 3600.0, "day": 86_400.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
@@ -180,7 +180,7 @@ class Reading:
 def known_clock(timezone: str | None) -> str | None:
     """The time zone of a file or a column, if it is one. Any other name is a ValueError."""
     if timezone and timezone != "local":
-        clocks.zone(timezone)
+        time_zones.zone(timezone)
     return timezone
 
 

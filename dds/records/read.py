@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from dds import limits
 from dds.arrays import Bools
 from dds.errors import InputError, suggest
-from dds.records import checks, shifts, spelling, trips
+from dds.records import date_spellings, plausibility, shifts, trips
 from dds.records.cache import once
-from dds.records.columns import name_of
-from dds.records.containers import FEWER_ROWS, NoTable, Part, check_size, opened, parts_of
+from dds.records.column_readers import name_of
 from dds.records.detect import orders as detect_orders
 from dds.records.detect import shifts as detect_shifts
 from dds.records.detect.places import is_wanted
 from dds.records.dirt import FIRST_ROWS, Dirt
+from dds.records.file_formats import FEWER_ROWS, NoTable, Part, check_size, opened, parts_of
 from dds.records.layout import BY_OUTCOME, ORDER_ROLES, ORDER_STATUSES, SHIFT_ROLES, SIGNS, UNREAD, Layout, Reading
 from dds.records.shifts import ShiftRows
 from dds.records.table import NoRows, Table
@@ -73,7 +73,7 @@ def check_one_clock(orders: TripFiles, drivers: DriverFiles, of_orders: Reading,
     """Ask if a trip file and a driver file seem to be in different time zones, unless the user has stated either's."""
     if of_orders.stated.times_in or of_drivers.stated.times_in or not orders.anchor == drivers.anchor == "date":
         return
-    if hours := checks.hours_apart(orders.rows, drivers.rows):
+    if hours := plausibility.hours_apart(orders.rows, drivers.rows):
         raise InputError(
             f"drivers take their orders on shift only if the orders' times are moved by about {hours:+g} h, so the two "
             "files seem to be in different time zones.\n"
@@ -86,10 +86,10 @@ def check_one_clock(orders: TripFiles, drivers: DriverFiles, of_orders: Reading,
 def _read_trips(paths: tuple[Path, ...], reading: Reading, zone_path: Path | None) -> TripFiles:
     def read(table: Table, earlier: list[TripFiles]) -> TripFiles:
         layout, zones = detect_orders.propose(table, zone_path, earlier[-1].zones if earlier else None)
-        checks.check_order_times(table, layout)
+        plausibility.check_order_times(table, layout)
         rows, anchor, grain_s = trips.read_rows(table, layout, zones, len(earlier), sum(one.count for one in earlier))
         rows = rows if table.kept.all() else rows.take(table.kept)
-        checks.check_trips(table, layout, rows)
+        plausibility.check_trips(table, layout, rows)
         if anchor != "date":
             meaning = "a count from the start" if anchor == "start" else "times of day in one night"
             table.note(f"{name_of(layout, 'time')} gives no dates, and is read as {meaning}")
@@ -124,7 +124,7 @@ def _read_shifts(paths: tuple[Path, ...], reading: Reading) -> DriverFiles:
         layout = detect_shifts.propose(table)
         rows, anchor = shifts.read_rows(table, layout, len(earlier), sum(one.count for one in earlier))
         rows = rows.take(table.kept)
-        checks.check_shifts(table, layout, rows)
+        plausibility.check_shifts(table, layout, rows)
         return Files(rows, [table.label], [layout], anchor)
 
     def marks(rows: ShiftRows, with_ids: bool) -> list[NDArray[Any]]:
@@ -231,8 +231,8 @@ def _accounted(table: Table, files: Files[Rows], earlier: list[Files[Rows]]) -> 
     first = layout.columns.get("time") or layout.columns.get("start")
     if first and files.anchor == "date" and (first.date or not first.format):
         days = cells(table, first.date or first.name).days[1]
-        if days and not any(map(spelling.has_year, days)):
-            table.note(f"{first.date or first.name} gives no year, so its days are placed in {spelling.NO_YEAR}")
+        if days and not any(map(date_spellings.has_year, days)):
+            table.note(f"{first.date or first.name} gives no year, so its days are placed in {date_spellings.NO_YEAR}")
     return replace(files, count=len(table.rows), unread=unread, dirt=table.dirt, notes=table.notes)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dds import arrays
 from dds.arrays import Bools, Floats, Ints, Points
 from dds.errors import InputError
-from dds.records.columns import label_key, meanings_of_rows, name_of, not_negative
+from dds.records.column_readers import label_key, meanings_of_rows, name_of, not_negative
 from dds.records.layout import SHIFT_STATUSES, Layout, id_key
 from dds.records.places import columns_of, read_place
 from dds.records.table import Table

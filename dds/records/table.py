@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from dds import limits
 from dds.arrays import Bools, Floats, Ints
 from dds.errors import InputError
-from dds.records.containers import FEWER_ROWS, NoTable, Source, quoted
 from dds.records.dirt import FIRST_ROWS, Dirt
+from dds.records.file_formats import FEWER_ROWS, NoTable, Source, quoted
 from dds.records.layout import Reading
 
 JOIN, EITHER = " + ", " | "

@@ -8,12 +8,12 @@ import numpy as np
 
 from dds.arrays import Bools, Floats, Ints
 from dds.errors import InputError
-from dds.records import clocks, spelling
-from dds.records.clocks import DAY_S
-from dds.records.containers import quoted
+from dds.records import date_spellings, time_zones
+from dds.records.file_formats import quoted
 from dds.records.layout import CHAIN, HALVES, NUMBER_FORMATS, SECONDS, UNREAD, WAITS, Column, Layout
 from dds.records.numbers import plain_numbers, quantities, spread
 from dds.records.table import Table, remembered
+from dds.records.time_zones import DAY_S
 
 # What seconds count from: 1970, the midnight of a day that the file does not name, the run's start, or the order.
 Anchor = Literal["date", "midnight", "start", "order"]
@@ -120,7 +120,7 @@ def shown(table: Table, column: Column, date_format: str | None) -> Shown:
         filled = table.floats(f"{table.cell(column.name)} <> {quoted(column.empty)}") > 0
         one = replace(one, seconds=np.where(filled, one.seconds, np.nan), given=one.given & filled)
     if column.date and one.anchor == "midnight":
-        late = one.seconds < spelling.clock(column.day_starts or "0:00")[0]
+        late = one.seconds < date_spellings.clock(column.day_starts or "0:00")[0]
         one = replace(one, seconds=days_s(table, column.date, date_format) + one.seconds + DAY_S * late, anchor="date")
     return replace(one, offset_s=np.nan, zones=_NO_LABELS) if column.timezone else one
 
@@ -148,9 +148,9 @@ def _cells(table: Table, name: str, half: str | None, date_format: str | None) -
     codes, texts = table.labels(f"CASE WHEN {has_day} THEN substr({rest}, instr({cell}, ' ') + 1) ELSE {rest} END")
     if half:
         texts = [_half(text, half) for text in texts]
-    parts = [spelling.split(text, date_format) for text in texts]
-    read = [spelling.clock(clock) for _, clock, _ in parts]
-    never = _marked((codes, texts), spelling.is_never) | _marked((day_codes, days), spelling.is_never)
+    parts = [date_spellings.split(text, date_format) for text in texts]
+    read = [date_spellings.clock(clock) for _, clock, _ in parts]
+    never = _marked((codes, texts), date_spellings.is_never) | _marked((day_codes, days), date_spellings.is_never)
     codes = np.where(never, -1, codes)
     day_codes = np.where(codes < 0, -1, np.where(day_codes < 0, codes + len(days), day_codes))
     days = days + [day if any(map(str.isdecimal, day)) else "" for day, _, _ in parts]  # a weekday is no date
@@ -174,7 +174,7 @@ def _distinct(codes: Ints, texts: list[str]) -> Labels:
 
 def _half(cell: str, half: str) -> str:
     """One end of `20-02`, `2000-0200` or `8pm-2am`, as a time of day."""
-    if not (both := spelling.RANGE.match(cell)):
+    if not (both := date_spellings.RANGE.match(cell)):
         return cell
     text = both[HALVES.index(half) + 1]
     digits = text.strip().replace(".", "")
@@ -195,8 +195,8 @@ def days_s(table: Table, name: str, date_format: str | None) -> Floats:
 
 
 def _spelt_days_s(days: Labels, date_format: str | None) -> Floats:
-    order = spelling.order_of(date_format or "") or "ymd"
-    return spread([spelling.day_s(day, order, date_format) for day in days[1]], days[0])
+    order = date_spellings.order_of(date_format or "") or "ymd"
+    return spread([date_spellings.day_s(day, order, date_format) for day in days[1]], days[0])
 
 
 def _from_text(own: Cells, date_format: str | None) -> Shown:
@@ -216,7 +216,7 @@ def _from_numbers(table: Table, column: Column) -> Shown:
     numbers = plain_numbers(table, column.name)
     if column.format in ("unix", "spreadsheet"):
         unix = column.format == "unix"
-        seconds = numbers / round(1 / size, 9) if unix else np.round((numbers - spelling.SERIAL_1970) * DAY_S)
+        seconds = numbers / round(1 / size, 9) if unix else np.round((numbers - date_spellings.SERIAL_1970) * DAY_S)
         seconds = np.where((seconds > 3e8) & (seconds < 7e9), seconds, np.nan)
         return Shown(seconds, "date", given & ~(numbers <= 0), 0.0 if unix else np.nan)
     if column.format in ("hhmm", "hhmmss"):
@@ -253,16 +253,18 @@ def absolute(table: Table, column: Column, one: Shown, earlier_s: Floats | None 
     fixed = ~np.isnan(one.offset_s) & marked
     if (fixed | np.isnan(one.seconds)).all():
         return one.seconds - one.offset_s
-    first_s, second_s = (clocks.absolute_s(one.seconds, timezone, fold) for fold in (0, 1))
+    first_s, second_s = (time_zones.absolute_s(one.seconds, timezone, fold) for fold in (0, 1))
     seconds = np.where(fixed, one.seconds - one.offset_s, first_s)
     if one.zones[1]:
         # People write EST all year, so either of the city's abbreviations means its clock.
-        seasons = {clocks.abbreviation(float(np.nanmedian(first_s)) + day * DAY_S, timezone) for day in (0, 120, 240)}
+        seasons = {
+            time_zones.abbreviation(float(np.nanmedian(first_s)) + day * DAY_S, timezone) for day in (0, 120, 240)
+        }
         if (foreign := _marked(one.zones, lambda zone: zone not in seasons)).any():
             advice = "state the `timezone` of that column, which may be `local`"
             raise InputError(f"{table.show(column.name, foreign)}, which is not the time of {timezone}; {advice}")
         for row in np.flatnonzero(marked & ~fixed & (second_s > first_s)):
-            if clocks.abbreviation(second_s[row], timezone) == one.zones[1][one.zones[0][row]]:
+            if time_zones.abbreviation(second_s[row], timezone) == one.zones[1][one.zones[0][row]]:
                 seconds[row] = second_s[row]
     repeated = (second_s > first_s) & ~marked
     table.report(report & (second_s < first_s) & ~fixed, f"{column.name} is in the hour that the clocks skip")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dds import arrays
 from dds.arrays import Bools, Floats, Ints, Points
-from dds.records.columns import meanings_of_rows, name_of, not_negative, quantity
+from dds.records.column_readers import meanings_of_rows, name_of, not_negative, quantity
 from dds.records.layout import CHAIN, ORDER_STATUSES, ORDER_TIMES, UNREAD, Layout, id_key
 from dds.records.places import columns_of, read_place
 from dds.records.table import Table

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from dds.report.figures import Figures
+from dds.report.table_numbers import Figures
 from dds.report.words import number
 from dds.results.comparison import Comparison
 from dds.results.search import BEST, Limit, Search

@@ -10,8 +10,8 @@ import numpy as np
 
 from dds.report import words
 from dds.report.advice import Advice, Evidence, advise
-from dds.report.figures import Figures, plain
 from dds.report.summary import Summary
+from dds.report.table_numbers import Figures, plain
 from dds.results.comparison import Comparison
 from dds.results.results import Results, Setting
 from dds.results.search import Search

@@ -7,9 +7,9 @@ from typing import Any
 
 from dds.errors import InputError
 from dds.report.contents import Contents
-from dds.report.details import details, map_of
-from dds.report.document import fixed_bytes, pack, write_document
+from dds.report.html_file import fixed_bytes, pack, write_document
 from dds.report.replays import pack_replays
+from dds.report.setting_details import details, map_of
 from dds.results.results import Results, Setting
 
 FILE = "report.html"

@@ -4,7 +4,7 @@ import re
 import textwrap
 
 from dds.report.advice import Advice
-from dds.report.figures import Figures
+from dds.report.table_numbers import Figures
 
 _ALSO_SHOWN = "served", "on_time_rate", "wait_mean_s", "income", "profit", "empty_km"
 _LATEX = {

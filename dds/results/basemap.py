@@ -9,7 +9,7 @@ import shapely
 from dds.errors import InputError
 from dds.records.cache import once
 from dds.records.detect.zones import read_fields
-from dds.results.chart import Chart
+from dds.results.hex_map import Chart
 from dds.space import land
 from dds.space.projection import flatten, plane_at, unflatten
 

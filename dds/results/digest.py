@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from dds.arrays import Floats
 from dds.kernel.result import Result
-from dds.results.chart import Chart, chart_of
+from dds.results.hex_map import Chart, chart_of
 from dds.results.local_time import clock_hours
 from dds.results.replay import Replay
-from dds.results.tally import HOURS, TRIP_EDGES_KM, tally
+from dds.results.slice_counts import HOURS, TRIP_EDGES_KM, tally
 from dds.scenario.rules import Rules
 from dds.scenario.scenario import Scenario
 

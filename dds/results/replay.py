@@ -9,7 +9,7 @@ from dds.arrays import Bools, Floats, Ints, Points
 from dds.kernel.log import Event
 from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
-from dds.results.chart import SIDE, chart_of
+from dds.results.hex_map import SIDE, chart_of
 from dds.space.sphere import points_of
 
 MOST_DRIVERS, MOST_ORDERS = 1000, 15_000

@@ -12,7 +12,7 @@ import pandas as pd
 
 from dds.errors import InputError
 from dds.kernel.scores import RUN_COLUMNS
-from dds.results.areas import Areas
+from dds.results.named_areas import Areas
 from dds.results.search import Search
 from dds.results.setting import Setting
 from dds.results.slices import Slices

@@ -9,10 +9,10 @@ import numpy as np
 
 from dds.arrays import Floats, Ints
 from dds.results import stats
-from dds.results.areas import Areas
+from dds.results.named_areas import Areas
 from dds.results.setting import Setting
+from dds.results.slice_counts import HOURS, TOTALS, TRIP_EDGES_KM, take_tallies
 from dds.results.store import Arrays
-from dds.results.tally import HOURS, TOTALS, TRIP_EDGES_KM, take_tallies
 
 FEWEST_ORDERS = 20
 """A share of fewer different orders than this, over all nights, gets no interval and no colour."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dds.kernel.result import Result
-from dds.results.chart import chart_of
+from dds.results.hex_map import chart_of
 from dds.results.local_time import clock_hours, local_s
 from dds.space.cells import cells_at
 

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from dds import limits
 from dds.arrays import Bools, Floats, Ints, Points
 from dds.records.dirt import Dirt
+from dds.scenario.orders_and_shifts import Orders
 from dds.scenario.rules import Rules
 from dds.scenario.schema import Tariff
 from dds.scenario.streams import Streams
-from dds.scenario.tables import Orders
 from dds.space.city import City
 
 ASSUMED_TARIFF = {"base": 35, "included": "7 km", "per_km": 4}

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dds.records.layout import Column, Layout, known_clock, status_key
-from dds.scenario.values import OneOrMore, Section
+from dds.scenario.value_types import OneOrMore, Section
 
 LAYOUT = {"columns", "statuses", "ignore", "coordinates", "times_in", "date_format", "encoding", "sheet"}
 READING = LAYOUT | {"file", "zones", "sample"}

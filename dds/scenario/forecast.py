@@ -9,8 +9,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from dds.arrays import Floats, Ints, Points, Table, read_only
+from dds.scenario.orders_and_shifts import Orders, Shifts
 from dds.scenario.rules import Rules
-from dds.scenario.tables import Orders, Shifts
 from dds.space.city import City
 
 _ENOUGH_ORDERS = 100_000  # more past orders than this cost time and add little

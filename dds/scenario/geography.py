@@ -16,7 +16,7 @@ from dds.space.city import City
 from dds.space.travel import Travel
 
 if TYPE_CHECKING:
-    from dds.space.mapped import Circle, Maps
+    from dds.space.from_maps import Circle, Maps
 
 T = TypeVar("T")
 
@@ -37,8 +37,8 @@ def build_city(settings: Settings, points: Points | None = None) -> City:
 
 
 def _read_maps(stated: CitySettings) -> "Maps":
+    from dds.space.from_maps import Maps
     from dds.space.land import read_blocked, read_boundary
-    from dds.space.mapped import Maps
     from dds.space.roads import read_roads
 
     return Maps(
@@ -65,7 +65,7 @@ def _cells_in(circle: "Circle", resolution: int) -> tuple[int, ...]:
 
 @lru_cache(maxsize=2)
 def _cells_covering(points: bytes, resolution: int) -> tuple[int, ...]:
-    from dds.space.area import cells_covering
+    from dds.space.covered_area import cells_covering
 
     return tuple(cells_covering(np.frombuffer(points).reshape(-1, 2).copy(), resolution))
 
@@ -77,6 +77,6 @@ def _unmapped(cells: tuple[int, ...], detour: float) -> City:
 
 @lru_cache(maxsize=2)  # its tables are too large to keep many
 def _mapped(maps: "Maps", cells: tuple[int, ...], circle: "Circle | None", resolution: int, detour: float) -> City:
-    from dds.space.mapped import mapped_city
+    from dds.space.from_maps import mapped_city
 
     return mapped_city(maps, cells, circle, resolution, detour)

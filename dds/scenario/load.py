@@ -8,8 +8,8 @@ from typing import Any
 
 from dds.errors import InputError, suggest
 from dds.files import resolved
-from dds.scenario.document import Document, read_document
 from dds.scenario.scenario import Scenario
+from dds.scenario.yaml_document import Document, read_document
 
 _NOT_INHERITED = ("name", "description")
 

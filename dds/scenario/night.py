@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from dds.arrays import Floats
 from dds.errors import InputError
 from dds.scenario.forecast import Forecast
+from dds.scenario.orders_and_shifts import Orders, Shifts
 from dds.scenario.rules import Rules
 from dds.scenario.streams import Streams
-from dds.scenario.tables import Orders, Shifts
 from dds.space.city import City
 
 Kept = TypeVar("Kept")

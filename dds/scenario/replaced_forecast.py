@@ -13,8 +13,8 @@ from dds.arrays import Floats, Ints
 from dds.errors import InputError, RuleError, suggest
 from dds.scenario.forecast import Forecast, Futures, Present, with_bookings
 from dds.scenario.night import History, Night
+from dds.scenario.orders_and_shifts import Orders
 from dds.scenario.streams import Streams
-from dds.scenario.tables import Orders
 from dds.user_code.importing import UserFile
 
 CHEATING = "Cheating: the forecast is tonight's true orders, which no real service has."

@@ -14,18 +14,18 @@ from dds.errors import InputError
 from dds.records.dirt import Dirt
 from dds.scenario.curves import NEVER, Curve
 from dds.scenario.demand import Demand, complete
-from dds.scenario.document import Document
-from dds.scenario.fleet import DrawnWave
-from dds.scenario.generate import Generated, Scripted
+from dds.scenario.generated_demand import Generated, Scripted
+from dds.scenario.generated_shifts import DrawnWave
 from dds.scenario.night import History, Night
+from dds.scenario.orders_and_shifts import Shifts, with_new_ids
 from dds.scenario.replaced_forecast import ForecastChoice
 from dds.scenario.rules import Pay, Rules
 from dds.scenario.schema import Settings, Tariff
 from dds.scenario.streams import Streams
-from dds.scenario.tables import Shifts, with_new_ids
+from dds.scenario.to_settings import validate
 from dds.scenario.traffic import Traffic
 from dds.scenario.units import read_local_time
-from dds.scenario.validate import validate
+from dds.scenario.yaml_document import Document
 from dds.space.city import City
 
 
@@ -138,7 +138,7 @@ class Scenario:
         self._waves = [DrawnWave(wave, key, self.settings, self.demand) for key, wave in waves.items()]
         self.roster = None
         if drivers.file:
-            from dds.scenario.roster import Roster
+            from dds.scenario.recorded_shifts import Roster
 
             self.roster = Roster(self.settings, self.demand)
 
@@ -222,11 +222,11 @@ def _decline_by_group(settings: Settings) -> tuple[Curve, ...]:
 def _open_demand(settings: Settings) -> tuple[Demand, Demand]:
     """The source of the evaluated nights, and the source of history."""
     if settings.orders.file or settings.history:
-        from dds.scenario.replay import Replay
+        from dds.scenario.recorded_demand import RecordedDemand
 
     demand: Demand
     if settings.orders.file:
-        demand = Replay(settings)
+        demand = RecordedDemand(settings)
     else:
         demand = Scripted(settings) if settings.orders.generator else Generated(settings)
-    return demand, Replay(settings, demand) if settings.history else demand
+    return demand, RecordedDemand(settings, demand) if settings.history else demand

@@ -14,7 +14,7 @@ from dds.scenario.curves import CurveValue, Patience, read_curve
 from dds.scenario.file_keys import READING, TableFile, TripFile
 from dds.scenario.traffic import TimetableValue
 from dds.scenario.units import Distance, Duration, LocalTime, Mileage, Reach, Speed
-from dds.scenario.values import Amount, Number, OneOrMore, Point, Section, Share, Weighted, Whole
+from dds.scenario.value_types import Amount, Number, OneOrMore, Point, Section, Share, Weighted, Whole
 
 GENERATING = {
     "orders": {"count", "profile", "origins", "destinations", "distance_decay", "bookings", "generator", "options"},

@@ -8,13 +8,13 @@ from typing import Any
 
 from dds.batch.manifest import plain
 from dds.batch.plan import Experiment
-from dds.batch.scenario_file import ScenarioWriter, as_yaml
-from dds.batch.uncertain import versions_in
+from dds.batch.uncertain_versions import versions_in
+from dds.batch.write_scenario import ScenarioWriter, as_yaml
 from dds.errors import InputError
 from dds.files import resolved, write_atomically
 from dds.kernel.strategy import Strategy
-from dds.scenario.document import CURVES
 from dds.scenario.load import bundled, load_document
+from dds.scenario.yaml_document import CURVES
 
 
 class BestFile(ScenarioWriter):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any
 
-from dds.batch.seeds import read_seeds
+from dds.batch.parse_seeds import read_seeds
 from dds.errors import InputError
 from dds.results.wording import counted
 from dds.scenario.scenario import Scenario

@@ -15,7 +15,7 @@ from dds.batch.pool import Pool
 from dds.batch.progress import Progress
 from dds.batch.run import Options, check_scored, open_runs, play_batch
 from dds.errors import InputError
-from dds.plugins.compiling import compile_if_new
+from dds.plugins.precompile import compile_if_new
 from dds.results.results import Results
 from dds.results.search import Goal, Search
 from dds.scenario.scenario import Scenario

@@ -7,13 +7,13 @@ from typing import Any
 
 from dds.batch.plan import BATCH_KEYS, Experiment, PlannedSetting, Source, plan_setting, read_experiment
 from dds.batch.strategy_entries import checked
-from dds.batch.uncertain import FIXED_KEYS
+from dds.batch.uncertain_versions import FIXED_KEYS
 from dds.errors import InputError, suggest
 from dds.plugins.spec import Spec
-from dds.scenario.document import Document
 from dds.scenario.load import load_document
 from dds.scenario.scenario import Scenario
-from dds.scenario.validate import validate
+from dds.scenario.to_settings import validate
+from dds.scenario.yaml_document import Document
 from dds.search.nights import Nights
 from dds.search.space import Axis, Point, read_axis
 

@@ -14,7 +14,7 @@ import numpy as np
 from dds.arrays import Floats
 from dds.batch import manifest
 from dds.batch.plan import PlannedSetting, as_cell
-from dds.batch.playing import Runs
+from dds.batch.play_plan import Runs
 from dds.batch.progress import Progress
 from dds.errors import InputError
 from dds.kernel.scores import SCORES

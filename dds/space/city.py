@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from dds.arrays import Bools, Floats, Ints, Points, read_only
 from dds.compiled import unchecked
 from dds.space import sphere
+from dds.space.cell_locator import OUTSIDE, UNSURE, Locator, locate_all, locator_of
 from dds.space.cells import cells_at, centers_of
-from dds.space.locator import OUTSIDE, UNSURE, Locator, locate_all, locator_of
+from dds.space.compiled_city import Region, beyond_core, keep_inside, nearest_cells
+from dds.space.line_of_sight import NO_WALLS
 from dds.space.projection import to_plane
-from dds.space.region import Region, beyond_core, keep_inside, nearest_cells
 from dds.space.travel import Travel, distance_km
-from dds.space.walls import NO_WALLS
 from dds.space.zones import Zones, group_cells
 
 if TYPE_CHECKING:

@@ -14,9 +14,9 @@ from dds.arrays import Bools, Floats, Points
 from dds.compiled import compiled
 from dds.errors import InputError
 from dds.space.cells import cells_at, centers_of, check_area
+from dds.space.geojson import read_shapes
+from dds.space.line_of_sight import NO_WALLS, Walls, encloses, walls_of
 from dds.space.projection import Bounds, Plane, flatten, unflatten
-from dds.space.shapes import read_shapes
-from dds.space.walls import NO_WALLS, Walls, encloses, walls_of
 
 Area: TypeAlias = shapely.Geometry
 

@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 from dds import limits
 from dds.arrays import Bools, Floats, Points
 from dds.errors import InputError
-from dds.space.shapes import check_degrees, check_file
+from dds.space.geojson import check_degrees, check_file
 from dds.space.sphere import EARTH_KM, from_vectors, unit_vectors
 from dds.space.travel import distance_km
 

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Ints
 from dds.compiled import compiled
+from dds.space.position_en_route import Ways, set_nodes
 from dds.space.sphere import Spot, Spots, as_points, shape_of, straight_km, to_spots
-from dds.space.ways import Ways, set_nodes
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import dds
 from dds.arrays import Floats
-from dds.strategies.rl.learner import BatchSize, OffPolicyLearner, Share, Weight
+from dds.strategies.rl.off_policy_base import BatchSize, OffPolicyLearner, Share, Weight
 
 
 class DeepDispatch(OffPolicyLearner):

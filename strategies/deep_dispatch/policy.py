@@ -8,8 +8,8 @@ import torch
 import dds
 from dds.arrays import Floats, Ints, Points
 from dds.compiled import compiled
-from dds.strategies.rl.learner import unit_km
 from dds.strategies.rl.networks import MLP, from_arrays, one_thread, seeded, to_arrays
+from dds.strategies.rl.off_policy_base import unit_km
 
 TARGETS = 7
 """The driver's own zone, which means staying, and the six nearest."""

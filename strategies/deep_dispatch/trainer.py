@@ -12,7 +12,7 @@ from dds.arrays import Floats, Ints
 from dds.strategies.deep_dispatch import DeepDispatch
 from dds.strategies.deep_dispatch.policy import TARGETS, Policy, zone_size_km
 from dds.strategies.rl import networks, rollout
-from dds.strategies.rl.replay import Replay
+from dds.strategies.rl.replay import ReplayBuffer
 from dds.strategies.rl.trainer import OffPolicyTrainer
 from dds.strategies.rld3.groups import Fleet
 
@@ -29,7 +29,7 @@ class Trainer(OffPolicyTrainer):
         self.policy = Policy(history, zone_size_km(history), settings.horizon, settings.hidden, self.generator)
         self.q, self.target = self.policy.q, networks.target_of(self.policy.q)
         self.adam = networks.Adam(self.q, settings.learning_rate)
-        self.replay = Replay(_REPLAY, self.device)
+        self.replay = ReplayBuffer(_REPLAY, self.device)
         self.resumable = {"resume/target": self.target, "resume/adam": self.adam}
         if settings.checkpoint:
             networks.from_arrays(self.resumable | {"q": self.q}, settings.checkpoint)

@@ -7,7 +7,7 @@ import numpy as np
 
 import dds
 from dds.arrays import Floats
-from dds.strategies.rl.learner import BatchSize, CountOrAuto, OffPolicyLearner, Share, Weight, Whole, Width
+from dds.strategies.rl.off_policy_base import BatchSize, CountOrAuto, OffPolicyLearner, Share, Weight, Whole, Width
 
 
 class GraphSAC(OffPolicyLearner):

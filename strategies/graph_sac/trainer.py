@@ -14,7 +14,7 @@ from dds.strategies.graph_sac import GraphSAC
 from dds.strategies.graph_sac.policy import IDLE, ROWS, Policy, layout_of
 from dds.strategies.rl import networks
 from dds.strategies.rl.networks import MLP, Adam
-from dds.strategies.rl.replay import Replay
+from dds.strategies.rl.replay import ReplayBuffer
 from dds.strategies.rl.trainer import OffPolicyTrainer
 
 _REPLAY = 30_000  # transitions
@@ -30,7 +30,7 @@ class Trainer(OffPolicyTrainer):
         super().__init__(settings, history, fewest_steps=4 * settings.steps)
         self.settings, resumed, hidden = settings, settings.checkpoint, settings.hidden
         layout = resumed["layout"] if resumed else layout_of(history, settings.zone)
-        self.policy, self.replay = Policy(settings, layout, self.generator), Replay(_REPLAY, self.device)
+        self.policy, self.replay = Policy(settings, layout, self.generator), ReplayBuffer(_REPLAY, self.device)
         self.critics = MLP([3 * (ROWS + _ACTION_ROWS), hidden, hidden, 1], self.generator, stack=2)
         self.targets = networks.target_of(self.critics)
         self.actor_adam = Adam(self.policy.actor, _ACTOR_PACE * settings.learning_rate)

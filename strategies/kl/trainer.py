@@ -11,8 +11,8 @@ from torch import Tensor
 
 import dds
 from dds.arrays import Floats, Ints
+from dds.strategies.kl.experience import Experience, chances
 from dds.strategies.kl.policy import Policy, outlook
-from dds.strategies.kl.replay import Replay, chances
 from dds.strategies.rl import networks
 from dds.strategies.spacetime import training_night
 
@@ -53,8 +53,8 @@ class Trainer:
             networks.from_arrays(optimiser, resumed)
         kept = int(np.clip(KEPT_ORDERS // (len(history.night(0).orders) + 1), 1, KEPT_NIGHTS))
 
-        def played(episode: int) -> Replay:
-            return Replay.record(training_night(history, seed, episode), self.policy)
+        def played(episode: int) -> Experience:
+            return Experience.record(training_night(history, seed, episode), self.policy)
 
         nights, reports = deque(map(played, range(done)[-kept:]), kept), []
         for episode in range(done, episodes):
@@ -70,7 +70,7 @@ class Trainer:
                 yield self.policy.checkpoint() | networks.to_arrays(optimiser) | report
                 reports = []
 
-    def learn(self, night: Replay, rng: np.random.Generator) -> float:
+    def learn(self, night: Experience, rng: np.random.Generator) -> float:
         """One pass over a night, a few periods at a time, towards targets fixed at its start. Gives the TD error."""
         with torch.no_grad():
             q = self.q(night, np.arange(len(night.state))).cpu().double().numpy()
@@ -88,7 +88,7 @@ class Trainer:
         self.policy.weights = {name: w.detach().cpu().numpy().copy() for name, w in self.network.items()}
         return float(torch.stack(errors).mean()) if errors else 0.0
 
-    def loss(self, night: Replay, rows: Ints, targets: Floats) -> tuple[Tensor, Tensor]:
+    def loss(self, night: Experience, rows: Ints, targets: Floats) -> tuple[Tensor, Tensor]:
         """The TD error and the whole loss, over the rows of some whole states."""
         q = self.q(night, rows)
         td_error = torch.nn.functional.mse_loss(q, self._tensor(targets[rows]))
@@ -114,7 +114,7 @@ class Trainer:
         weight = uncertain * torch.exp(logits - logits.detach())
         return self._tensor(certain) + weight * per_state(uncertain) / per_state(weight).clamp(min=1e-6)
 
-    def divergence_after(self, night: Replay, rows: Ints, drawn: Tensor) -> Tensor:
+    def divergence_after(self, night: Experience, rows: Ints, drawn: Tensor) -> Tensor:
         """The total divergence of the periods that some orders end in, were they `drawn` and all else as played."""
         zones = self.policy.grid.zones
         period, zone = np.divmod(night.next_state[rows], zones)
@@ -125,11 +125,11 @@ class Trainer:
         expected = others.index_put((self._tensor(slot * zones + zone),), drawn, accumulate=True)
         return divergence(self._tensor(orders), expected.view(-1, zones)).sum()
 
-    def _measured_divergence(self, night: Replay) -> float:
+    def _measured_divergence(self, night: Experience) -> float:
         orders, drivers = (self._tensor(n).view(-1, self.policy.grid.zones) for n in (night.orders, night.drivers))
         return float(divergence(orders, drivers).mean())
 
-    def q(self, night: Replay, rows: Ints) -> Tensor:
+    def q(self, night: Experience, rows: Ints) -> Tensor:
         numbers, indexes = (self._tensor(part[rows]) for part in night.inputs)
         ahead: Tensor = outlook(dict(self.network), numbers, indexes, _rows_at)
         return self._tensor(night.reward[rows]) + self._tensor(night.discount[rows]) * ahead

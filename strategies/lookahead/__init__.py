@@ -7,11 +7,11 @@ from pydantic import Field
 
 import dds
 from dds.arrays import Ints
+from dds.strategies.lookahead.driver_memory import Roster
 from dds.strategies.lookahead.matching import match
 from dds.strategies.lookahead.moving import Mover
 from dds.strategies.lookahead.objective import Objective, Prices
 from dds.strategies.lookahead.planner import Planner
-from dds.strategies.lookahead.roster import Roster
 
 Price = Annotated[float, Field(ge=0, le=1e6)]
 Floor = Annotated[float, Field(ge=0, le=1)]

@@ -4,7 +4,7 @@ import numpy as np
 
 import dds
 from dds.arrays import Floats, Ints, Records
-from dds.strategies.lookahead.offers import CHOICE, OFFER, appraise, best_offers, new_offers, whole_steps
+from dds.strategies.lookahead.offer_gains import CHOICE, OFFER, appraise, best_offers, new_offers, whole_steps
 from dds.strategies.lookahead.planner import Planner
 from dds.strategies.lookahead.sites import nearby
 

@@ -6,9 +6,17 @@ import numpy as np
 
 import dds
 from dds.arrays import Floats, Ints, Points
-from dds.strategies.lookahead.offers import CHOICE, appraise, best_offers, home_cost, new_offers, staying, whole_steps
+from dds.strategies.lookahead.driver_memory import grown
+from dds.strategies.lookahead.offer_gains import (
+    CHOICE,
+    appraise,
+    best_offers,
+    home_cost,
+    new_offers,
+    staying,
+    whole_steps,
+)
 from dds.strategies.lookahead.planner import Planner
-from dds.strategies.lookahead.roster import grown
 from dds.strategies.lookahead.sites import nearby
 from dds.strategies.lookahead.values import deal_ways
 

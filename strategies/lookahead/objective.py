@@ -6,7 +6,7 @@ import numpy as np
 
 import dds
 from dds.arrays import Floats, Ints, Points
-from dds.strategies.lookahead.roster import grown
+from dds.strategies.lookahead.driver_memory import grown
 
 # Many choices serve about as many orders as each other. Among those the dearer one is better, even for `orders`.
 _FARE_SHARE = 0.18

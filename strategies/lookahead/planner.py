@@ -7,9 +7,9 @@ import numpy as np
 
 import dds
 from dds.arrays import Floats, Ints, Points, Records
+from dds.strategies.lookahead.driver_memory import Roster
 from dds.strategies.lookahead.objective import Objective
 from dds.strategies.lookahead.rollout import DRIVER, ORDER, Futures, back_up, roll_out
-from dds.strategies.lookahead.roster import Roster
 from dds.strategies.lookahead.sites import Sites
 from dds.strategies.lookahead.values import Plan, Terms
 

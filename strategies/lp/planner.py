@@ -9,9 +9,9 @@ from pydantic import Field
 import dds
 from dds.arrays import Floats
 from dds.strategies.lp.compliance import Compliance
-from dds.strategies.lp.offers import can_fail, weighed_matches
-from dds.strategies.lp.program import Coefficients, Program, Solver
-from dds.strategies.lp.supply import Supply
+from dds.strategies.lp.highs_model import Coefficients, Program, Solver
+from dds.strategies.lp.matching import can_fail, weighed_matches
+from dds.strategies.lp.supply_and_moves import Supply
 from dds.strategies.lp.zones import ZoneMap
 
 Price = Annotated[float, Field(ge=0, le=1e6)]

@@ -14,7 +14,7 @@ _MOST_ROWS = 12_000_000  # about 1 GB
 _MOST_SHARED_BYTES = 400_000_000
 
 
-class Replay:
+class ReplayBuffer:
     """The latest `capacity` rows of some named columns, on one device. Memory is taken as rows come."""
 
     def __init__(self, capacity: int, device: torch.device) -> None:
@@ -77,8 +77,8 @@ class MultiAgentReplay:
     """
 
     def __init__(self, size: int, network_count: int, shared_size: int, device: torch.device) -> None:
-        self._rows = Replay(_MOST_ROWS, device)
-        self._states = Replay(min(size, _MOST_SHARED_BYTES // (2 * shared_size + 8)), device)
+        self._rows = ReplayBuffer(_MOST_ROWS, device)
+        self._states = ReplayBuffer(min(size, _MOST_SHARED_BYTES // (2 * shared_size + 8)), device)
         self._device = device
         # For each network, the numbers of its rows, oldest first.
         self._numbers = [torch.zeros(0, dtype=torch.long, device=device)] * network_count

@@ -10,7 +10,7 @@ import torch
 import dds
 from dds.arrays import Floats
 from dds.strategies.rl import networks, rollout
-from dds.strategies.rl.learner import OffPolicyLearner
+from dds.strategies.rl.off_policy_base import OffPolicyLearner
 
 _CHECKPOINTS, _FEWEST_BETWEEN = 10, 20  # about so many in a long training, and the episodes between two in a short one
 _ROUNDS, _TOGETHER = 20, (10, 50)  # for `together=auto`

@@ -12,7 +12,7 @@ from pydantic import Field
 import dds
 from dds import agents
 from dds.arrays import Floats
-from dds.strategies.rl.learner import BatchSize, Count, CountOrAuto, OffPolicyLearner, Share, Weight, Whole
+from dds.strategies.rl.off_policy_base import BatchSize, Count, CountOrAuto, OffPolicyLearner, Share, Weight, Whole
 
 Groups = Count | Literal["auto", "each"]
 Others = Literal["groups", "neighbours", "everyone", "nobody"]

@@ -10,8 +10,8 @@ import dds
 from dds import agents
 from dds.arrays import Floats, Ints
 from dds.strategies.rl import networks, rollout
-from dds.strategies.rl.learner import unit_km
 from dds.strategies.rl.networks import MLP, Adam
+from dds.strategies.rl.off_policy_base import unit_km
 from dds.strategies.rl.replay import Batch, MultiAgentReplay, Side
 from dds.strategies.rl.trainer import OffPolicyTrainer
 from dds.strategies.rld3 import RLD3

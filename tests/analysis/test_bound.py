@@ -10,7 +10,7 @@ from maps import Map, street_grid
 from stories import night, order, shift
 
 import dds
-from dds.analysis import network, schedules
+from dds.analysis import flow_bound, lagrangian_bound
 
 SCORES = ("served", "income", "profit")
 TIGHT = {"matching": {"radius": "1 km", "inner_radius": "1 km"}, "step": "1 min"}
@@ -18,9 +18,9 @@ TIGHT = {"matching": {"radius": "1 km", "inner_radius": "1 km"}, "step": "1 min"
 
 @pytest.fixture(autouse=True)
 def _few_rounds(monkeypatch):
-    monkeypatch.setattr(schedules, "_MOST_ROUNDS", 60)
-    monkeypatch.setattr(schedules, "_EFFORT", 1e8)
-    monkeypatch.setattr(network, "_MOST_ROUNDS", 60)
+    monkeypatch.setattr(lagrangian_bound, "_MOST_ROUNDS", 60)
+    monkeypatch.setattr(lagrangian_bound, "_EFFORT", 1e8)
+    monkeypatch.setattr(flow_bound, "_MOST_ROUNDS", 60)
 
 
 def follow(made, plans, not_before_s=0.0):
@@ -200,8 +200,8 @@ def test_a_night_too_large_for_schedules_still_counts_drivers_and_distance():
 
 
 def test_past_all_limits_it_counts_the_orders_that_live_to_a_decision(monkeypatch):
-    monkeypatch.setattr(network, "_MOST_ARCS", 0)
-    monkeypatch.setattr(schedules, "_EFFORT", 1)
+    monkeypatch.setattr(flow_bound, "_MOST_ARCS", 0)
+    monkeypatch.setattr(lagrangian_bound, "_EFFORT", 1)
     assert dds.bound(night([order(0), order(0), order(1, patience_s=1)], [shift()])) == 2
 
 

@@ -8,7 +8,7 @@ import pytest
 from batches import taken, write
 
 import dds
-from dds.analysis import network, schedules
+from dds.analysis import flow_bound, lagrangian_bound
 
 MINE = """
 import dds
@@ -27,8 +27,8 @@ class Mine(dds.Forecast):
 
 @pytest.fixture(autouse=True)
 def _few_rounds(monkeypatch):
-    monkeypatch.setattr(schedules, "_MOST_ROUNDS", 20)
-    monkeypatch.setattr(network, "_MOST_ROUNDS", 20)
+    monkeypatch.setattr(lagrangian_bound, "_MOST_ROUNDS", 20)
+    monkeypatch.setattr(flow_bound, "_MOST_ROUNDS", 20)
 
 
 def test_the_bound_is_a_row_of_the_tables_and_no_rival(run, monkeypatch):
@@ -41,7 +41,7 @@ def test_the_bound_is_a_row_of_the_tables_and_no_rival(run, monkeypatch):
     assert "reaches" in output
     assert "bound" not in dds.Results.open("results").settings[0].verdict()
 
-    monkeypatch.setattr("dds.batch.bounds.bound", None)  # they are stored
+    monkeypatch.setattr("dds.batch.bound_runs.bound", None)  # they are stored
     repeat = shlex.split(pd.read_json("results/batch.json", typ="series")["repeat"])
     assert "\nbound " in run(*repeat[2:]).output
     assert "\nbound " not in run("town.yaml", "-s", "stay", "--seeds", "2").output

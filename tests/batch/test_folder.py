@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import dds
-from dds.batch.folder import Folder
+from dds.batch.results_folder import Folder
 from dds.report.page import write_report
 from dds.results.store import pack, unpack
 from dds.user_code.tracebacks import without_machine_paths

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from batches import CENTER, LEARNER, TOWN, taken, trips, write
 
-from dds.batch import keys
+from dds.batch import run_keys
 
 
 def test_only_what_changed_is_played_again(played, monkeypatch):
@@ -23,7 +23,7 @@ def test_only_what_changed_is_played_again(played, monkeypatch):
     write("center.py", CENTER)
     assert played() == 0
     assert Path("results/runs.csv").read_bytes() == first
-    monkeypatch.setattr(keys, "VERSION", "99")
+    monkeypatch.setattr(run_keys, "VERSION", "99")
     assert played() == 2
 
 

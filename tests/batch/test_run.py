@@ -10,7 +10,7 @@ from batches import CENTER, TOWN, trips, write
 from scipy import stats
 
 import dds
-from dds.batch.seeds import read_seeds
+from dds.batch.parse_seeds import read_seeds
 from dds.kernel.scores import SCORES
 from dds.results.results import Results
 

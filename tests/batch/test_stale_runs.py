@@ -11,7 +11,7 @@ import pytest
 from batches import CENTER, LEARNER, TOWN, taken, write
 
 import dds
-from dds.batch import keys
+from dds.batch import run_keys
 
 GENERATOR = """
 import numpy as np
@@ -149,8 +149,8 @@ def test_an_upgrade_of_a_library_plays_again(played, monkeypatch):
     install("1.1")
     assert played(strategy="mine.py") == 2
     del sys.modules["knob"]
-    monkeypatch.setattr(keys, "versions", lambda: {"numpy": "99"})
-    monkeypatch.setattr(keys, "of_simulator", keys.of_simulator.__wrapped__)
+    monkeypatch.setattr(run_keys, "versions", lambda: {"numpy": "99"})
+    monkeypatch.setattr(run_keys, "of_simulator", run_keys.of_simulator.__wrapped__)
     assert played(strategy="mine.py") == 2
 
 

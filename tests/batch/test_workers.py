@@ -90,7 +90,7 @@ def test_an_interrupted_batch_keeps_its_runs_and_leaves_no_worker(run, sign, sta
 def test_a_full_disk_loses_no_finished_run(run, monkeypatch):
     import resource
 
-    monkeypatch.setattr("dds.batch.playing._COMMIT_EVERY_S", 0)
+    monkeypatch.setattr("dds.batch.play_plan._COMMIT_EVERY_S", 0)
     arguments = ["town.yaml", "-s", "center.py", "--seeds", "150"]
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, before[1]))

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import dds
-from dds.strategies.lp.program import Solver
+from dds.strategies.lp.highs_model import Solver
 from dds.strategies.max_throughput import MaxThroughput
 from dds.strategies.mpc import MPC
 

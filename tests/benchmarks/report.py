@@ -10,7 +10,7 @@ import time
 from playwright.sync_api import sync_playwright
 
 import dds
-from dds.kernel.play import play
+from dds.kernel.play_night import play
 from dds.plugins.find import resolve
 from dds.report.page import write_report
 from dds.results.digest import Replay, digest

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 import dds
-from dds.space import by_road
+from dds.space import road_travel
 from dds.space.sphere import unit_vectors
 
 DATA = Path(os.environ["DDS_DATA"]).resolve()
@@ -59,7 +59,7 @@ def networkx_km(a, b):
 def errors(cities):
     a, b, metered_km = january(cities["boundary"])
     shortest_km = networkx_km(a, b)
-    with mock.patch.object(by_road, "MOST_NODES", 500):  # another resolution, so that the city is built anew
+    with mock.patch.object(road_travel, "MOST_NODES", 500):  # another resolution, so that the city is built anew
         thinned = dds.load("manhattan", {"city.roads": ROADS, "city.resolution": 7}).city
     ours = {"roads": cities["roads"], "roads, on 500 nodes": thinned, "straight × 1.3": cities["open"]}
     rows = {name: city.travel_km(a, b) for name, city in ours.items()} | {"networkx": shortest_km}

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from dds.calibrate.editing import Editor
+from dds.calibrate.yaml_editing import Editor
 from dds.errors import InputError
 
 STYLES = [

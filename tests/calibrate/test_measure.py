@@ -10,7 +10,7 @@ from exports import init
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dds.calibrate import chances, search
+from dds.calibrate import fitted_curves, moment_search
 from dds.scenario.curves import read_curve
 
 TOWN = Company(hours=4, nights=6, orders=900, drivers=170, booked=0.1, weekend=(1, 1))
@@ -60,7 +60,7 @@ def test_long_waits_for_a_match_do_not_flatten_the_cancelling_curve(counted):
     rides_s, match_s = rng.uniform(60, 900, count), rng.exponential(400, count) * (rng.random(count) < 0.4)
     served, waits_s = rng.random(count) > TOWN.cancel_chance(rides_s + counted * match_s), rides_s + match_s
     accepted = SimpleNamespace(served=served, match_s=match_s)
-    curve = read_curve(chances.cancelling(accepted, np.where(served, waits_s, np.nan), waits_s))
+    curve = read_curve(fitted_curves.cancelling(accepted, np.where(served, waits_s, np.nan), waits_s))
     assert curve(waits_s).mean() == pytest.approx(1 - served.mean(), abs=0.01)
     assert curve(1800) == pytest.approx(TOWN.cancel_chance(1800), abs=0.15)
 
@@ -84,20 +84,20 @@ def test_a_taxi_file_gives_traffic_by_hour_and_guesses_the_rest(orders, tmp_path
 def test_patience_allows_for_those_who_were_matched_first():
     rng = np.random.default_rng(0)
     patience_s, match_s = rng.uniform(0, 600, 20_000), rng.exponential(200, 20_000)
-    curve = read_curve(chances.patience_curve(np.minimum(patience_s, match_s), patience_s < match_s, 600))
+    curve = read_curve(fitted_curves.patience_curve(np.minimum(patience_s, match_s), patience_s < match_s, 600))
     assert curve(np.array([60, 300, 450])) == pytest.approx([0.1, 0.5, 0.75], abs=0.02)
 
 
 @given(st.floats(0.001, 0.3), st.floats(0.001, 2), st.floats(0.8, 4), st.integers(3, 40), st.sampled_from([1 / 3, 3]))
 def test_another_tail_changes_only_what_lies_past_the_record(base, gain, power, from_min, factor):
-    curve, times_s = read_curve(chances.rising_curve(base, gain, power)), np.arange(0.0, 3601, 60)
-    gaps = read_curve(chances.with_tail(curve, 60 * from_min, factor))(times_s) - curve(times_s)
+    curve, times_s = read_curve(fitted_curves.rising_curve(base, gain, power)), np.arange(0.0, 3601, 60)
+    gaps = read_curve(fitted_curves.with_tail(curve, 60 * from_min, factor))(times_s) - curve(times_s)
     assert np.abs(gaps[: from_min + 1]).max() < 0.006  # chances are written with two digits
     assert (np.sign(factor - 1) * gaps > -0.006).all()
 
 
 def test_a_flat_curve_is_doubted_beyond_the_record_too():
-    steep = read_curve(chances.with_tail(read_curve("10%"), 600, 3, chances.DECLINING))
+    steep = read_curve(fitted_curves.with_tail(read_curve("10%"), 600, 3, fitted_curves.DECLINING))
     assert steep(600) == pytest.approx(0.1) and steep(1800) > 0.8
 
 
@@ -108,7 +108,7 @@ def test_the_search_finds_a_known_point_through_noise_and_says_what_it_cannot_te
     def play(points, group):
         return (np.exp(points / 3) - np.exp(truth / 3)) @ slopes * 3 + rng.normal(0, 1, (len(points), 30))
 
-    surface = search.search(play, np.zeros((1, 3)), groups=2, points=16)
+    surface = moment_search.search(play, np.zeros((1, 3)), groups=2, points=16)
     best = surface.best()
     assert best[:2] == pytest.approx(truth[:2], abs=0.1)
     assert (np.sqrt(np.diag(surface.doubt(best))) < 0.3).tolist() == [True, True, False]

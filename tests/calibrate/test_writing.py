@@ -8,7 +8,7 @@ from company import Company, export
 from exports import run
 
 import dds
-from dds.calibrate import fit, search
+from dds.calibrate import fit, moment_search
 
 TINY = Company(hours=1, nights=3, orders=270, drivers=170, step_s=120, weekend=(1, 1))
 
@@ -16,7 +16,7 @@ TINY = Company(hours=1, nights=3, orders=270, drivers=170, step_s=120, weekend=(
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(search, "ROUNDS", 1)
+    monkeypatch.setattr(moment_search, "ROUNDS", 1)
     for name in ("_MOST_POINTS", "_ENOUGH_ORDERS"):
         monkeypatch.setattr(fit, name, 1)
     monkeypatch.setattr(fit, "_ALTERNATIVES", {"matching.radius": 0})

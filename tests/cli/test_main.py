@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from dds.cli import report
 from dds.cli.main import main
 from dds.cli.run import read_sets
-from dds.scenario.document import read_value
+from dds.scenario.yaml_document import read_value
 
 
 @pytest.fixture(autouse=True)

@@ -11,9 +11,9 @@ import pytest
 from stories import at, matcher, night, order, scenario, shift
 
 import dds
-from dds.results.chart import chart_of
 from dds.results.digest import digest
-from dds.results.tally import HOURS
+from dds.results.hex_map import chart_of
+from dds.results.slice_counts import HOURS
 
 
 def test_ties_fall_the_same_way_whatever_the_hash_seed_and_the_number_of_workers(tmp_path):

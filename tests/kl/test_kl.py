@@ -8,8 +8,8 @@ from stories import at, scenario
 from two_cells import RULES, A, B, two_cells
 
 import dds
+from dds.strategies.kl.experience import Experience, chances
 from dds.strategies.kl.policy import Policy
-from dds.strategies.kl.replay import Replay, chances
 
 torch = pytest.importorskip("torch")
 from dds.strategies.kl.trainer import SMOOTHING, Trainer, divergence  # noqa: E402
@@ -84,7 +84,7 @@ def actions(replay, zones, period, zone):
 def test_td_targets_are_those_worked_by_hand():
     trips = [(0, A, A, 6), (0, A, A, 5), (0, A, B, 4), (1, A, A, 3), (1, B, A, 2), (1, B, B, 1)]
     night, grid, a, b = two_cells(drivers=2, trips=trips)
-    replay = Replay.record(night, untrained(night))
+    replay = Experience.record(night, untrained(night))
     q = np.zeros(len(replay.state))
     q[actions(replay, grid.zones, 1, a)] = 10, 4
     q[actions(replay, grid.zones, 1, b)] = 8 + np.log(3), 8, 1
@@ -97,7 +97,7 @@ def test_td_targets_are_those_worked_by_hand():
 
 def test_a_driver_who_may_refuse_is_worth_no_less_than_waiting():
     night, grid, a, _ = two_cells(drivers=1, trips=[(0, A, A, 6), (1, A, B, 1)])
-    replay = Replay.record(night, untrained(night))
+    replay = Experience.record(night, untrained(night))
     q, first = np.zeros(len(replay.state)), actions(replay, grid.zones, 0, a)[0]
     q[actions(replay, grid.zones, 1, a)] = 2, 8
     assert [replay.targets(q, 1, refuse)[first] for refuse in (False, True)] == [6 + 2 / 2, 6 + 8 / 2]
@@ -106,7 +106,7 @@ def test_a_driver_who_may_refuse_is_worth_no_less_than_waiting():
 def test_learning_reaches_the_values_worked_by_hand():
     night, grid, a, _ = two_cells(drivers=1)
     policy = untrained(night)
-    replay, trainer, rng = Replay.record(night, policy), trainer_of(policy, kl_weight=0), np.random.default_rng(0)
+    replay, trainer, rng = Experience.record(night, policy), trainer_of(policy, kl_weight=0), np.random.default_rng(0)
     for _ in range(300):
         trainer.learn(replay, rng)
     q = trainer.q(replay, actions(replay, grid.zones, 1, a))
@@ -116,7 +116,7 @@ def test_learning_reaches_the_values_worked_by_hand():
 def test_the_kl_term_raises_the_order_that_leads_to_unmet_demand():
     night, grid, a, _ = two_cells(drivers=1, trips=[(0, A, A, 1), (0, A, B, 1), (1, B, A, 1), (1, B, A, 1)])
     policy = untrained(night, temperature=1)
-    replay, trainer = Replay.record(night, policy), trainer_of(policy)
+    replay, trainer = Experience.record(night, policy), trainer_of(policy)
     rows, q = actions(replay, grid.zones, 0, a)[:2], torch.zeros(2, requires_grad=True)
     loss = trainer.divergence_after(replay, rows, trainer.drawn(q, replay.state[rows], replay.drivers))
     loss.backward()

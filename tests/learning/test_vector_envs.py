@@ -14,7 +14,7 @@ from stories import at, mover, night, order, scenario, shift
 
 import dds
 from dds.envs import PAIR_FEATURES, as_strategy, make_vec
-from dds.envs.spread import cheapest_flow
+from dds.envs.spread_drivers import cheapest_flow
 
 COLUMN = {name: column for column, name in enumerate(PAIR_FEATURES)}
 

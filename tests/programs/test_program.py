@@ -11,9 +11,9 @@ from plain_pulp import objective, plans, solve_plainly
 from scipy.stats import poisson
 
 import dds
-from dds.strategies.lp.poisson import tiers
-from dds.strategies.lp.program import Coefficients, Program, Solver
-from dds.strategies.lp.supply import round_flows
+from dds.strategies.lp.highs_model import Coefficients, Program, Solver
+from dds.strategies.lp.marginal_value import tiers
+from dds.strategies.lp.supply_and_moves import round_flows
 from dds.strategies.max_throughput import MaxThroughput
 from dds.strategies.mpc import MPC
 

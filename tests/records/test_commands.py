@@ -13,7 +13,7 @@ import dds
 from dds.errors import InputError
 from dds.records.layout import Reading
 from dds.records.read import read_trips
-from dds.scenario.sources import open_trips
+from dds.scenario.open_files import open_trips
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,8 @@ from trip_files import read, write
 from dds.errors import InputError
 from dds.records.layout import as_yaml
 from dds.records.trips import SERVED
-from dds.scenario.document import read_value
-from dds.scenario.sources import open_trips
+from dds.scenario.open_files import open_trips
+from dds.scenario.yaml_document import read_value
 
 NIGHT = make_night()
 AT_ONCE = [order for order in NIGHT if not order["booked"]]

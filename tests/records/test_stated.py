@@ -13,8 +13,8 @@ from trip_files import HEADER, PLACES, at, dirt, read, replay, write
 
 import dds
 from dds.errors import InputError
-from dds.records.containers import Source
 from dds.records.detect.orders import propose
+from dds.records.file_formats import Source
 from dds.records.layout import Column, Layout, Reading
 from dds.records.places import to_wgs84
 from dds.records.table import Table

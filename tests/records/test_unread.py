@@ -11,7 +11,7 @@ from exports import ZONE, as_csv, as_json_lines, cell, init, make_night, questio
 from trip_files import at, read, write
 
 from dds.errors import InputError
-from dds.scenario.sources import open_trips
+from dds.scenario.open_files import open_trips
 
 NIGHT = make_night(150)
 PLACES = {"pickup_lat": "olat", "pickup_lng": "olng", "dropoff_lat": "dlat", "dropoff_lng": "dlng"}

@@ -15,7 +15,7 @@ from trip_files import HEADER, PLACES, at, dirt, read, write
 
 from dds import limits
 from dds.errors import InputError
-from dds.records import clocks, spelling
+from dds.records import date_spellings, time_zones
 from dds.records.layout import Reading
 from dds.records.read import read_trips
 
@@ -34,15 +34,17 @@ def unix(*parts, zone=UTC):
     st.sampled_from(["%H:%M:%S", "%I:%M:%S %p", "%H:%M:%S.000"]),
 )
 def test_what_strftime_writes_is_read_back(moment, day_format, clock_format):
-    day_s = spelling.day_s(moment.strftime(day_format), spelling.order_of(day_format))
-    assert day_s + spelling.clock(moment.strftime(clock_format))[0] == moment.replace(tzinfo=UTC).timestamp()
+    day_s = date_spellings.day_s(moment.strftime(day_format), date_spellings.order_of(day_format))
+    assert day_s + date_spellings.clock(moment.strftime(clock_format))[0] == moment.replace(tzinfo=UTC).timestamp()
 
 
 @pytest.mark.parametrize("zone", [NEW_YORK, "Australia/Lord_Howe", "Asia/Kathmandu", "Europe/Dublin"])
 def test_a_year_of_local_times_agrees_with_zoneinfo(zone):
     shown = [datetime(2024, 1, 1) + timedelta(minutes=47 * step) for step in range(11_200)]
     local_s = np.array([moment.replace(tzinfo=UTC).timestamp() for moment in shown])
-    assert clocks.absolute_s(local_s, zone).tolist() == [m.replace(tzinfo=ZoneInfo(zone)).timestamp() for m in shown]
+    assert time_zones.absolute_s(local_s, zone).tolist() == [
+        m.replace(tzinfo=ZoneInfo(zone)).timestamp() for m in shown
+    ]
 
 
 def test_day_and_month_are_never_guessed(tmp_path):

@@ -13,7 +13,7 @@ from reference import plain, plain_matching
 from reference.random_nights import MARKET, RandomNight
 
 import dds
-from dds.kernel.rules import decline_draw
+from dds.kernel.transitions import decline_draw
 
 
 @functools.cache

@@ -13,14 +13,14 @@ import shapely
 from click.testing import CliRunner
 
 import dds
-from dds.batch import fits
+from dds.batch import record_checks
 from dds.cli.main import main
 from dds.report import contents, page
 from dds.report.advice import Evidence, advise
-from dds.report.details import _worst_hours
-from dds.report.figures import Figures
 from dds.report.replays import pack_replays
+from dds.report.setting_details import _worst_hours
 from dds.report.summary import Summary
+from dds.report.table_numbers import Figures
 from dds.report.words import wordings
 from dds.results.comparison import Comparison, Version
 
@@ -185,7 +185,7 @@ def test_the_fit_is_that_of_the_scenario_as_written_and_is_worked_out_once(tmp_p
         dds.evaluate(tmp_path / "city.yaml", "stay", 1, sweep={"drivers.count": [0]}, jobs=1, out=tmp_path / "out")
         overall = dds.Results.open(tmp_path / "out").fits["city"]["overall"]
         assert overall["recorded"]["completed"] == pytest.approx(29 / 30) and overall["simulated"]["completed"] > 0.7
-        monkeypatch.setattr(fits, "Job", None)
+        monkeypatch.setattr(record_checks, "Job", None)
 
 
 def test_the_fit_is_worked_out_again_when_todays_dispatch_changes(tmp_path):

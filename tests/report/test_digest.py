@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dds
-from dds.kernel.play import play
+from dds.kernel.play_night import play
 from dds.plugins.find import resolve
 from dds.results import replay
-from dds.results.chart import MOST_HEXES, SIDE, chart_of
 from dds.results.digest import Replay, digest, facts, period_edges_s
+from dds.results.hex_map import MOST_HEXES, SIDE, chart_of
 
 SMALL = {"orders.count": 150, "drivers.count": 15}
 BREAK = [("18:00", "18:20"), ("18:30", "18:50")]

@@ -19,7 +19,7 @@ from maps import Map
 
 import dds
 from dds.batch.evaluate import RunsFailed
-from dds.report.curve import write_curve
+from dds.report.learning_curve import write_curve
 from dds.report.page import write_report
 from dds.results.results import Results
 

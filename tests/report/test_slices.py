@@ -15,8 +15,8 @@ from scipy import stats as scipy_stats
 
 import dds
 from dds.results import gazetteer, stats
-from dds.results.areas import Areas
 from dds.results.digest import facts
+from dds.results.named_areas import Areas
 
 # The clocks go back at 02:00, so the hour from 01:00 comes twice.
 AUTUMN = {"start": "2024-11-02 23:00", "timezone": "America/New_York", "duration": "5 h", "step": "1 min"}

@@ -114,9 +114,9 @@ def test_the_replay_gives_each_network_whole_transitions_of_its_own_drivers_and_
 
 @given(st.integers(1, 20), st.lists(st.integers(0, 30), min_size=1, max_size=8))
 def test_a_replay_keeps_the_latest_rows_and_takes_memory_as_they_come(capacity, counts):
-    from dds.strategies.rl.replay import Replay
+    from dds.strategies.rl.replay import ReplayBuffer
 
-    replay = Replay(capacity, torch.device("cpu"))
+    replay = ReplayBuffer(capacity, torch.device("cpu"))
     for count in counts:
         replay.add(number=replay.added + np.arange(count))
         kept = torch.arange(replay.added - len(replay), replay.added)

@@ -8,8 +8,8 @@ from scipy import stats
 from stories import at, scenario
 
 import dds
-from dds.scenario.fleet import deal
-from dds.scenario.tables import Orders
+from dds.scenario.generated_shifts import deal
+from dds.scenario.orders_and_shifts import Orders
 
 
 def same(a, b):

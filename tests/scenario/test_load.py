@@ -5,7 +5,7 @@ import pytest
 
 import dds
 from dds.scenario.load import bundled, load_document
-from dds.scenario.validate import validate
+from dds.scenario.to_settings import validate
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ from maps import DATE_LINE, HANGZHOU, PENTAGON
 
 from dds import InputError
 from dds.space import sphere
+from dds.space.cell_locator import UNSURE, locate_all
 from dds.space.cells import cells_in_circle
 from dds.space.city import City
-from dds.space.locator import UNSURE, locate_all
 from dds.space.projection import flatten, plane_at, to_plane, unflatten
 from dds.space.travel import Travel, distance_km
 

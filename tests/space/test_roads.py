@@ -7,7 +7,7 @@ import shapely
 from maps import DATE_LINE, HANGZHOU, PENTAGON, Map, street_grid
 
 import dds
-from dds.space import by_road
+from dds.space import road_travel
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_between_junctions_the_distance_is_the_shortest_path(seed, center, tmp_p
 
 
 def test_a_network_too_large_for_the_tables_is_thinned(town, monkeypatch):
-    monkeypatch.setattr(by_road, "MOST_NODES", 100)
+    monkeypatch.setattr(road_travel, "MOST_NODES", 100)
     grid = one_way_grid(np.random.default_rng(0), 20)
     km, expected = tables(town, grid)
     assert np.median(np.abs(km - expected)[expected > 1] / expected[expected > 1]) < 0.05

@@ -11,9 +11,9 @@ import shapely
 from maps import DATE_LINE, HANGZHOU, PENTAGON, Map, points_in, shortest_on
 
 import dds
-from dds.space import around
-from dds.space.shapes import read_shapes
-from dds.space.walls import sees, walls_of
+from dds.space import around_water
+from dds.space.geojson import read_shapes
+from dds.space.line_of_sight import sees, walls_of
 
 LAKE = shapely.Point(0, 0).buffer(2, quad_segs=4)
 RIVER = shapely.box(-5, -0.02, 5, 0.02)  # far narrower than a cell, and cut off at the city's rim
@@ -24,7 +24,7 @@ STEP_KM = 15 / 360
 
 @pytest.fixture(autouse=True)
 def small_tables(monkeypatch):
-    monkeypatch.setattr(around, "_NODES", 1500)
+    monkeypatch.setattr(around_water, "_NODES", 1500)
 
 
 @pytest.fixture
@@ -171,7 +171,7 @@ def test_water_combines_with_the_area_of_recorded_trips(town):
 
 
 def test_a_ragged_shore_and_a_thousand_ponds_are_smoothed_to_fit(town, monkeypatch):
-    monkeypatch.setattr(around, "_CORNERS", 200)
+    monkeypatch.setattr(around_water, "_CORNERS", 200)
     rng, turn = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 5000, endpoint=False)
     lake = shapely.Polygon(rng.uniform(1.99, 2.01, (5000, 1)) * np.column_stack([np.cos(turn), np.sin(turn)]))
     ponds = shapely.buffer(shapely.points(rng.uniform(-5, 5, (1000, 2))), 0.01, quad_segs=1)
@@ -253,7 +253,7 @@ def test_planners_cope_with_places_that_no_way_joins(town, strategy):
 
 
 def test_a_shore_that_cannot_be_smoothed_enough_is_refused(town, monkeypatch):
-    monkeypatch.setattr(around, "_CORNERS", 2)
+    monkeypatch.setattr(around_water, "_CORNERS", 2)
     monkeypatch.setattr(dds.limits, "SHORE_CORNERS", 2)
     with pytest.raises(dds.InputError, match=r"city: \d+ corners of the shore"):
         town.load(town.circle(4) | {"blocked": town.geojson(LAKE)})

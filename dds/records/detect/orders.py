@@ -9,14 +9,14 @@ import numpy as np
 
 from dds.arrays import Floats, Ints
 from dds.errors import InputError
-from dds.records.columns import meanings_of_rows
-from dds.records.detect.events import find_events
-from dds.records.detect.evidence import grows_with
+from dds.records.column_readers import meanings_of_rows
 from dds.records.detect.places import find_places
 from dds.records.detect.proposal import FEW, Look, Proposal, typical
 from dds.records.detect.quantities import find_order_quantities
 from dds.records.detect.statuses import Signs, find_order_statuses
-from dds.records.detect.unread import ask_about_losses, ask_about_unread
+from dds.records.detect.suspect_columns import ask_about_losses, ask_about_unread
+from dds.records.detect.time_evidence import grows_with
+from dds.records.detect.time_roles import find_events
 from dds.records.detect.zones import read_zones
 from dds.records.layout import ORDER_STATUSES, ORDER_TIMES, UNITS, Column, Layout
 from dds.records.numbers import quantities

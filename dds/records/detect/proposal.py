@@ -11,7 +11,7 @@ import numpy as np
 
 from dds.arrays import Floats
 from dds.errors import InputError, suggest
-from dds.records import spelling
+from dds.records import date_spellings
 from dds.records.layout import BY_OUTCOME, ORDER_ROLES, SHIFT_ROLES, UNREAD, Column, Layout
 from dds.records.numbers import AMOUNT, plain
 from dds.records.places import WKB_POINT
@@ -121,7 +121,7 @@ class Proposal:
     def look(self, name: str) -> Look:
         """What most of a column's values look like."""
         if name not in self._looks:
-            looks = Counter(_look(text) for text in self.table.samples(name) if not spelling.is_never(text))
+            looks = Counter(_look(text) for text in self.table.samples(name) if not date_spellings.is_never(text))
             zeros: Look = "number" if set(self.table.samples(name)) & {"0", "0.0"} else "empty"
             self._looks[name] = looks.most_common(1)[0][0] if looks else zeros
         return self._looks[name]
@@ -213,11 +213,11 @@ def _look(text: str) -> Look:
     text = text[:300]
     if WKB_POINT.fullmatch(text):
         return "point"
-    day, clock, _ = spelling.split(text)
+    day, clock, _ = date_spellings.split(text)
     dated = not re.fullmatch(r"[\d.,]{1,7}|[\d.,]{9,}(?<![.,]\d{4})|-?\d+[.,]\d+", day) and any(
-        not np.isnan(spelling.day_s(day, order)) for order in spelling.ORDERS
+        not np.isnan(date_spellings.day_s(day, order)) for order in date_spellings.ORDERS
     )
-    if spelling.RANGE.fullmatch(text) and (clock or not dated):
+    if date_spellings.RANGE.fullmatch(text) and (clock or not dated):
         return "range"
     if clock and not re.fullmatch(r"\d+ DAYS?", day):
         return "moment" if dated else "text" if re.search(r"\d", day) else "clock"

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from dds.arrays import Floats
-from dds.records.columns import name_of
-from dds.records.detect import formats
+from dds.records.column_readers import name_of
+from dds.records.detect import time_formats
 from dds.records.detect.places import find_places
 from dds.records.detect.proposal import UNITS, Proposal, typical
 from dds.records.detect.quantities import decimal_mark, take_length
 from dds.records.detect.statuses import find_shift_statuses
-from dds.records.detect.unread import ask_about_drivers
+from dds.records.detect.suspect_columns import ask_about_drivers
 from dds.records.layout import HALVES, SHIFT_STATUSES, Layout, id_key
 from dds.records.numbers import plain_numbers
 from dds.records.table import Table
@@ -94,14 +94,14 @@ def _describe_ends(proposal: Proposal) -> None:
     roles = [role for role in _ENDS if role in proposal.columns]
     assumed = {"format": "hhmm"} if _are_clock_times(proposal, roles) else None
     for role in roles:
-        column = formats.describe(proposal, role, proposal.name(role), "start", assumed)
+        column = time_formats.describe(proposal, role, proposal.name(role), "start", assumed)
         proposal.columns[role] = replace(column, format=column.format or proposal.columns[role].format)
-    formats.find_day_order(proposal, [proposal.columns[role] for role in roles])
+    time_formats.find_day_order(proposal, [proposal.columns[role] for role in roles])
     for role in roles:
-        formats.check_zone(proposal, role)
+        time_formats.check_zone(proposal, role)
     if "start" in roles:
-        formats.find_day_start(proposal, "start")
-        formats.check_undated(proposal, "start")
+        time_formats.find_day_start(proposal, "start")
+        time_formats.check_undated(proposal, "start")
     if "end" not in roles:
         proposal.choose("length_s", _LENGTHS, proposal.free("number", "clock", "unix"))
     if "length_s" in proposal.columns:
@@ -113,13 +113,13 @@ def _are_clock_times(proposal: Proposal, roles: list[str]) -> bool:
     names = [proposal.name(role) for role in roles]
     if not names or proposal.reading.stated.date_format == "seconds":
         return False
-    if not all(formats.is_numeric(proposal, name) and not unit_of(name, {"s", "ms", "min"}) for name in names):
+    if not all(time_formats.is_numeric(proposal, name) and not unit_of(name, {"s", "ms", "min"}) for name in names):
         return False
     numbers = np.array([plain_numbers(proposal.table, name) for name in names])
     known = numbers[~np.isnan(numbers)]
     if not len(known) or (known % 100 >= 60).any() or (known % 1).any() or not 100 <= known.max() < 3000:
         return False
-    proven = any(formats.number_format(proposal, name).get("format") == "hhmm" for name in names)
+    proven = any(time_formats.number_format(proposal, name).get("format") == "hhmm" for name in names)
     evening = np.nanmedian(numbers[0]) >= 1200 and np.nanmax(numbers[0]) <= 2400 and (known % 60).any()
     return bool(proven or (len(names) == 2 and evening and not np.nanmedian(numbers[1] - numbers[0]) >= 900))
 

@@ -7,10 +7,10 @@ import numpy as np
 import shapely
 
 from dds.errors import InputError, suggest
-from dds.records.columns import name_of
-from dds.records.containers import opened, parts_of
+from dds.records.column_readers import name_of
 from dds.records.detect.places import find_places
 from dds.records.detect.proposal import Proposal
+from dds.records.file_formats import opened, parts_of
 from dds.records.layout import Layout, Reading
 from dds.records.places import columns_of, read_place
 from dds.records.table import Table
@@ -43,7 +43,7 @@ def read_fields(path: Path, encoding: str | None, spelling: Spelling) -> tuple[F
 
 
 def _read_features(path: Path, spelling: Spelling) -> tuple[Fields, list[shapely.Geometry]]:
-    from dds.space.shapes import read_shapes
+    from dds.space.geojson import read_shapes
 
     features = read_shapes(path, id_as=_FEATURE_ID)
     names = dict.fromkeys(name for properties, _ in features for name in properties)

@@ -1,0 +1,86 @@
+"""A results folder's `inputs/`: scenario files that repeat a batch, with a copy of each plugin."""
+
+import json
+import os
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from dds.batch import run_keys
+from dds.batch.manifest import plain
+from dds.batch.plan import Experiment
+from dds.batch.play_plan import Runs
+from dds.batch.results_folder import Folder
+from dds.batch.uncertain_versions import versions_in
+from dds.batch.write_scenario import ScenarioWriter, as_yaml
+from dds.files import resolved, slug
+from dds.kernel.strategy import Strategy
+from dds.user_code.file_reads import file_digest
+from dds.user_code.importing import UserFile
+
+INPUTS = "inputs"
+
+
+def write_inputs(runs: Runs, folder: Folder, identity: str) -> list[dict[str, Any]]:
+    """Write a file for each scenario, and return what was written for each, as the manifest lists it."""
+    read: dict[Experiment, set[str]] = {}
+    for setting in runs.plan:
+        revisions = filter(None, (runs.revision(setting, spec) for spec in setting.strategies))
+        read.setdefault(setting.experiment, set()).update(
+            *(each.reads.files.keys() - each.reads.logs for each in revisions)
+        )
+    return [_Writer(experiment, folder, paths).write(identity) for experiment, paths in read.items()]
+
+
+class _Writer(ScenarioWriter):
+    """`read` has the files that the experiment's plugins are known to read."""
+
+    def __init__(self, experiment: Experiment, folder: Folder, read: set[str]) -> None:
+        self._experiment, self._folder, self._read = experiment, folder, read
+        self._copies: set[str] = set()
+        sources = experiment.document.sources.values()
+        self._projects = {Path.cwd(), *(source[0].parent for source in sources if isinstance(source, tuple))}
+
+    def write(self, identity: str) -> dict[str, Any]:
+        experiment = self._experiment
+        objects = [spec for spec in experiment.strategies if any(isinstance(h.source, Strategy) for h in spec.halves)]
+        asked: dict[str, Any] = {"sweep": experiment.sweep}
+        if versions := versions_in(experiment.document, [s for s in experiment.strategies if s not in objects]):
+            asked["uncertain"] = [version.changes for version in versions]
+        values = self.with_paths("", plain(experiment.document.values | asked)) | {
+            "name": experiment.name,
+            "strategies": plain([self.entry(spec) for spec in experiment.strategies if spec not in objects]),
+            "seeds": self.seeds(experiment.seeds),
+        }
+        left_out = [spec.label for spec in objects]
+        comment = f"# Given from Python, and left out: {json.dumps(left_out)}\n" * bool(left_out)
+        file = f"{INPUTS}/{slug(experiment.name)}-{run_keys.fingerprint(identity, experiment.name)[:8]}.yaml"
+        self._folder.write(file, comment.encode() + as_yaml(values))
+        return {"scenario": experiment.name, "file": file, "copies": sorted(self._copies), "left_out": left_out}
+
+    def _plugin(self, file: UserFile) -> str:
+        """Its copy, unless it needs more of its folder than the modules that it names in import statements."""
+        sources, folder = dict(file.code.local.values()), file.path.parent
+        home = f"{slug(file.path.stem)}-{run_keys.fingerprint(list(sources.values()))[:16]}"
+        for path, text in sources.items():
+            self._copy(f"{home}/{path.relative_to(folder).as_posix()}", text)
+        others = (path for path in map(Path, self._read) if path.is_relative_to(folder) and path not in sources)
+        if any(b"__file__" in text for text in sources.values()) or any(path.suffix == ".py" for path in others):
+            return self._path(str(file.path))
+        return f"{home}/{file.path.name}"
+
+    def _path(self, typed: str) -> str:
+        """A path from `inputs/`. What comes with DDS is copied, and what lies outside the project stays absolute."""
+        path = resolved(Path.cwd(), typed)
+        if path.is_relative_to(str(files("dds.scenarios"))) and path.is_file():
+            return self._copy(f"bundled-{file_digest(path)[:16]}/{path.name}", path.read_bytes())
+        with suppress(ValueError):  # it is on another drive
+            if any(map(path.is_relative_to, self._projects)):
+                return Path(os.path.relpath(path, (self._folder.path / INPUTS).resolve())).as_posix()
+        return str(path)
+
+    def _copy(self, name: str, content: bytes) -> str:
+        self._folder.write(f"{INPUTS}/{name}", content)
+        self._copies.add(f"{INPUTS}/{name}")
+        return name

@@ -1,0 +1,299 @@
+"""Which time of an order is which. Names offer roles, and the evidence of the values chooses among them."""
+
+import re
+from collections.abc import Iterator
+from itertools import combinations
+
+from dds.arrays import Floats
+from dds.records.detect import time_formats
+from dds.records.detect.proposal import FEW, Proposal, typical
+from dds.records.detect.quantities import length_column
+from dds.records.detect.time_evidence import Evidence
+from dds.records.detect.time_formats import EVENTS
+from dds.records.layout import CHAIN, ORDER_TIMES, UNREAD, WAITS, Column
+from dds.records.table import EITHER
+from dds.records.time_zones import DAY_S
+from dds.records.words import UNKNOWN
+
+_TIME, _DUE, _MATCH, _ARRIVAL, _PICKUP, _DROPOFF, _CANCEL = ORDER_TIMES
+_ONLY_MEASURED = {_MATCH, _ARRIVAL}  # no order depends on these, so in a scenario a doubt is only noted
+
+Offers = dict[str, float]  # role → how far-fetched it is
+Roles = dict[str, str]  # role → column
+
+# The first line whose words a name has gives the roles that it allows.
+_OFFERS: list[tuple[str, Offers]] = [
+    ("other|paid|limit|offer|decline|month|year", {}),
+    ("due|request|quote dropoff|end|destination|complete", {}),
+    ("quote", {_DUE: 3}),
+    ("cancel", {_CANCEL: 0}),
+    ("failure", {_CANCEL: 1}),
+    ("due", {_DUE: 0, _TIME: 3}),
+    ("accept", {_MATCH: 0}),
+    ("match", {_MATCH: 1}),
+    ("dispatch", {_MATCH: 2}),
+    ("request pickup|start", {_DUE: 1, _TIME: 1, _PICKUP: 3}),
+    ("arrival dropoff|destination|end", {_DROPOFF: 0}),
+    ("arrival pickup|origin|start|driver|vehicle|customer", {_ARRIVAL: 0}),
+    ("arrival", {_ARRIVAL: 1, _DROPOFF: 1, _TIME: 4}),
+    ("wait start", {_ARRIVAL: 1}),
+    ("wait|online|offline", {}),
+    ("dropoff|destination start", {_DROPOFF: 2}),
+    ("dropoff", {_DROPOFF: 0}),
+    ("end|destination", {_DROPOFF: 1}),
+    ("complete", {_DROPOFF: 2}),
+    ("close", {_DROPOFF: 3}),
+    ("pickup", {_PICKUP: 0, _DUE: 2, _TIME: 3, _ARRIVAL: 4}),
+    ("start|origin", {_PICKUP: 1, _DUE: 2, _TIME: 3}),
+    ("request", {_TIME: 0, _DUE: 3}),
+    ("order", {_TIME: 1, _DUE: 3}),
+]
+_BARE: Offers = {_TIME: 2, _DUE: 3}  # a name that says no more than "time"
+_NOT_TIMES = {"id", "amount", "fare", "fee", "zone", "place", "lat", "lng", "distance", "count"}
+_RULED_OUT = 100
+
+
+def find_events(proposal: Proposal, line_km: Floats) -> None:
+    events = _Events(proposal, line_km)
+    roles = events.best()
+    while events.adopt_what_is_proven(roles):
+        roles = events.best()
+    for role, name in roles.items():
+        proposal.take(role, **events.columns[name].given())
+    time_formats.find_day_start(proposal, _TIME)
+    for role in roles:
+        time_formats.check_zone(proposal, role)
+        if proposal.columns[role].date == proposal.columns[_TIME].date:
+            proposal.take(role, day_starts=proposal.columns[_TIME].day_starts)
+    time_formats.find_date_of(proposal)
+    events.ask_about_the_rest(roles)
+    time_formats.check_undated(proposal, _TIME)
+    # In a taxi meter's records the order's time is the start of its trip.
+    said = proposal.said(roles[_TIME])
+    is_pickup = said & {"pickup", "start"} and not said & {"request", "due", "order"}
+    if "due" in said and proposal.is_open(_DUE):
+        proposal.take(_DUE, **proposal.columns[_TIME].given())
+    if is_pickup and proposal.is_open(_PICKUP) and roles.keys() <= {_TIME, _DROPOFF}:
+        proposal.take(_PICKUP, **proposal.columns[_TIME].given())
+
+
+def _offers(said: frozenset[str]) -> Offers | None:
+    """The roles that a name allows: none if it is about something else, and None if we cannot tell."""
+    for pattern, offers in _OFFERS:
+        if all(said & set(words.split("|")) for words in pattern.split()):
+            return {role: cost + 0.5 * (UNKNOWN in said) - 0.125 * ("actual" in said) for role, cost in offers.items()}
+    return _BARE if said & {"time", "date", "day"} and not said & {UNKNOWN, "driver"} else None
+
+
+def _is_dated(proposal: Proposal, name: str) -> bool:
+    """Whether a column's values are times by their look, and not plain numbers."""
+    return not time_formats.is_numeric(proposal, name) or bool(time_formats.number_format(proposal, name))
+
+
+def _is_wait(proposal: Proposal, name: str) -> bool:
+    """Whether a name may be that of a time counted from the order, as `seconds_to_accept` is."""
+    said = proposal.said(name)
+    if said & {"accept", "match", "cancel"}:
+        return not said & {"arrival", "pickup"}  # `accept_to_arrival` counts from the match
+    return bool(said & EVENTS and "after" in said and not re.search("(?i)to[\\W_]?(arr|pick|st|dr|end|com)", name))
+
+
+def _time_columns(proposal: Proposal) -> list[str]:
+    """The columns that may hold an event. Numbers do only if named as waits, or if nothing looks like a time."""
+    times, numbers = [], []
+    for name in proposal.free("moment", "clock", "unix", "number", "text"):
+        said, look, samples = proposal.said(name), proposal.look(name), proposal.table.samples(name)
+        named = said & {"time", "date"} or (said & EVENTS and said & {"s", "ms", "min", "after", "duration"})
+        if name in proposal.dates or _offers(said) == {} or (look != "moment" and said & _NOT_TIMES):
+            continue
+        if look == "text":  # in a spelling that we do not know, which reading will point out
+            times += [name] * bool(named and _offers(said) and re.search(r"\d", "".join(samples)))
+        elif said & {"duration", "length", "quote"} and look in ("clock", "number"):
+            times += [name] * _is_wait(proposal, name)
+        elif look == "clock" and not said & EVENTS and all(re.match(r"0?[0-3]:", text) for text in samples):
+            numbers.append(name)  # under four hours, so more likely a length of time
+        elif look != "number" or ((named or said & EVENTS) and _is_dated(proposal, name)):
+            times.append(name)
+        elif named:
+            (times if _is_wait(proposal, name) else numbers).append(name)
+    cancels = [name for name in times if (_offers(proposal.said(name)) or {}).get(_CANCEL, 9) < 2]
+    if len(cancels) > 1 and not any(proposal.said(name) & {"utc", "local"} for name in cancels):
+        cancels = [name for name in cancels if proposal.look(name) == proposal.look(cancels[0])]
+        cancels.sort(key=lambda name: "driver" in proposal.said(name))  # the customer's ends the order
+        times = [name for name in times if name not in cancels] + [EITHER.join(cancels)] * proposal.is_open(_CANCEL)
+    if any(_is_dated(proposal, name) and _TIME in (_offers(proposal.said(name)) or [_TIME]) for name in times):
+        return times
+    return times + ([name for name in numbers if proposal.said(name) - {"time"} != {"trip"}] or numbers)
+
+
+class _Events:
+    """The search for the best assignment of columns to the roles of `ORDER_TIMES`."""
+
+    def __init__(self, proposal: Proposal, line_km: Floats) -> None:
+        self._proposal, names = proposal, _time_columns(proposal)
+        own = {name.lower(): name for name in proposal.free()}
+        own = {role: own[role] for role in ORDER_TIMES if role in own and proposal.is_open(role)}
+        # Our own name is a strong offer. Where the values do not look like times, it is all that there is to go by.
+        self._given = {role: name for role, name in own.items() if name not in names and role != _TIME}
+        self._given |= {role: proposal.name(role) for role in ORDER_TIMES if role in proposal.columns}
+        self._offers = {name: _offers(proposal.said(name)) or {} for name in names if name not in self._given.values()}
+        for role, name in own.items():
+            if name in self._offers and (role != _TIME or not proposal.reading.asks):
+                self._offers[name] = self._offers[name] | {role: -1}
+        firsts = [self._given[_TIME]] if _TIME in self._given else names
+        self._dated = any(_is_dated(proposal, name) for name in firsts)
+        given = {name: self._described(role, name) for role, name in reversed(self._given.items())}
+        others = {name: self._described(next(iter(offers), ""), name) for name, offers in self._offers.items()}
+        columns = {name: column for name, column in (given | others).items() if column}
+        named = [one for name, one in columns.items() if self._offers.get(name, True)]
+        time_formats.find_day_order(proposal, named or [*columns.values()])
+        self.columns = {name: columns[name] for name in given if name in columns}
+        self.columns |= time_formats.without_twins(proposal, columns)
+        self._offers = {name: offers for name, offers in self._offers.items() if name in self.columns}
+        self._evidence = Evidence(proposal, self.columns, line_km)
+
+    def _described(self, role: str, name: str) -> Column | None:
+        """None for a column that only a time zone or a unit could make sense of, while nothing needs it."""
+        proposal, stated = self._proposal, self._proposal.stated(role)
+        is_stopwatch = proposal.look(name) == "clock" and "duration" in proposal.said(name)
+        is_length = is_stopwatch or not _is_dated(proposal, name)
+        if stated.format in WAITS or (is_length and self._dated and role != _TIME and not stated.format):
+            wait, needed = Column(name, stated.unit, stated.format or "wait"), role in (_CANCEL, name.lower())
+            return length_column(proposal, role, wait, (3, 1800), needed) if role else None
+        needs_zone = proposal.look(name) == "unix" and not proposal.reading.timezone
+        if not role and (is_length or needs_zone) and len(self._offers) + len(self._given) > 1:
+            return None
+        return time_formats.describe(
+            proposal, role or _TIME * (len(self._offers) == 1 and not self._given), name, _TIME
+        )
+
+    def best(self) -> Roles:
+        """The assignment that the names and the values favour. Two that are equally good are a question."""
+        scored = [(self._score(roles), roles) for roles in self._assignments(self._given, ORDER_TIMES)]
+        if not scored:
+            return self._only_time()
+        best, *rivals = (roles for score, roles in scored if score == max(score for score, _ in scored))
+        for rival in rivals:
+            role = next(role for role in ORDER_TIMES if rival.get(role) != best.get(role))
+            if role not in best or role not in rival:
+                name = best.get(role) or rival[role]
+                options = [other for roles in (best, rival) for other in roles if roles[other] == name]
+                raise self._proposal.which(name, "the values do not show which time of an order this is", options)
+            if self._proposal.reading.asks or role not in _ONLY_MEASURED:
+                raise self._proposal.either(role, [best[role], rival[role]])
+            best = {other: name for other, name in best.items() if other != role}
+            break
+        return best
+
+    def _assignments(self, roles: Roles, rest: tuple[str, ...]) -> Iterator[Roles]:
+        if not rest:
+            yield roles
+            return
+        role = rest[0]
+        if role not in roles and self._proposal.is_open(role):
+            costs = {name: offers[role] for name, offers in self._offers.items() if role in offers}
+            for name in sorted((name for name in costs if name not in roles.values()), key=costs.__getitem__)[:3]:
+                yield from self._assignments(roles | {role: name}, rest[1:])
+        if role != _TIME or role in roles:
+            yield from self._assignments(roles, rest[1:])
+
+    def _score(self, roles: Roles) -> float:
+        """A column that is read counts for 10, less what its name and its values say against its role."""
+        found = {role: name for role, name in roles.items() if role not in self._given}
+        return sum(10 - self._offers[name][role] - self._fault(role, roles) for role, name in found.items())
+
+    def _fault(self, role: str, roles: Roles) -> float:
+        evidence, name, placed, dropoff = self._evidence, roles[role], roles[_TIME], roles.get(_DROPOFF)
+        placed_is_due = "due" in self._proposal.said(placed)  # a booking's driver is found before that
+        chain = [one for one in CHAIN[placed_is_due:] if one in roles]
+        pairs = [pair for pair in combinations(chain, 2) if role in pair] + [(_TIME, role)] * (role == _CANCEL)
+        costs = {True: 0, None: 3, False: _RULED_OUT}
+        fault: float = sum(costs[evidence.follows(roles[a], roles[b])] for a, b in pairs)
+        fault += 5 * (not evidence.filled(name).any())
+        if role == _TIME:
+            fault += 3 * (evidence.filled(name).mean() < 0.5)
+        if role == _DUE and self._offers[name][role] >= 2:
+            fault += _RULED_OUT * (not evidence.is_booking(placed, name, dropoff))
+        if role in (_ARRIVAL, _PICKUP) and "arrival" not in self._proposal.said(name):
+            fault += _RULED_OUT * evidence.is_plan(placed, name, dropoff)
+        if role == _PICKUP and not placed_is_due and not roles.keys() & {_DUE, _ARRIVAL}:
+            fault += 4 * evidence.is_booking(placed, name, dropoff)
+        if role in (_ARRIVAL, _DROPOFF) and self._offers[name].keys() >= {_ARRIVAL, _DROPOFF}:
+            is_ride = evidence.is_ride(self._before(role, roles), name)
+            is_ride = True if is_ride is None and _MATCH not in roles else is_ride
+            fault += 0.25 * (is_ride is (role == _ARRIVAL))
+        return fault
+
+    def _before(self, role: str, roles: Roles) -> str:
+        return next(roles[one] for one in CHAIN[: CHAIN.index(role)][::-1] if one in roles)
+
+    def _only_time(self) -> Roles:
+        """No name offers the order's time. A file's only time is that, and otherwise the user must say."""
+        proposal, unnamed = self._proposal, [name for name, offers in self._offers.items() if not offers]
+        if len(self.columns) == 1 == len(unnamed) and "time" in proposal.said(unnamed[0]) and proposal.is_open(_TIME):
+            return {_TIME: unnamed[0]}
+        named = [name for name in proposal.free() if "time" in proposal.said(name) and _offers(proposal.said(name))]
+        if named and not proposal.dates and not self._offers.keys() & named:
+            cause = "so no row can be used; the names may be shifted against the columns"
+            raise proposal.missing(_TIME, f" In {proposal.table.show(named[0])}, {cause}.")
+        if proposal.dates and not unnamed:
+            raise proposal.missing(_TIME, f" In {proposal.table.show(proposal.dates[0])}, which has no time of day.")
+        raise proposal.missing(_TIME, f" These hold times: {', '.join(unnamed)}." * bool(unnamed))
+
+    def _unread(self, roles: Roles) -> list[str]:
+        return [name for name in self._offers if name not in roles.values() and self._evidence.filled(name).any()]
+
+    def adopt_what_is_proven(self, roles: Roles) -> bool:
+        """Offer a role to a column whose name we do not know, if its values leave no doubt. Return whether one did."""
+        evidence, dropoff = self._evidence, roles.get(_DROPOFF)
+        possible = {name: self._possible(name, roles) for name in self._unread(roles) if not self._offers[name]}
+        for role in (_TIME, _DROPOFF, _DUE, _CANCEL):
+            names = [name for name in possible if role in possible[name]]
+            if len(names) != 1 or evidence.filled(names[0]).sum() < FEW:
+                continue
+            if role == _DROPOFF:
+                proven = _PICKUP in roles and evidence.is_ride(roles[_PICKUP], names[0])
+            else:
+                proven = possible[names[0]] == [role] and (role == _TIME or dropoff is not None)
+            if proven:
+                self._offers[names[0]] = {role: 1}
+                self._proposal.table.note(f"{names[0]} is read as {role}, going by its values")
+                return True
+        return False
+
+    def ask_about_the_rest(self, roles: Roles) -> None:
+        """No time goes unread in silence while a role that it could fill is open."""
+        proposal = self._proposal
+        for name in self._unread(roles):
+            offers, options = self._offers[name], self._possible(name, roles)
+            if len(offers) == 1 and proposal.stated(*offers).name == UNREAD:
+                continue  # the user has turned down the only role that its name allows
+            doubt = "this looks like one of an order's times, and its name does not say which"
+            if UNKNOWN not in proposal.said(name) and offers not in ({}, _BARE):
+                options = [role for role in options if offers.get(role, 3) < 3]
+            if not options and offers and offers[role := min(offers, key=offers.__getitem__)] < 3:
+                outranks = self._offers.get(roles.get(role, ""), {}).get(role, 0) > offers[role]
+                options = [role, *[_DUE] * (role == _PICKUP)] if outranks or proposal.is_open(role) else []
+                doubt = f"by its name this is {role}, but it does not fit among the order's other times"
+                doubt += "; if it is in another time zone than they are, state the `timezone` of each"
+            if not {*options} <= _ONLY_MEASURED:
+                raise proposal.which(name, doubt, options)
+            if options:
+                proposal.doubt(name, doubt, options)
+
+    def _possible(self, name: str, roles: Roles) -> list[str]:
+        """The roles, open or held by a stand-in, that a column's values would fit."""
+        evidence, placed, dropoff = self._evidence, roles[_TIME], roles.get(_DROPOFF)
+        filled, gap_s = evidence.filled(name), typical(evidence.gap_s(placed, name))
+        stands_in = self._offers.get(placed, {}).get(_TIME, 0) > 1 or evidence.filled(placed).mean() < 0.5
+        if not evidence.follows(placed, name):
+            return [_TIME] * bool(stands_in and filled.mean() > 0.9 and gap_s > -30 * DAY_S)
+        fits = {_DUE: gap_s < 30 * DAY_S and evidence.is_booking(placed, name, dropoff)}
+        fits[_DUE] &= not dropoff or bool(evidence.follows(name, dropoff))
+        for at, role in enumerate(CHAIN[1:], 1):
+            pairs = [(roles[one], name) for one in CHAIN[:at] if one in roles]
+            pairs += [(name, roles[one]) for one in CHAIN[at:] if one in roles]
+            fits[role] = 0 < gap_s < 3 * 3600 and filled.mean() > 0.3 and all(evidence.follows(*pair) for pair in pairs)
+        unridden = evidence.filled(dropoff)[filled].mean() < 0.5 if dropoff else filled.mean() < 0.6
+        fits[_CANCEL] = gap_s < DAY_S and unridden
+        return [role for role in fits if fits[role] and role not in roles and self._proposal.is_open(role)]

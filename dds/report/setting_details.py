@@ -1,0 +1,123 @@
+"""What the page shows of one setting beyond its scores: slices, reasons, places, the map's counts and the charts."""
+
+from typing import Any
+
+import numpy as np
+
+from dds.arrays import Floats, Ints
+from dds.report.table_numbers import Figure, plain
+from dds.report.words import REASONS, Wording, wordings
+from dds.results.named_areas import Areas
+from dds.results.slice_counts import TRIP_EDGES_KM
+from dds.results.slices import RATES, Slices
+from dds.results.stats import Interval
+from dds.results.wording import listed
+
+MOST_PLACES = 10
+
+
+def details(slices: Slices, by_hour: bool = True) -> dict[str, Any]:
+    """Without `by_hour`, the map cannot be filtered, and takes far less room."""
+    strategies = slices.setting.strategies
+    orders = slices.area_hours[strategies[0]][0]
+    areas, hours = (orders * by_hour).nonzero()
+    rates = wordings(list(RATES), 0)
+    return {
+        "baseline": slices.baseline,
+        "fewest": slices.fewest,
+        "orders": plain(slices.columns("area", strategies[0])["orders"], 6),
+        "hours": slices.rows("hour").tolist() * by_hour,
+        "hourly": {"area": areas.tolist(), "hour": hours.tolist(), "orders": plain(orders[areas, hours])},
+        "strategies": [
+            {
+                "name": strategy,
+                "means": {name: plain(mean, 6) for name, mean in slices.means[strategy].items()},
+                "lost": plain(_lost(slices, "area", strategy), 6),
+                "hourly_lost": plain(slices.area_hours[strategy][1][areas, hours]),
+                "reasons": plain(slices.columns("area", strategy)[f"lost_{each}"].sum() for each in REASONS),
+                "worst": _worst_places(slices, strategy),
+                "slices": {rate: _sliced(slices, strategy, rate, rates[rate]) for rate in RATES},
+            }
+            for strategy in strategies
+        ],
+    }
+
+
+def map_of(drawing: dict[str, Any], areas: Areas) -> dict[str, Any]:
+    return {key: value for key, value in drawing.items() if key != "zones"} | {
+        "cells": areas.cells.tolist(),
+        "rings": areas.rings,
+        "places": areas.places.tolist(),
+        "place": areas.place.tolist(),
+        "origin": areas.origin.tolist(),
+        "credit": areas.credit,
+    }
+
+
+def _lost(slices: Slices, by: str, strategy: str) -> Floats:
+    columns = slices.columns(by, strategy)
+    return columns["orders"] - columns["served"]
+
+
+def _sliced(slices: Slices, strategy: str, rate: str, wording: Wording) -> dict[str, Any]:
+    """The rows of the three tables. Of the places, those with enough orders that gain the most and the least."""
+    tables, losers = dict[str, list[Any]](), []
+    for by in ("trip_length", "hour", "place"):
+        own, baseline = (slices.columns(by, each) for each in (strategy, slices.baseline))
+        rows = slices.rows(by)
+        rows = rows[np.isfinite(own[rate][rows])]
+        if by == "place":
+            rows = rows[own["orders"][rows] >= slices.fewest]
+            gains = np.nan_to_num(wording.better * own[f"{rate}_diff"][rows])
+            rows = rows[np.lexsort((-own["orders"][rows], -gains))]
+            rows = np.delete(rows, slice(MOST_PLACES // 2, max(len(rows) - MOST_PLACES // 2, 0)))
+        tables[by] = []
+        for row in rows.tolist():
+            difference = Interval(*(float(own[f"{rate}_diff{end}"][row]) for end in ("", "_low", "_high")))
+            figure = Figure(wording, Interval(own[rate][row] * wording.scale), difference.times(wording.scale))
+            label = _label(slices, by, row)
+            before = wording.number(baseline[rate][row] * wording.scale)
+            tables[by].append(
+                figure.for_page() | {"name": label, "orders": own["orders"][row].round(2), "before": before}
+            )
+            losers += [{"trip_length": "trips of ", "hour": "orders from ", "place": ""}[by] + label] * (
+                figure.side == "worse"
+            )
+    more = [f"{len(losers) - 5} more"] * (len(losers) > 5)
+    return {"tables": tables, "losers": listed(losers[:5] + more) if losers else ""}
+
+
+def _label(slices: Slices, by: str, row: int) -> str:
+    if by == "trip_length":
+        first, *next_one = TRIP_EDGES_KM[row : row + 2]
+        return f"{first}–{next_one[0]} km" if next_one else f"over {first} km"
+    return f"{row:02}:00" if by == "hour" else slices.areas.places[row]
+
+
+def _worst_places(slices: Slices, strategy: str) -> list[dict[str, Any]]:
+    """The places that lose the most orders, each with its worst hexagon."""
+    columns, lost, found = slices.columns("place", strategy), _lost(slices, "place", strategy), []
+    for place in np.argsort(-lost, kind="stable")[: min(MOST_PLACES, np.count_nonzero(lost > 1e-9))].tolist():
+        areas = np.flatnonzero(slices.areas.place == place)
+        reasons = {name: columns[f"lost_{key}"][place] for key, (name, _) in REASONS.items()}
+        found.append(
+            {
+                "area": int(areas[_lost(slices, "area", strategy)[areas].argmax()]),
+                "lost": lost[place].round(4),
+                "orders": columns["orders"][place].round(4),
+                "hours": _worst_hours(slices.area_hours[strategy][1][areas].sum(axis=0), slices.hours),
+                "reason": max(reasons, key=reasons.__getitem__) if sum(reasons.values()) > 0 else "",
+            }
+        )
+    return found
+
+
+def _worst_hours(lost: Floats, hours: Ints) -> str:
+    """The fewest hours in a row that hold half of the losses."""
+    if not lost.any():
+        return ""
+    running = np.append(0, np.tile(lost[hours], 2).cumsum())
+    totals = (running[count:][: len(hours)] - running[: len(hours)] for count in range(1, len(hours) + 1))
+    count, total = next(each for each in enumerate(totals, 1) if each[1].max() >= lost.sum() / 2 - 1e-9)
+    first = hours[total.argmax()]
+    return f"{first:02}:00–{(first + count) % len(hours):02}:00"
