@@ -12,7 +12,7 @@ from dds.errors import InputError
 from dds.scenario.schema import Place
 from dds.scenario.streams import Streams
 from dds.space.city import City
-from dds.space.sphere import EARTH_KM, SPOT, Spots, as_points, cos_and_sin, head, to_spots
+from dds.space.sphere import EARTH_KM, Spots, as_points, offset, to_spots
 from dds.space.travel import distance_km
 
 _MOST_TRIES = 2000
@@ -67,9 +67,10 @@ class Scatter:
             if not len(rows):
                 return points
             luck = streams.rng(self.key, attempt).random((len(rows), 3))
-            place, length = choose(rows, luck[:, 0]), np.sqrt(-2 * np.log1p(-luck[:, 1]))  # Box-Muller
-            spots = _around(self._spots, self.spread_km, place, length, luck, rows, points)
-            outside = rows[self.city.outside(spots)]
+            place, turn = choose(rows, luck[:, 0]), 2 * np.pi * luck[:, 2]
+            at, km = self.at.take(place, 0), self.spread_km[place] * np.sqrt(-2 * np.log1p(-luck[:, 1]))  # Box-Muller
+            points[rows] = drawn = np.where(km[:, None] > 0, offset(at, km * np.cos(turn), km * np.sin(turn)), at)
+            outside = rows[self.city.outside(to_spots(drawn))]
             if len(outside) == len(rows) > 5000:
                 break
             rows = outside
@@ -88,19 +89,6 @@ def running_shares(weights: Floats) -> Floats:
     """Search these from the right for uniform numbers, to pick by weight. A weight of 0 is never picked."""
     running = np.cumsum(weights)
     return running / running[-1]
-
-
-@compiled
-def _around(
-    places: Spots, spread_km: Floats, place: Ints, length: Floats, luck: Floats, rows: Ints, out: Points
-) -> Spots:
-    """Draw `rows` of `out`, each so many spreads from its place, in the direction of the last column of `luck`."""
-    spots = np.empty(len(rows), SPOT)
-    for i in range(len(rows)):
-        east, north = cos_and_sin(360 * luck[i, 2])
-        head(places[place[i]], east, north, spread_km[place[i]] * length[i], spots[i])
-        out[rows[i], 0], out[rows[i], 1] = spots[i].lat, spots[i].lng
-    return spots
 
 
 @compiled

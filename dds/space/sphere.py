@@ -19,7 +19,6 @@ UNKNOWN_CELL = -2  # a cell is looked up only when someone needs it
 Axes = tuple[tuple[float, float, float], ...]
 
 _SMALL = 0.02  # radians, or 127 km: below this a short series is exact, and placing a driver takes a third of the time
-_COS, _SIN = (np.array([(-1) ** k / math.factorial(2 * k + odd) for k in range(8, -1, -1)]) for odd in (0, 1))
 
 
 def shape_of(points: ArrayLike) -> tuple[int, ...]:
@@ -49,8 +48,8 @@ def to_spots(points: Points) -> Spots:
 def set_point(spot: Spot, lat: float, lng: float) -> None:
     """One row of `to_spots`."""
     spot.lat, spot.lng, spot.cell, spot.node = lat, lng, UNKNOWN_CELL, 0
-    (cos_lat, sin_lat), (cos_lng, sin_lng) = cos_and_sin(lat), cos_and_sin(lng)
-    spot.x, spot.y, spot.z = cos_lat * cos_lng, cos_lat * sin_lng, sin_lat
+    lat, lng = math.radians(lat), math.radians(lng)
+    spot.x, spot.y, spot.z = math.cos(lat) * math.cos(lng), math.cos(lat) * math.sin(lng), math.sin(lat)
 
 
 def points_of(records: Records) -> Points:
@@ -71,21 +70,22 @@ def chord_squared(a: Spot, b: Spot) -> float:
 def straight_km(a: Spot, b: Spot) -> float:
     """The great-circle distance between two spots."""
     half_chord = math.sqrt(chord_squared(a, b)) / 2
-    return 2 * EARTH_KM * arcsine(half_chord)
+    # Not the quicker `arcsine`: the last bits break ties in an assignment, and a scenario must keep its results.
+    return 2 * EARTH_KM * math.asin(1.0 if half_chord > 1 else half_chord)
 
 
 @compiled(allocates=False, forceinline=True)
 def between(a: Spot, b: Spot, share: float, out: Spot) -> None:
     """Set `out` to the point `share` of the way along the great circle from `a` to `b`."""
-    square, rest = chord_squared(a, b), 1 - share
-    if square < (_SMALL / 4) ** 2:  # the series of the other branch
-        square *= 1 + square * (1 / 12)
-        of_a = rest + rest * (1 - rest * rest) * square * (1 / 6 + square * (7 - 3 * rest * rest) * (1 / 360))
-        of_b = share + share * (1 - share * share) * square * (1 / 6 + square * (7 - 3 * share * share) * (1 / 360))
-    else:
-        angle = straight_km(a, b) / EARTH_KM
-        of_a, of_b = math.sin(rest * angle) / math.sin(angle), math.sin(share * angle) / math.sin(angle)
-    _set_vector(out, of_a * a.x + of_b * b.x, of_a * a.y + of_b * b.y, of_a * a.z + of_b * b.z, a)
+    angle = straight_km(a, b) / EARTH_KM
+    of_a, of_b = 1.0, 0.0
+    if angle > 0:
+        whole = math.sin(angle)
+        of_a, of_b = math.sin((1 - share) * angle) / whole, math.sin(share * angle) / whole
+    out.x, out.y, out.z = of_a * a.x + of_b * b.x, of_a * a.y + of_b * b.y, of_a * a.z + of_b * b.z
+    out.lat = math.degrees(math.atan2(out.z, math.sqrt(out.x * out.x + out.y * out.y)))
+    out.lng = math.degrees(math.atan2(out.y, out.x))
+    out.cell = UNKNOWN_CELL
 
 
 @compiled(inner=True, allocates=False)
@@ -129,20 +129,14 @@ def middle(points: Points) -> Points:
 
 def offset(points: ArrayLike, east_km: ArrayLike, north_km: ArrayLike) -> Points:
     """Where a straight ride from each point ends. The arguments broadcast."""
-    starts, shape = as_points(points), np.broadcast_shapes(shape_of(points), np.shape(east_km), np.shape(north_km))
-    rides = np.empty((*shape, 4))
-    rides[..., :2], rides[..., 2], rides[..., 3] = starts.reshape(*shape_of(points), 2), east_km, north_km
-    return points_of(_ends(rides.reshape(-1, 4))).reshape(*shape, 2)
-
-
-@compiled
-def _ends(rides: Floats) -> Spots:
-    ends = np.empty(len(rides), SPOT)
-    for row in range(len(rides)):
-        end, km = ends[row], math.hypot(rides[row, 2], rides[row, 3])
-        set_point(end, rides[row, 0], rides[row, 1])
-        head(end, rides[row, 2] / km if km else 0.0, rides[row, 3] / km if km else 0.0, km, end)
-    return ends
+    start = np.radians(np.asarray(points, dtype=float))
+    sin_lat, cos_lat = np.sin(start[..., 0]), np.cos(start[..., 0])
+    angle, bearing = np.hypot(east_km, north_km) / EARTH_KM, np.arctan2(east_km, north_km)
+    up, out = np.cos(angle), np.sin(angle)
+    east, north = out * np.sin(bearing), out * np.cos(bearing)
+    lat = np.degrees(np.arcsin(np.clip(sin_lat * up + cos_lat * north, -1, 1)))
+    lng = np.degrees(start[..., 1] + np.arctan2(east, cos_lat * up - sin_lat * north))
+    return np.stack([lat, (lng + 180) % 360 - 180], axis=-1)
 
 
 @compiled(inner=True, allocates=False)
@@ -156,18 +150,6 @@ def _set_vector(out: Spot, x: float, y: float, z: float, near: Spot) -> None:
     else:
         out.lat, out.lng = math.degrees(math.atan2(z, across)), math.degrees(math.atan2(y, x))
     out.x, out.y, out.z, out.cell = x, y, z, UNKNOWN_CELL
-
-
-@compiled(inner=True, allocates=False, fastmath={"contract"})
-def cos_and_sin(degrees: float) -> tuple[float, float]:
-    """By Taylor's series within 45° of an axis: as exact as the C library's, in a third of the time."""
-    quarters = np.rint(degrees * (1 / 90))
-    angle, cos, sin = math.radians(degrees - 90 * quarters), 0.0, 0.0
-    for term in range(len(_COS)):
-        cos, sin = cos * (angle * angle) + _COS[term], sin * (angle * angle) + _SIN[term]
-    sin, quadrant = sin * angle, quarters - 4 * np.floor(quarters / 4)
-    cos, sin = (-sin, cos) if (quadrant == 1) | (quadrant == 3) else (cos, sin)
-    return (-cos, -sin) if quadrant >= 2 else (cos, sin)
 
 
 @compiled(inner=True, allocates=False)
