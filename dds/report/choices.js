@@ -1,6 +1,7 @@
 // The reader's choices. They live in the address, so a link opens the page as its sender saw it.
 
 const PRISTINE = document.documentElement.cloneNode(true); // for a copy that is to be sent as a file
+parsed.then(() => PRISTINE.querySelector("body").append($("plotly").cloneNode(true)));
 const addressed = () => new URLSearchParams(location.hash.slice(1) || document.documentElement.dataset.choices);
 let choices = addressed();
 

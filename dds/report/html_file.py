@@ -53,7 +53,7 @@ def write_document(
 ) -> None:
     """Write the packaged `body` with `scripts` and packed `parts`. Without JavaScript, `summary` shows.
 
-    Plotly is held as text, so that it is not compiled before the first screen is drawn.
+    Plotly comes last and is held as text, so that it is neither read nor compiled before the first screen is drawn.
     """
     pieces = [
         _HEAD.format(title=html.escape(title), tiles=tiles).encode(errors="replace"),
@@ -62,10 +62,10 @@ def write_document(
         f"</style>\n<noscript>{html.escape(summary)}\nThe charts need JavaScript.</noscript>".encode(errors="replace"),
         (_OURS / body).read_bytes(),
         *(f'<script type="text/plain" id="part-{name}">{part}</script>'.encode() for name, part in parts.items()),
-        b'<script type="text/plain" id="plotly">',
-        _PLOTLY.read_bytes(),
-        b'</script>\n<script>\n"use strict";',
+        b'<script>\n"use strict";',
         *((_OURS / f"{name}.js").read_bytes() for name in ["elements", "plots", *scripts]),
+        b'</script>\n<script type="text/plain" id="plotly">',
+        _PLOTLY.read_bytes(),
         b"</script>\n</html>\n",
     ]
     write_atomically(path, b"\n".join(pieces))

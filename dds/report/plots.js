@@ -16,9 +16,13 @@ const literal = (text) => text.replace(/[&<>%]/g, (sign) => `&#${sign.charCodeAt
 
 /** Compiling Plotly takes longer than all the rest, so it waits until what is there has been painted. */
 let plotlyLoaded;
+const parsed = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+
 function loadPlotly() {
   const painted = (resolve) => (requestAnimationFrame(() => setTimeout(resolve)), setTimeout(resolve, 300));
-  plotlyLoaded ??= new Promise(painted).then(() => document.head.append(el("script", {}, $("plotly").textContent)));
+  plotlyLoaded ??= Promise.all([parsed, new Promise(painted)]).then(() =>
+    document.head.append(el("script", {}, $("plotly").textContent)),
+  );
   return plotlyLoaded;
 }
 
