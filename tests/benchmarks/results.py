@@ -65,7 +65,7 @@ TABLES = {
         split=True,
     ),
     "night-market": lambda: at_radii("night-market", [2, 5, 8], 10, RIVALS),
-    "company": lambda file: at_radii(file, [2, 8], 3, ["hotspot", *PLANNERS, "flow"]),
+    "company": lambda file: (at_radii(file, [2, 5], 10, PLANNERS), at_radii(file, [8], 3, RIVALS)),
     "night-city-full": lambda: table(dds.load("night-city-full"), 3, ["hotspot", *PLANNERS]),
     "nyc-taxi": lambda file: table(new_york("nyc-taxi", file), 1, ["hotspot", "rebalance", *PLANNERS], split=True),
     "nyc-grid": lambda file: table(new_york("nyc-grid", file), 2, ["nearest", "td-match"], ["lookahead+stay"]),

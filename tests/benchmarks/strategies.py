@@ -33,7 +33,7 @@ def run_s(strategy, name, changes, seed):
 
 if __name__ == "__main__":
     print(f"{'seconds a run':<16}" + "".join(f"{label:>18}" for label in SCENARIOS))
-    for strategy in sys.argv[1:] or [*RULES, "max-throughput", "mpc", "lookahead"]:
+    for strategy in sys.argv[1:] or [*RULES, "rebalance", "td-match", "max-throughput", "mpc", "lookahead"]:
         dds.simulate("night-city", strategy)  # imports and compiled code
         times = [
             np.median([run_s(strategy, name, changes, seed) for seed in range(seeds)])
