@@ -106,6 +106,11 @@ class Solver:
             _flat(columns, coefficients.upper, np.inf),
             _flat(rows, coefficients.rhs, 0),
         )
+        # Only the basis carries over, as it does in a pickle. HiGHS's other memory would choose among equal optima.
+        basis = self.highs.getBasis()
+        self.highs.clearSolver()
+        if basis.valid:
+            self.highs.setBasis(basis)
         self.highs.run()
         if (status := self.highs.getModelStatus()) != self._optimal:
             name, cause = self._program.problem.name, self.highs.modelStatusToString(status)
