@@ -32,12 +32,18 @@ def relative_rate(result, km):
 
 
 def test_floors_lift_long_trips_and_outlying_areas(night_city):
-    night = night_city.night(1001)
-    out_km = night.city.straight_km(night.orders.origin, np.median(night.orders.origin, axis=0))
-    free, held = (dds.simulate(night, f"lookahead:long_floor={floor}:outlying_floor={floor}") for floor in (0, 0.9))
-    assert relative_rate(free, night.orders.trip_km) < 0.8 < 0.87 < relative_rate(held, night.orders.trip_km)
-    assert relative_rate(held, out_km) > max(relative_rate(free, out_km) + 0.1, 0.8)
-    assert held.scores["served"] > 0.93 * free.scores["served"]
+    def means(floor):
+        rows = []
+        for night in map(night_city.night, range(1000, 1005)):
+            out_km = night.city.straight_km(night.orders.origin, np.median(night.orders.origin, axis=0))
+            run = dds.simulate(night, f"lookahead:long_floor={floor}:outlying_floor={floor}")
+            rows.append([relative_rate(run, night.orders.trip_km), relative_rate(run, out_km), run.scores["served"]])
+        return np.mean(rows, axis=0)
+
+    (free_long, free_outlying, free_served), (long, outlying, served) = means(0), means(0.9)
+    assert free_long < 0.8 < 0.87 < long
+    assert outlying > max(free_outlying + 0.1, 0.8)
+    assert served > 0.93 * free_served
 
 
 def test_where_customers_cancel_a_wide_radius_does_no_harm():
