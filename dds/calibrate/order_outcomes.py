@@ -1,16 +1,13 @@
 """What became of each order, in one form for the record and for a simulation, so that the two can be compared."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from dds.arrays import Bools, Floats, Ints, Points, Table
 from dds.kernel.result import Result
-from dds.records import time_zones
 from dds.records.trips import SERVED, Trips
 from dds.space.projection import to_plane
 from dds.space.travel import distance_km
@@ -129,9 +126,3 @@ class Remoteness:
 
     def band(self, origins: Points) -> Ints:
         return self.edges_km.searchsorted(self.km(origins))
-
-
-def clock_hours(start: datetime, timezone: str | None, time_s: Floats) -> NDArray[np.integer[Any]]:
-    """The hour that the local clock showed at each time of the night that begins at `start`."""
-    quarters, which = np.unique((time_zones.unix_s(start, timezone) + time_s) // 900, return_inverse=True)
-    return np.array([time_zones.local(quarter * 900, timezone).hour for quarter in quarters], int)[which]

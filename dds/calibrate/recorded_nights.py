@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 
 from dds.arrays import Floats, Ints
-from dds.calibrate.order_outcomes import Outcomes, clock_hours
+from dds.calibrate.order_outcomes import Outcomes
 from dds.records import time_zones
 from dds.records.read import TripFiles
 from dds.records.trips import Trips
+from dds.results.local_time import clock_hours
 from dds.scenario import resample
 from dds.scenario.open_files import open_history, open_trips
 from dds.scenario.recorded_demand import RecordedDemand
