@@ -1,5 +1,5 @@
-# The particle migration world of the KL slides: see docs/kl-matching.md. The slides give no counts, so the
-# fleet, the orders a step and the spread are ours.
+# The particle migration world of the KL slides: see docs/reproductions/kl-matching.md. The slides give no counts,
+# so the fleet, the orders a step and the spread are ours.
 name: particles-low
 description: a cloud of orders drifts 1 cell a step over 10 × 10 cells, with 100 drivers
 duration: 24 h

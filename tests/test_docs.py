@@ -20,7 +20,7 @@ from dds.cli.main import main
 from dds.scenario import schema
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -74,7 +74,7 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_reference_has_every_key_score_command_and_name():
     def text(*names):
-        return " ".join((ROOT / "docs" / name).read_text("utf-8") for name in names)
+        return " ".join(next(ROOT.glob(f"docs/*/{name}")).read_text("utf-8") for name in names)
 
     sections = [each for each in vars(schema).values() if isinstance(each, type) and issubclass(each, schema.Section)]
     keys = {field.alias for section in sections for field in section.model_fields.values()}

@@ -1,4 +1,4 @@
-"""Play the km-curve experiment, print its means, and draw them as docs/km-curve.svg.
+"""Play the km-curve experiment, print its means, and draw them as docs/explanation/km-curve.svg.
 
 python tests/benchmarks/km_curve.py [SEEDS]
 """
@@ -44,4 +44,5 @@ if __name__ == "__main__":
     means = runs.groupby("strategy", sort=False)[["served", "reposition_km"]].mean()
     print(means.round(1).to_string())
     head = '<svg xmlns="http://www.w3.org/2000/svg" width="560" height="325" font-family="sans-serif" font-size="12">'
-    (Path(__file__).parents[2] / "docs/km-curve.svg").write_text("\n".join([head, *axes(), *curves(means), "</svg>\n"]))
+    figure = Path(__file__).parents[2] / "docs/explanation/km-curve.svg"
+    figure.write_text("\n".join([head, *axes(), *curves(means), "</svg>\n"]))

@@ -1,4 +1,4 @@
-"""The tables of docs/results.md: `lookahead` against its strongest rival, with what else each strategy costs or gains.
+"""The tables of docs/explanation/results.md: `lookahead` against its strongest rival, and what else each one costs.
 
 python tests/benchmarks/results.py TABLE[=FILE] ...
 

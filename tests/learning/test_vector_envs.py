@@ -236,7 +236,7 @@ def test_bad_options_and_actions_are_named(market):
 
 def test_the_manuals_ppo_trains_and_plays_as_a_strategy(tmp_path, monkeypatch):
     pytest.importorskip("stable_baselines3")
-    page = (Path(__file__).parents[2] / "docs/environments.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/how-to/environments.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
     Path("ppo.py").write_text(page.split("# ppo.py\n")[1].split("```")[0].replace("3_000_000", "1"))
     trained = runpy.run_path("ppo.py", run_name="__main__")["ppo"]
