@@ -26,10 +26,9 @@ def bound(
     score: str = "served",
     start: datetime | str | None = None,
 ) -> float:
-    """A number that no strategy's `score` can pass on the night that `dds.simulate` plays for these arguments.
+    """A number that no strategy's `score` can pass on the night that `simulate` plays for these arguments.
 
-    It holds even for a strategy that knows every order and every draw beforehand. The effort is limited, so the bound
-    is looser on a large night.
+    `score` is `served`, `response_rate`, `income` or `profit`. The bound is looser on a large night.
     """
     if score not in BOUNDED_SCORES:
         raise InputError(f"there is no bound on {score}; choose one of {', '.join(BOUNDED_SCORES)}")

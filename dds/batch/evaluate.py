@@ -40,14 +40,15 @@ def evaluate(
     score: str | None = None,
     uncertain: bool = True,
 ) -> Any:
-    """Play every strategy on the same nights, and return the DataFrame behind runs.csv.
+    """Do what `dds run` does, and return the DataFrame behind runs.csv.
 
-    `strategies` lists names, files, classes, objects or entries such as `{"use": "mpc", "name": "ours"}`, or maps
-    labels to them. It and `seeds` default to the scenario's own. Runs are played on all cores, or with `jobs=1`
-    in this process. Nothing is written unless `out` names a folder, which is then that of `dds run`, and resumes.
-    If runs fail, the rest finish and `RunsFailed` is raised. `bound` names a score, and adds its hindsight bound
-    on each night as the strategy `bound`. The folder's verdict ranks by `score`, and is tried again under the
-    scenario's `uncertain` versions; `dds.Results` reads both back.
+    `scenario` is a name, a path or a `Scenario`, or a list of them. `strategies` lists names, classes, objects or
+    entries as in a scenario file, or maps labels to them. `seeds` is a count, a range or a list, and `sweep` maps keys
+    to lists of values. Nothing is written, and no `uncertain` version is played, unless `out` names a folder. `bound`
+    names the score to bound. The other arguments are the command's flags.
+
+    With `jobs=1` and no `timeout_s`, runs are played in this process, where a debugger works. If runs fail, the rest
+    finish and `RunsFailed` is raised.
     """
     if trace and out is None:
         raise InputError("trace=True keeps each run's tables in a folder; name one with out=")

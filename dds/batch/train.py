@@ -50,10 +50,10 @@ def train(
     on_checkpoint: Callable[[Row], object] | None = None,
     say: Callable[[str], None] | None = None,
 ) -> Trained:
-    """Train a learner on a scenario's history, and write its best model to `out`. The same call resumes.
+    """Do what `dds train` does, and return the best model as a strategy.
 
-    `on_checkpoint` is given each new row of the learning curve, once its checkpoint is on disk, and may raise an
-    exception to stop the training. `say` is told of resuming, and of any other training's files that are moved aside.
+    `on_checkpoint` is called with each new row of the learning curve, and may raise an exception to stop. `say` is
+    called with messages about resuming. The other arguments are the command's flags.
     """
     for name, value, least in (("episodes", 1 if episodes is None else episodes, 1), ("seed", seed, 0)):
         if not isinstance(value, Integral) or value < least:

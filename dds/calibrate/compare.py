@@ -71,7 +71,11 @@ class Comparison(TypedDict):
 
 
 def compare(scenario: Scenario) -> Comparison | None:
-    """Play the evaluated nights under today's dispatch, or else `hotspot`. None if the scenario records no outcomes."""
+    """The record beside the simulation, as `dds check` shows it; None if the scenario records no outcomes.
+
+    It plays the evaluated nights under `today`; or else the first strategy, if that is built in and needs no training;
+    or else `hotspot`.
+    """
     if not isinstance(scenario.demand, RecordedDemand) or not len(record := Record.evaluated(scenario)):
         return None
     recorded, shown = record.outcomes, record.shown

@@ -1,4 +1,10 @@
-"""The scenario that `dds init` begins with: its files, hours and city, and guesses for the record to replace."""
+"""The scenario that `dds init` begins with: its files, hours and city, and guesses for the record to replace.
+
+A file of one day is one run. Of a longer one, up to four of the last days are evaluated, without the hours in which the
+service is closed. The city is a circle that holds 99.95% of the origins and 99.5% of the destinations. A guessed radius
+is twice the distance within which nine in ten orders of the busiest hour have four others, from 1.5 to 5 km. A guessed
+fleet is the most jobs under way at once, plus 10%.
+"""
 
 import math
 import os

@@ -1,4 +1,14 @@
-"""What a record shows of its service directly, with no simulation."""
+"""What a record shows of its service directly, with no simulation.
+
+- `step`: the longest period at which matches bunch.
+- `detour`, `loaded_speed`, `traffic`: medians of recorded distance over straight line, and of speed, by hour too.
+- `handover`, `release`, `cancel_delay`: the gaps between recorded times. With no arrival times, the pickup's handover
+  comes from bookings that were matched early, or is left to the fit.
+- `empty_speed`: pickups that began within a minute of a drop-off, where the driver's position is known.
+- `patience`, `max_wait`: Kaplan and Meier's estimate, censored at the match, and the wait at which all who are left are
+  lost. Where the file cannot tell who had a driver, the fit finds a Weibull curve.
+- `cancel_after_match`: the likeliest rising curve, by the quoted wait or else the likely one.
+"""
 
 import math
 from dataclasses import dataclass, field

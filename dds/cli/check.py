@@ -13,7 +13,11 @@ from dds.errors import InputError
 @click.option("--scenario", default="night-city", show_default=True, help="The city to try a strategy in.")
 @click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Change a key: drivers.count=80.")
 def check(targets: tuple[str, ...], scenario: str, sets: tuple[str, ...]) -> None:
-    """Show what a scenario holds and how well it matches its record, or whether a strategy keeps the rules."""
+    """Show what a scenario holds and how well it matches its record, or whether a strategy keeps the rules.
+
+    A strategy plays an ordinary night, one with no orders, no drivers, a crowd, trips that leave the city, no history,
+    and the first night again. The exit status is 1 if it breaks a rule.
+    """
     from dds.cli.check_scenario import check_scenario
     from dds.cli.run import read_sets
 

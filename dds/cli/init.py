@@ -39,7 +39,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     metavar="KEY=VALUE",
     help="State more of a file's layout, as a scenario would: 'orders.statuses={served: [8]}'. Repeat for more.",
 )
-@click.option("--no-fit", is_flag=True, help="Only measure, and skip what takes simulations to fit.")
+@click.option("--no-fit", is_flag=True, help="Only measure, which takes seconds, and guess the rest.")
 @jobs_option
 def init(
     trips: tuple[Path, ...],

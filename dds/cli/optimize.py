@@ -12,7 +12,12 @@ from dds.errors import InputError
 @click.command()
 @click.argument("scenario")
 @click.option(
-    "-s", "--strategy", "strategies", multiple=True, metavar="STRATEGY", help="[default: the scenario's first]"
+    "-s",
+    "--strategy",
+    "strategies",
+    multiple=True,
+    metavar="STRATEGY",
+    help="The strategy to play.  [default: the one whose option is varied, or the scenario's first]",
 )
 @click.option(
     "--vary",
@@ -20,16 +25,35 @@ from dds.errors import InputError
     metavar="KEY=A..B",
     help="A key or an option, with a range or choices: matching.radius=1km..8km, mpc:horizon=30min,45min.",
 )
-@click.option("--maximize", metavar="SCORE", help="A score, or a varied key.")
-@click.option("--minimize", metavar="SCORE", help="Likewise.")
-@click.option("--subject-to", multiple=True, metavar="LIMIT", help='In quotes: "on_time_rate>=90%".')
+@click.option("--maximize", metavar="SCORE", help="The score, or the varied key, to make as high as possible.")
+@click.option("--minimize", metavar="SCORE", help="The one to make as low as possible.")
+@click.option(
+    "--subject-to",
+    multiple=True,
+    metavar="LIMIT",
+    help='A limit on a mean score, in quotes: "on_time_rate>=90%". Repeat for more.',
+)
 @click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Change a key of the scenario first.")
-@click.option("--trials", type=int, help="Settings to try.  [default: 12 for each varied key, and at least 24]")
+@click.option(
+    "--trials", type=int, help="Settings to try, up to 2,000.  [default: 12 for each varied key, and at least 24]"
+)
 @click.option("--nights", default=6, show_default=True, help="The nights that every trial plays.")
 @click.option("--seeds", metavar="N|A..B", help="The seeds that confirm the winner.  [default: enough for 20 nights]")
 @click.option("--seed", default=0, show_default=True, help="Another seed tries other settings.")
-@click.option("--out", default="best.yaml", type=click.Path(path_type=Path), show_default=True, help="The winner.")
-@click.option("--results", default="results", type=click.Path(file_okay=False, path_type=Path), show_default=True)
+@click.option(
+    "--out",
+    default="best.yaml",
+    type=click.Path(path_type=Path),
+    show_default=True,
+    help="The scenario to write the winner to.",
+)
+@click.option(
+    "--results",
+    default="results",
+    type=click.Path(file_okay=False, path_type=Path),
+    show_default=True,
+    help="The results folder.",
+)
 @worker_options
 def optimize(scenario: str, strategies: tuple[str, ...], out: Path, results: Path, **flags: Any) -> None:
     """Search for the setting with the best score, and confirm it on nights that the search never saw.

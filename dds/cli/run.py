@@ -10,7 +10,11 @@ import click
 _WORKER_OPTIONS = [
     click.option("-j", "--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]"),
     click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address."),
-    click.option("--timeout", metavar="TIME", help="Stop a run that takes longer: seconds, or such as 10min."),
+    click.option(
+        "--timeout",
+        metavar="TIME",
+        help="Stop a run that takes longer: 90 (seconds) or 10min. Compiling and training do not count.",
+    ),
     click.option("--no-uncertain", is_flag=True, help="Do not try the verdict under the `uncertain` versions."),
     click.option("--device", default="auto", show_default=True, help="Where learners with no model are trained."),
     click.option("--reuse", is_flag=True, help="Trust the stored runs of plugins whose reads DDS cannot watch."),
@@ -34,9 +38,17 @@ def worker_options(command: Callable[..., None]) -> Callable[..., None]:
     metavar="STRATEGY",
     help="A name or a .py file, with options: mpc:horizon=30min,45min, or a+b. The first is the baseline.",
 )
-@click.option("--seeds", metavar="N|A..B", help="Seeds 0 to N-1, or a range.  [default: the scenario's, or 10]")
+@click.option(
+    "--seeds", metavar="N|A..B", help="Seeds 0 to N-1, a range, or a list: 3,7.  [default: the scenario's, or 10]"
+)
 @click.option("--set", "sets", multiple=True, metavar="KEY=A,B", help="Set or sweep a key: drivers.count=40,50.")
-@click.option("--out", default="results", type=click.Path(file_okay=False, path_type=Path), show_default=True)
+@click.option(
+    "--out",
+    default="results",
+    type=click.Path(file_okay=False, path_type=Path),
+    show_default=True,
+    help="The results folder.",
+)
 @click.option("--trace", is_flag=True, help="Keep every run's order and driver tables too.")
 @click.option("--score", default="served", show_default=True, help="The score that the verdict ranks by.")
 @click.option("--bound", is_flag=True, help="Add the row `bound`: what no strategy could pass on that score.")
@@ -56,6 +68,9 @@ def run(
     """Compare strategies on the same nights.
 
     A SCENARIO is a YAML file or a bundled name. Each run is saved as it ends, and the same command resumes.
+
+    The exit status is 1 if a run or a training failed, 2 for bad input or an unwritable folder, 130 after Ctrl-C, and
+    143 after SIGTERM. What a plugin prints goes to stderr. Each worker keeps BLAS, OpenMP and torch to one thread.
     """
     from dds.batch.plan import make_plan
     from dds.batch.progress import Progress

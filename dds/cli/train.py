@@ -11,7 +11,13 @@ from dds.errors import InputError
 @click.command()
 @click.argument("scenario")
 @click.option("-s", "--strategy", required=True, help="A learning strategy, with any options: rld3:groups=1.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default="model.npz", show_default=True)
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="model.npz",
+    show_default=True,
+    help="The best model. The last one and the learning curve go beside it.",
+)
 @click.option("--episodes", type=click.IntRange(min=1), help="Nights to train on. [default: the strategy's own]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="The training seed.")
 @click.option("--device", default="auto", show_default=True, help="cpu, cuda, or auto: a GPU when there is one.")
@@ -19,7 +25,11 @@ from dds.errors import InputError
 def train(
     scenario: str, strategy: str, out: Path, episodes: int | None, seed: int, device: str, changes: tuple[str, ...]
 ) -> None:
-    """Train a learning strategy on a scenario's history. The same command resumes."""
+    """Train a learning strategy on a scenario's history. The same command resumes.
+
+    A larger --episodes goes on from the end. If the learner's source, its options, the scenario or --seed has changed,
+    or more than --episodes are done, training starts anew and the old files are renamed to NAME.old1.npz and so on.
+    """
     from dds.batch.progress import Progress
     from dds.batch.train import learner_of
     from dds.batch.train import train as train_model

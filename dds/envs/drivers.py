@@ -24,7 +24,12 @@ from dds.space.sphere import points_of
 
 @dataclass(frozen=True, kw_only=True)
 class DriverControls(Controls):
-    """With `padded`, arrays are by night and driver. Without, they have a row for each idle driver of all nights."""
+    """The options of `drivers`. An action lasts `hold_s`, by default one decision, and `matcher` matches.
+
+    `observation(view)` gives a row for each idle driver. With `action="target"`, an action is a latitude and longitude.
+    With `padded`, arrays have `size` drivers for each night; without, a row for each idle driver of all nights, and the
+    column `night`.
+    """
 
     hold_s: float | None = None
     """How long an action lasts; by default one step."""

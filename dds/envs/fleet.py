@@ -26,7 +26,15 @@ _ROOM = 5.0  # a Gaussian policy starts with a spread of 1; clipped to less than
 
 @dataclass(frozen=True, kw_only=True)
 class FleetControls(Controls):
-    """An action is a weight for each zone, and idle drivers are spread in proportion to those above 0, if any."""
+    """The options of `fleet`. A step lasts `every_s`, and a zone is `zone_km` wide, by default the matching radius.
+
+    - `features` are the rows observed. They may also be `due` (drivers), `forecast` (orders) and `revenue`, each over
+      all the `horizons_s`. `observation(view, zones)` replaces them with any array.
+    - With `scaled`, rows are log(1 + x), weights lie within ±5, and a reward of 1 is a mean step's demand.
+    - `flow` fills the `shortest` rides first, or finds the `cheapest` in total. Rides end at a zone's centre, or its
+      row of `points`.
+    - `matcher` is the strategy that matches.
+    """
 
     every_s: float = 300.0
     features: Sequence[str] = zone_observations.COUNTS

@@ -26,7 +26,9 @@ def make_vec(
 ) -> VectorNights[Any]:
     """A Gymnasium vector environment that plays `num_envs` nights of a scenario, or of a learner's history, in step.
 
-    `options` are the fields of the kind's controls, and its `reward`.
+    `kind` is `fleet`, `drivers` or `matching`. `nights` is `training` or `validation` (parts of history), `history`
+    (all of it), or `unseen` (the nights that `dds run` scores). Results do not depend on `threads`. `options` are
+    `reward` and the arguments of the kind's controls.
     """
     check_choice("the kind of environment", kind, KINDS)
     return KINDS[kind](scenario, num_envs, nights, threads, **options)

@@ -37,9 +37,10 @@ _FEWEST_PAIRS = 64
 
 @dataclass(frozen=True, kw_only=True)
 class MatchingControls(Controls):
-    """The assignment has the greatest total weight, so a pair whose weight is 0 or less is never made.
+    """The options of `matching`. Each order is paired with its `nearest` drivers, and `mover` repositions.
 
-    With `padded`, arrays have `size` pairs for each night. Without, they have a row for each pair of all nights.
+    With `most_orders`, weights only choose among the assignments that serve the most. With `padded`, arrays have `size`
+    pairs for each night, and the furthest are left out; without, a row for each pair of all nights.
     """
 
     nearest: int = 8

@@ -21,10 +21,7 @@ from dds.scenario.night import History
 
 
 class Policy(Strategy):
-    """Set `controls` as in the environment, and write `act`; for a model file write `load`, and for a memory `reset`.
-
-    `act` is called whenever the environment would have given an observation, and is given the same one.
-    """
+    """A trained policy as a strategy, with the option `model`. Set `controls` to the environment's options."""
 
     model: str | None = None  # a file, which is given to `load`
 
@@ -40,7 +37,7 @@ class Policy(Strategy):
         """Called before a night's first action, with the stream that the environment has as `policy_rng`."""
 
     def act(self, observation: Any) -> Any:
-        """From what a single environment observes to what its `step` takes."""
+        """Return the action for a single environment's observation."""
         raise NotImplementedError(f"{type(self).__name__} needs an act method")
 
     def ready_for(self, history: History) -> Any:

@@ -66,7 +66,10 @@ class _OneNight:
 
 
 class Env(_OneNight, gymnasium.Env[Any, Any]):
-    """One night of any kind of `make_vec`, with its options."""
+    """One night of any kind of `make_vec`, as a Gymnasium environment.
+
+    It is registered as `dds.envs:dds/Fleet-v0`, and likewise `Drivers` and `Matching`.
+    """
 
     def __init__(
         self, scenario: Source = "night-city", kind: str = "fleet", nights: Which = "training", **options: Any
@@ -106,7 +109,10 @@ class FleetEnv(Env):
 
 
 class DriversEnv(_OneNight, ParallelEnv):  # type: ignore[misc]
-    """The `drivers` environment for PettingZoo. Every driver is an agent for the whole night."""
+    """The `drivers` environment for PettingZoo's parallel API.
+
+    `driver_0`, `driver_1` and so on are agents all night. One who is not idle sees zeros and can only stay.
+    """
 
     metadata = {"name": "dds_drivers_v0", "render_modes": []}  # noqa: RUF012
     render_mode = None

@@ -23,7 +23,10 @@ class Matches:
 
 @dataclass(frozen=True, slots=True)
 class Moves:
-    """Send idle drivers `to` one point, or to a point each. Drivers left out keep their targets."""
+    """Send idle drivers `to` one point, or to a point each.
+
+    Drivers left out keep their targets, and one sent to its own position stops.
+    """
 
     driver_ids: ArrayLike
     to: ArrayLike

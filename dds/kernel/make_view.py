@@ -34,13 +34,14 @@ def make_view(
     scenario: Scenario | None = None,
     seed: int = 0,
 ) -> View:
-    """A view of the given rows: each is a (latitude, longitude), or a dict of the view's own field names.
+    """A `View` for a test. Each row is a (latitude, longitude), or a dict of the view's own column names.
 
-    Orders take `origin`, `destination`, `waited_s` or `due_s`, `trip_s` and `fare`, and are listed oldest first. So do
-    `booked` ones, the next first. Drivers take `position`, `target`, `speed_kmh`, `group`, `move_cost`, `moved_km`,
-    `mileage_left_km`, `shift_left_s` and `idle_s`; busy ones `free_at`, `free_in_s` and `shift_left_s`. Ids count
-    from 0; bookings follow the waiting orders, and busy drivers the idle ones. Without a `scenario`, the rules are the
-    default ones and the city is a circle around the points.
+    Ids count from 0; bookings follow the waiting orders, and busy drivers the idle ones. `seed` fixes `view.rng`.
+    Without a `scenario`, the rules are the default ones and the city is a circle around the points.
+
+    Orders and bookings take `origin`, `destination`, `waited_s` or `due_s`, `trip_s` and `fare`, and are listed oldest
+    first. Drivers take `position`, `target`, `speed_kmh`, `group`, `move_cost`, `moved_km`, `mileage_left_km`,
+    `shift_left_s` and `idle_s`; busy ones `free_at`, `free_in_s` and `shift_left_s`.
     """
     waiting, later = _Rows(orders, "origin"), _Rows(booked, "origin")
     idle, on_job = _Rows(drivers, "position"), _Rows(busy, "free_at")

@@ -17,24 +17,20 @@ MOST_VALUE = 1e12  # beyond this, rounding would swallow the differences between
 
 
 def ab_circle(view: View) -> Matches:
-    """The default matcher.
+    """The default matches: the nearest driver within the inner radius, then `least_distance` for the rest.
 
-    A: orders, oldest first, each take the nearest free driver within the inner radius. B: the rest get the
-    assignment within the radius that serves the most orders and, among those, has the least travel distance.
+    In the first stage, orders choose oldest first.
     """
     return _searched(view, compiled_matchers.ab_circle, float(view.rules.inner_radius_km))
 
 
 def least_distance(view: View) -> Matches:
-    """Stage B of the AB-circle alone: the most orders and, among such assignments, the least travel distance."""
+    """The assignment that serves the most orders and, among those, has the least pickup distance."""
     return _searched(view, compiled_matchers.ab_circle, -1.0)
 
 
 def closest_first(view: View, priority: ArrayLike = 0) -> Matches:
-    """Match the closest pair, again and again; with a `priority` for each order, among those of the highest first.
-
-    It gives what `greedy` would on all pairs, without holding them.
-    """
+    """Match the closest pair, again and again; with a `priority` for each order, among those of the highest first."""
     priorities = np.empty(len(view.orders))
     priorities[:] = priority
     if np.isnan(priorities).any():

@@ -17,7 +17,11 @@ from dds.scenario.night import Night
 
 
 class Result(Outcomes):
-    """`scores`, `orders` and `drivers`. The arrays beside them have a row per order or per driver of `night`."""
+    """The outcome of a run: the dict `scores`, the DataFrames `orders` and `drivers`, and the array `log`.
+
+    The log has a row for each event: `kind` (a `dds.Event`), `time_s`, `until_s`, `order`, `driver`, `km`, `lat` and
+    `lng`.
+    """
 
     def __init__(
         self, night: Night, state: State, tally: Tally, strategy_s: float, began_s: float, recorded: Mapping[str, float]

@@ -34,15 +34,9 @@ from dds.space.sphere import SPOT, points_of
 
 
 class Simulation:
-    """The kernel. At each decision, match first and then move:
+    """One night, a decision at a time. `night` is a `Night`, or a scenario with a `seed` and a `start`.
 
-    simulation = dds.Simulation(scenario, seed=0)  # or a night
-    while simulation.advance():
-        simulation.match()  # the AB-circle, or your own Matches
-        simulation.move(policy(simulation.view()))
-    result = simulation.result()
-
-    It can be copied and pickled at any point.
+    It has `now_s`, `log` and `repositioning`, which is false after the duration. It can be copied and pickled.
     """
 
     _state: State
@@ -107,7 +101,10 @@ class Simulation:
         return self.deciding
 
     def view(self) -> View:
-        """The night as it is now. Its `rng` is matching's stream until `match` is called, then repositioning's."""
+        """The night as it is now.
+
+        Its `rng` is matching's stream until `match` is called, then repositioning's.
+        """
         if self._snapshot is None:
             self._settle()
             self._snapshot = snapshot_of(self._state, self._book)

@@ -18,10 +18,11 @@ from dds.scenario.night import History
 
 
 class Strategy:
-    """Override any of `prepare`, `match` and `reposition`.
+    """The base of every strategy. Override any of `prepare`, `match` and `reposition`.
 
-    A public, annotated class attribute with a default is an option. Each run works on a fresh copy of the
-    strategy, so it may keep any state on `self`.
+    A public, annotated class attribute with a default is an option, and values are checked against its annotation. A
+    `dds.Duration` is typed with a unit and held in seconds, and a `dds.Distance` in km; write their defaults as plain
+    numbers. `a + b` takes a's matching and b's repositioning.
     """
 
     _recorded: Mapping[str, float] = MappingProxyType({})
@@ -34,15 +35,15 @@ class Strategy:
         """Called once before the run."""
 
     def match(self, view: View) -> Matches | None:
-        """Called at every decision. By default, the AB-circle."""
+        """Called at every decision. Return `Matches`, or None for none. By default, the AB-circle."""
         return ab_circle(view)
 
     def reposition(self, view: View) -> Moves | None:
-        """Called after matching, at every decision within the duration. By default nobody moves."""
+        """Called after matching, until the duration ends. Return `Moves`, or None, the default."""
         return None
 
     def record(self, **numbers: float) -> None:
-        """Report numbers of the strategy's own beside the run's scores. Of several for one name, the last holds."""
+        """Report numbers of your own as columns of runs.csv. The last value of each name holds."""
         for name, number in numbers.items():
             if name in SCORES or name in RUN_COLUMNS:
                 raise RuleError(f"{name} is a column of the results already; record it under another name")

@@ -48,14 +48,10 @@ _MOST_THREADS = 8
 
 
 class VectorSimulation:
-    """`Simulation` for many nights of one scenario. Each gives the same result as there, whatever `threads` is.
+    """`Simulation` for a list of `nights` of one scenario, with the same results order by order.
 
-    nights = dds.VectorSimulation([scenario.night(seed) for seed in range(256)])
-    while nights.advance(4):  # decisions, under the AB-circle
-        nights.move(targets)
-    nights.scores()["served"]
-
-    With no `threads`, it takes as many cores as the nights can keep busy. It can be copied and pickled at any point.
+    `drivers`, `busy` and `orders` are a view's tables for all the nights, with a column `night`. With no `threads`, it
+    takes as many cores as the nights can keep busy. It can be copied and pickled.
     """
 
     _states: State

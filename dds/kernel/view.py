@@ -17,7 +17,10 @@ _scratch = threading.local()
 
 
 class View:
-    """The night at one decision. It is read-only, and stays as it was however long it is kept."""
+    """What a strategy knows at one decision. It has `now_s`, `city`, `rules` and `rng`, and never changes.
+
+    Its tables have a read-only array for each column. `len(table)` counts the rows, and `table.rows(ids)` finds them.
+    """
 
     _orders: OrderTable | None = None
     _drivers: IdleTable | None = None
@@ -34,21 +37,28 @@ class View:
 
     @property
     def orders(self) -> OrderTable:
-        """The orders that wait, oldest first."""
+        """The waiting orders, oldest first: `id`, `origin`, `destination`, `origin_cell`, `destination_cell`,
+        `placed_s`, `arrived_s`, `due_s`, `waited_s` (negative before a booking is due), `trip_s`, `service_s` (with
+        both handovers) and `fare`.
+        """
         if self._orders is None:
             self._orders = OrderTable(self._snapshot, self._snapshot.waiting["order"])
         return self._orders
 
     @property
     def drivers(self) -> IdleTable:
-        """The idle drivers."""
+        """The idle drivers: `id`, `position`, `cell`, `target` and `target_in_s` (NaN for none), `idle_s`, `speed_kmh`,
+        `group`, `move_cost`, `moved_km`, `mileage_left_km` and `shift_left_s`.
+        """
         if self._drivers is None:
             self._drivers = IdleTable(self._snapshot, (self._snapshot.drivers["status"] == IDLE).nonzero()[0])
         return self._drivers
 
     @property
     def busy(self) -> BusyTable:
-        """The drivers on a job."""
+        """The drivers on a job: `id`, `free_at`, `free_cell`, `free_in_s`, `speed_kmh`, `group`, `mileage_left_km` and
+        `shift_left_s`.
+        """
         if self._busy is None:
             self._busy = BusyTable(self._snapshot, (self._snapshot.drivers["status"] == BUSY).nonzero()[0])
         return self._busy
@@ -86,10 +96,10 @@ class View:
         return self.city.travel_km(a, b) / np.multiply(speed_kmh, self.traffic) * 3600
 
     def pairs(self, nearest: int | None = None) -> Pairs:
-        """Every waiting order with every idle driver in reach who has not declined it, by order.
+        """The `Pairs` of every waiting order with every idle driver in reach who has not declined it. With `nearest`,
+        an order keeps at least that many of its nearest drivers, which is far quicker in a large fleet.
 
-        With `nearest`, an order keeps at least that many of its nearest drivers and may lose the rest, which
-        is far quicker in a large fleet. `len(view.orders)` loses no match that pickup distance would choose.
+        Pairs are sorted by order. `nearest=len(view.orders)` loses no match that pickup distance would choose.
         """
         nearest = len(self.drivers) if nearest is None else min(max(int(nearest), 1), len(self.drivers))
         if self._pairs is None or self._pairs[0] != nearest:

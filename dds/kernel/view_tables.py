@@ -207,7 +207,11 @@ class BusyTable(_DriverTable):
 
 
 class Pairs:
-    """Orders and drivers within reach of each other, as rows of `view.orders` and `view.drivers`."""
+    """Possible matches. `order` and `driver` are rows of `view.orders` and `view.drivers`.
+
+    Each pair has `pickup_km`, `pickup_s`, `quoted_s` (the wait that the customer is told), `success` (the chance that
+    the offer is accepted and not cancelled) and `job_s` (until the driver is free again). `take(rows)` keeps some.
+    """
 
     def __init__(self, orders: OrderTable, drivers: IdleTable, order: Ints, driver: Ints, pickup_km: Floats) -> None:
         self.order, self.driver, self.pickup_km = read_only(order), read_only(driver), read_only(pickup_km)

@@ -26,7 +26,10 @@ class Training:
 
 
 class Learner(Strategy):
-    """Add `train` and `load` to a strategy. DDS does the validation, resuming, curves and model file.
+    """A strategy with `train` and `load`. DDS does the validation, resuming, curves and model file.
+
+    `self.training` has `episodes`, `seed`, `device` and `done`; when `done` is above 0, `load` was given the last
+    checkpoint. A subclass may set `default_episodes` (100), `validation_nights` (5), and `needs`, such as `("torch",)`.
 
     A checkpoint is a dict of NumPy arrays and plain values, nested at will. `episode` says how many episodes are done
     (by default, one for each checkpoint). Numbers whose names end in `loss` or begin with `curve/` are drawn on the

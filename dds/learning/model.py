@@ -1,4 +1,10 @@
-"""The model file: arrays and JSON in a NumPy archive, read without running any code."""
+"""The model file: arrays and JSON in a NumPy archive, read without running any code.
+
+The entry `dds.json` holds UTF-8 JSON. `format` is 1, and `dds` the version that wrote it. `about` says what it was
+trained for: `strategy`, `options`, `scenario`, `city`, the recorded `days`, `seed`, `episode`, and the `curve`.
+`values` is the checkpoint, where `{"array": 3}` stands for the entry `array3`, `{"tuple": [...]}` for a tuple, and
+`{"dict": [[key, value], ...]}` for a dict.
+"""
 
 import io
 import json

@@ -42,8 +42,9 @@ class Plan:
 class Dispatcher:
     """Runs a strategy on a real service's state. Times are seconds from `start`, a local date and time.
 
-    The strategy sees the scenario's hours by the time of day. Outside them it matches and moves nobody, and it begins
-    afresh when they next come round. It can be pickled between calls.
+    `seed` fixes the strategy's random draws. The strategy itself sees times from the beginning of the scenario's hours,
+    and whole numbers for ids. Ties go to the lower driver id if ids are whole numbers, and otherwise to the earlier
+    row.
     """
 
     def __init__(

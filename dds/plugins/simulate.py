@@ -23,10 +23,11 @@ def simulate(
     start: datetime | str | None = None,
     forecast: str | type[Forecast] | None = None,
 ) -> Result:
-    """Play one night: a scenario's, for a seed (0 by default) and one of its starts (the first), or a given one.
+    """Play one night and return its `Result`.
 
-    A `Simulation`, such as a fork, is played on from where it stands, and is itself left as it was.
-    A `forecast` replaces the scenario's: `history`, `perfect`, `file.py:Class`, or a subclass of `dds.Forecast`.
+    `scenario` is a name, a path or a `Scenario`; `seed` (0 by default) and `start` (its first) pick the night. It may
+    also be a `Night`, or a `Simulation`, of which a copy is played on. `strategy` is a name as on the command line, a
+    class or an instance. `forecast` replaces the scenario's, and may be a subclass of `Forecast`.
     """
     if not isinstance(scenario, Simulation):
         simulation = Simulation(scenario, seed, start)

@@ -91,16 +91,17 @@ class Comparison:
         return len(self._rows[strategy])
 
     def mean(self, strategy: str, score: str) -> Interval:
+        """The interval of a strategy's mean score."""
         if (strategy, score) not in self._means:
             self._means[strategy, score] = stats.mean(self._sample(strategy, score))
         return self._means[strategy, score]
 
     def difference(self, a: str, b: str, score: str) -> Interval:
-        """a − b, paired by night."""
+        """The interval of a − b, paired by night."""
         return stats.difference(self._sample(a, score), self._sample(b, score))
 
     def percent(self, a: str, b: str, score: str) -> Interval:
-        """How far a's mean is above b's: 9.1 for 9.1%."""
+        """That difference in percent of b's mean: 9.1 for 9.1%."""
         return stats.percent(self._sample(a, score), self._sample(b, score))
 
     def unit(self, strategy: str) -> tuple[str, int]:

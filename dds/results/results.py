@@ -25,7 +25,11 @@ SLICED = "hour", "area", "trip_length"
 
 
 class Results:
-    """A store's latest batch, or the one with the number `batch`, whose tables and page are in `folder`."""
+    """A stored batch, from `Results.open`.
+
+    `runs`, `summary` and `uncertain` are the DataFrames behind those CSV files. `settings` has a `Setting` for each
+    scenario and swept value, `sweeps` compares those, and `search` is the `Search` that the batch confirms, if any.
+    """
 
     def __init__(self, store: Store, batch: int | None = None, folder: Path | None = None) -> None:
         self._home = store.path.parent if store.path else Path()
@@ -62,7 +66,7 @@ class Results:
 
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> "Results":
-        """The latest batch of a results folder, or given one of the folders in its `earlier/`, that batch."""
+        """Read the latest batch of a results folder, or one of the folders in its `earlier/`."""
         folder = Path(folder)
         if folder.resolve().parent.name != EARLIER or (folder / FILE).exists():
             return cls(Store(folder))
@@ -126,7 +130,7 @@ class Results:
         return {f"by_{by}": _joined(each) for by, each in parts.items()}
 
     def traces(self, table: str = "orders") -> Any:
-        """The `orders` or `drivers` of every run of a batch with `--trace`, after the columns that name the run."""
+        """The `orders` or `drivers` of all the runs of a batch with `--trace`, as one DataFrame."""
         runs = self.runs_with("start_key", "strategy_key").dropna(subset="run_s")  # a bound has no trace
         stems = [trace_stem(RunKey(*key)) for key in zip(runs.start_key, runs.strategy_key, runs.seed, strict=True)]
         runs = runs.drop(columns=[*self.scores, "start_key", "strategy_key"]).assign(trace=stems)

@@ -50,7 +50,7 @@ class Goal(NamedTuple):
 
 
 class Search:
-    """`entry` is its part of a batch's manifest. That batch's `settings` are the scenario as it is, and the winner."""
+    """A finished search. `best` has the winner's values, and `comparison` sets it against the current setting."""
 
     def __init__(self, entry: dict[str, Any], settings: list[Setting], score: str) -> None:
         self._entry, (self._current, self._best) = entry, settings
@@ -110,6 +110,7 @@ class Search:
         return bool(self._best.strategies) and (self._meets(means) or (self._met_in_search and not refuted))
 
     def verdict(self) -> str:
+        """The outcome in words, as the command prints it."""
         return "\n".join([self.headline(), *self.findings()])
 
     def headline(self) -> str:

@@ -18,7 +18,7 @@ _RUN = ("strategy", "training_seed", "start", "seed", "day", "start_key", "strat
 
 
 class Setting(Comparison):
-    """`entry` is its part of the manifest of the `batch`."""
+    """The strategies of one setting, compared. An interval has a `value`, a `low` and a `high`."""
 
     def __init__(self, entry: dict[str, Any], store: Store, batch: int, score: str) -> None:
         self._entry, self._store = entry, store

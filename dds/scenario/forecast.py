@@ -1,4 +1,16 @@
-"""The demand to expect: history's, bent towards tonight's own orders as far as they prove it wrong."""
+"""The demand to expect: history's, bent towards tonight's own orders as far as they prove it wrong.
+
+- Which nights: the latest, until they hold 100,000 orders. If three or more start and end on a weekend or a weekday as
+  tonight does, only those count.
+- How many orders: the past nights' mean over the same hours. When the last hour's count is over two standard deviations
+  from it, the rate moves towards that count. Up to twice history's rate it keeps history's profile, and the rest is
+  added as a steady rate.
+- Where: the origins of those hours, and of the 1,000 past orders on either side. In `expected` each cell also spreads
+  up to one order over itself and the six nearest. The last three hours' origins are compared with history's, and the
+  share of the squared error that chance cannot explain is the share of orders forecast from tonight's trips.
+- Bookings: tonight's own stand in for those that past nights had on their books by the same time.
+- With no history, the last hour's rate goes on, with the trips of the last three hours.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -111,9 +123,9 @@ class PastNight(Protocol):
 
 
 class Forecast:
-    """It keeps nothing about a run: each answer follows from history and the view.
+    """The demand to expect. `nights` are the past nights that it rests on, and `orders` their orders.
 
-    A researcher's own forecast is a subclass that overrides `expected`, `futures` or both, and perhaps `prepare`.
+    A subclass overrides `expected`, `futures` or both, and the other follows. It must keep nothing about a run.
     """
 
     def __init__(self, city: City, rules: Rules, nights: Sequence[PastNight], starts: Sequence[datetime]) -> None:
@@ -157,9 +169,10 @@ class Forecast:
         return expected
 
     def futures(self, view: Present, horizon_s: float, count: int, rng: np.random.Generator) -> Futures:
-        """`count` independent draws of the orders of the next `horizon_s`. Each is a copy of a real trip.
+        """`count` independent draws from `rng` of the orders of the next `horizon_s`, as one table: `future`,
+        `arrived_s`, `origin`, `destination`, `trip_s`, `service_s`, `fare`, `placed_s` and `due_s`.
 
-        Every draw ends with the bookings that are known to arrive by then.
+        Each order copies a real trip. Every draw ends with the bookings that are known to arrive by then.
         """
         outlook, past = self._outlook(view), self.orders
         begin_s, end_s = self._window(view.now_s, horizon_s)

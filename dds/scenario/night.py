@@ -25,6 +25,8 @@ _KEPT_FORECASTS = 8  # of recorded days, each of which has its own
 
 @dataclass(frozen=True, eq=False)
 class Night:
+    """One replication, drawn and ready to play. It has `orders`, `shifts`, `city`, `rules` and `history`."""
+
     city: City
     rules: Rules
     orders: Orders
@@ -46,9 +48,9 @@ class Night:
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """Nights that no evaluated run is drawn from. All runs of one start share it.
+    """The past nights that a strategy may learn from. It has `city`, `rules` and `forecast`.
 
-    Each of its nights has a `history` too, which leaves that night out.
+    No evaluated night is among them, and each one's own `history` leaves it out.
     """
 
     city: City
@@ -76,7 +78,10 @@ class History:
         return self
 
     def nights(self, count: int | None = None) -> Sequence[Night]:
-        """Past nights, each made when it is asked for: by default every recorded day, or 20 generated ones."""
+        """`count` past nights: by default every recorded day, or 20 generated ones. Empty with no history.
+
+        Each is made when it is asked for.
+        """
         return _Nights(self, range(len(self.starts) if count is None or not self.starts else count))
 
     def night(self, index: int) -> Night:
@@ -117,7 +122,7 @@ class History:
         return replace(self, _stream=f"{self._stream}/{stream}")
 
     def once(self, key: Any, work: Callable[[], Kept]) -> Kept:
-        """Do `work` once for all runs in this process. It must depend only on the history and `key`."""
+        """The result of `work()`, shared by all runs in this process. It may depend only on the history and `key`."""
         if key not in self._kept:
             self._kept[key] = work()
         kept: Kept = self._kept[key]

@@ -29,7 +29,7 @@ class Pay:
 
 @dataclass(frozen=True)
 class Rules:
-    """The service rules, which every strategy may know."""
+    """The scenario's rules, as a view gives them. Call a curve or the traffic with times in seconds."""
 
     start: datetime
     """Local time."""

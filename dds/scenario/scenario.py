@@ -30,7 +30,7 @@ from dds.space.city import City
 
 
 class Scenario:
-    """Settings, with every file that they name already read. It pickles, and needs no file after that."""
+    """What `dds.load` returns. It has `name`, `city` and `starts`, and pickles with all the data that it read."""
 
     def __init__(self, document: Document) -> None:
         self.document = document

@@ -1,4 +1,9 @@
-"""Which nights a search tunes on, and which it keeps unseen to confirm its winner."""
+"""Which nights a search tunes on, and which it keeps unseen to confirm its winner.
+
+With generated orders, it tunes on seeds near a million and confirms on seeds from 0. With recorded days and at least
+half as many of history, it tunes on the latest days of history and confirms on the evaluated ones. Otherwise it splits
+the days in half, and a single day is confirmed with other draws.
+"""
 
 import math
 from dataclasses import dataclass

@@ -67,12 +67,11 @@ def optimize(
     reuse: bool = False,
     uncertain: bool = True,
 ) -> Search:
-    """Find the setting with the best value of one score under limits on others, and confirm it on unseen nights.
+    """Do what `dds optimize` does, and return the `Search`.
 
-    `vary` maps scenario keys and `strategy:option` to a range such as `"1km..8km"`, or to a list of choices. Limits
-    read like `"on_time_rate>=90%"`. Each of the `trials` plays the same `nights`, and `seeds` are the confirmation's.
-    If the winner `meets_limits`, it is written to the scenario file `out`. With a `results` folder, a search resumes.
-    A trial that fails cannot win. `RunsFailed` is raised if all do, or if runs of the confirmation fail.
+    `vary` maps scenario keys and `strategy:option` to a range such as `"1km..8km"`, or to a list of choices.
+    `subject_to` lists limits such as `"on_time_rate>=90%"`. Nothing is written without `out` or `results`. The other
+    arguments are the command's flags. `RunsFailed` is raised if every trial fails, or a run of the confirmation does.
     """
     progress = Progress(shown=bool(sys.stderr and sys.stderr.isatty()))
     effort = Effort(trials, nights, seeds, seed, uncertain)

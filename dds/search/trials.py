@@ -2,6 +2,10 @@
 
 Every choice follows from the seed and the scores so far. A search therefore resumes by starting again: it asks for the
 same runs, and finds them in the store.
+
+A round has four trials. After a random start, Optuna's TPE proposes half, and a radial basis function through the
+trials the other half. The run-off plays three to eight finalists on four times as many nights, and corrects all trials
+for how easy the first nights were.
 """
 
 import math

@@ -27,7 +27,10 @@ _WORTH_A_LOCATOR = 5000  # points; once it is built, it gives the same answers a
 
 
 class City:
-    """Points are (latitude, longitude), and a cell is an index into `cells`. All runs share one city."""
+    """The map. It has `cells` (H3 ids), their `centers`, a cell's `edge_km`, and its own `center`.
+
+    Points are (latitude, longitude), and a cell is an index into `cells`.
+    """
 
     def __init__(self, cells: Iterable[int], travel: Travel, land: "Land | None" = None) -> None:
         self._land, self._asked_count = land, 0
@@ -65,9 +68,8 @@ class City:
         return np.unique(pairs[:, pairs[0] != pairs[1]], axis=1)
 
     def travel_km(self, a: ArrayLike, b: ArrayLike) -> Floats:
-        """The distance ridden from `a` to `b`; infinite where no path joins them.
-
-        The points broadcast: `travel_km(a[:, None], b)` is the table of every a by every b.
+        """The distance ridden; infinite where no path leads. Points broadcast, so `travel_km(a[:, None], b)` is a
+        table.
         """
         return self.travel.km(a, b)
 
@@ -112,7 +114,7 @@ class City:
         return self._nearest_where_outside(self._locate(spots), spots)
 
     def contains(self, points: ArrayLike) -> Bools:
-        """Whether each point lies in one of the city's cells, and on land: within its boundary, and not blocked."""
+        """Whether each point is in the city and on land."""
         spots = sphere.to_spots(sphere.as_points(points))
         inside = np.ones(len(spots), bool)
         inside[self.outside(spots)] = False
@@ -140,7 +142,11 @@ class City:
         return sphere.points_of(ends)
 
     def zones(self, size_km: float) -> Zones:
-        """The cells in groups about `size_km` across. Below a cell's size, each cell is a zone."""
+        """The cells in groups about `size_km` across, with `of_cell`, `centers`, `total(per_cell)` and
+        `mean_points(points, cells, weights)`.
+
+        Below a cell's size, each cell is a zone.
+        """
         if size_km not in self._zones:
             self._zones[size_km] = group_cells(self.centers, size_km)
         return self._zones[size_km]

@@ -1,4 +1,17 @@
-"""How far a driver rides between two points, and along which way. Every distance in DDS comes from here."""
+"""How far a driver rides between two points, and along which way. Every distance in DDS comes from here.
+
+With water or roads, distances come from a table between nodes, whose size does not depend on `city.resolution`. A point
+belongs to the nearest node on its own side of the water. A distance is the straight line (× `detour`, without roads),
+plus what the bends add between the two nodes.
+
+- Round water, the nodes are the shore's corners and points all over the land, 3,600 at most. Shores are smoothed, and
+  the smallest ponds filled, until about 1,200 corners are left, so a driver may cut a bay that smoothing removed.
+- By road, the nodes are the junctions and a point every 300 m of a longer street, 5,000 at most. A network of over
+  20,000 points gets fewer, down to 500, to bound the set-up. One-way stubs and scraps that would trap drivers are left
+  out. A road over blocked water is a bridge, and a point on a bank takes a road on that bank.
+
+A process builds the tables once for all the settings that share a city.
+"""
 
 from dataclasses import dataclass, field
 
