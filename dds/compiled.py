@@ -104,19 +104,34 @@ def _cache_roots() -> list[Path]:
 
 
 def _reachable(module: str, found: set[str]) -> set[str]:
-    """Add a module to `found`, with each name that it imports from DDS, and theirs in turn."""
+    """Add a module to `found`, with each module that it imports from DDS, and theirs in turn."""
     found.add(module)
-    for whole, package, names in _IMPORT.findall(_source(module)):
-        members = [package + b"." + name for name in re.findall(rb"\w+", names)]
-        for name in map(bytes.decode, [whole or package, *members]):
-            if name not in found:
-                _reachable(name, found)
+    for name in _imports(module):
+        if name not in found:
+            _reachable(name, found)
+    return found
+
+
+@cache
+def _imports(module: str) -> set[str]:
+    """What is imported from a package may be a module too."""
+    found = set[str]()
+    for whole, parent, names in _IMPORT.findall(_source(module)):
+        found.add(name := (whole or parent).decode())
+        if _path(name).is_dir():
+            found.update(f"{name}.{member}" for member in re.findall(r"\w+", names.decode()))
     return found
 
 
 @cache
 def _source(module: str) -> bytes:
     """The text of a module of DDS; empty for a name that is no module."""
-    top = "dds.strategies" if module.startswith("dds.strategies") else "dds"
-    path = Path(import_module(top).__path__[0], *module.split(".")[top.count(".") + 1 :])
+    path = _path(module)
     return b"".join(file.read_bytes() for file in (path / "__init__.py", path.with_suffix(".py")) if file.is_file())
+
+
+@cache
+def _path(module: str) -> Path:
+    """A package's folder, or a module's file without its suffix."""
+    top = "dds.strategies" if module.startswith("dds.strategies") else "dds"
+    return Path(import_module(top).__path__[0], *module.split(".")[top.count(".") + 1 :])

@@ -27,11 +27,12 @@ STAGES = [
     "plugins",
     "live",
     "envs",
+    "workers",
     "results",
+    "calibrate",
     "report",
     "batch",
     "search",
-    "calibrate",
     "cli",
 ]
 
@@ -47,9 +48,7 @@ def imports(path):
 @pytest.mark.parametrize("stage", STAGES)
 def test_imports_point_only_to_earlier_stages(stage):
     later = {*STAGES[STAGES.index(stage) + 1 :], "strategies"}
-    for path in set((ROOT / "dds" / stage).rglob("*.py")) - {
-        ROOT / "dds/batch/record_checks.py"
-    }:  # it asks `dds check`
+    for path in (ROOT / "dds" / stage).rglob("*.py"):
         assert not [
             name for name in imports(path) if name == "dds" or name.split(".")[:2] in [["dds", x] for x in later]
         ]

@@ -6,23 +6,23 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import product
 
-from dds.analysis.bound import BOUNDED_SCORES, bound
-from dds.batch import run_keys
 from dds.batch.plan import PlannedSetting, shared_scenario
 from dds.batch.play_plan import Runs
-from dds.batch.pool import Job, Pool
-from dds.batch.progress import Progress
 from dds.batch.staleness import Revision, revised
-from dds.batch.worker import Failed
 from dds.errors import InputError
+from dds.plugins import run_keys
 from dds.plugins.find import find
-from dds.results.comparison import BOUND
-from dds.results.store import Record, RunKey
+from dds.results.store import BOUND, Record, RunKey
 from dds.scenario.scenario import Scenario
 from dds.user_code.file_reads import Reads
+from dds.workers.pool import Job, Pool
+from dds.workers.progress import Progress
+from dds.workers.worker import Failed
 
 
 def check_bounded(plan: list[PlannedSetting], score: str) -> None:
+    from dds.analysis.bound import BOUNDED_SCORES
+
     if score not in BOUNDED_SCORES:
         raise InputError(f"--bound: there is no bound on {score}; use --score with one of {', '.join(BOUNDED_SCORES)}")
     if any(spec.label == BOUND for setting in plan for spec in setting.strategies):
@@ -86,6 +86,8 @@ class Bounds:
 
 def _bound(scenario: Scenario, start: datetime, seed: int, score: str) -> tuple[Record, Reads]:
     """A worker's job."""
+    from dds.analysis.bound import bound
+
     with Reads().watching() as reads:
         night = scenario.night(seed, start)
     scores = {"orders": len(night.orders), score: bound(night, score=score)}

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from dds.batch.plan import Source, make_plan
-from dds.batch.pool import Pool
-from dds.batch.progress import Progress
 from dds.batch.run import Options, open_pool, run_batch
 from dds.errors import InputError
 from dds.plugins.precompile import compile_if_new
 from dds.results.failures import summarise
 from dds.results.results import Results
+from dds.workers.pool import Pool
+from dds.workers.progress import Progress
 
 
 class RunsFailed(RuntimeError):

@@ -9,15 +9,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from dds.batch import run_keys
 from dds.batch.bound_runs import Bounds
 from dds.batch.plan import PlannedSetting
 from dds.batch.play_plan import Runs
-from dds.batch.progress import Progress
+from dds.plugins import run_keys
 from dds.plugins.spec import Spec
 from dds.results.digest import facts
 from dds.results.store import FORMAT
 from dds.version import VERSION
+from dds.workers.progress import Progress
 
 
 def describe(runs: Runs, score: str, progress: Progress, bounds: Bounds | None = None) -> dict[str, Any]:

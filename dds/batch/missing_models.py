@@ -8,20 +8,20 @@ from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from dds.batch import run_keys
 from dds.batch.plan import PlannedSetting, shared_scenario
-from dds.batch.pool import Job, Pool, Shared
-from dds.batch.progress import Progress
 from dds.batch.staleness import Revision, Revisions, revised
-from dds.batch.worker import Failed
 from dds.files import slug, write_atomically
 from dds.learning.learner import Learner
 from dds.learning.model import read_model
 from dds.learning.training import check_device, curve_path, last_path, train
+from dds.plugins import run_keys
 from dds.plugins.spec import Spec
 from dds.results.store import Store
 from dds.scenario.scenario import Scenario
 from dds.user_code.file_reads import Reads
+from dds.workers.pool import Job, Pool, Shared
+from dds.workers.progress import Progress
+from dds.workers.worker import Failed
 
 
 @dataclass(frozen=True)

@@ -12,20 +12,20 @@ from typing import Any
 from uuid import uuid4
 
 from dds import limits
-from dds.batch import run_keys
-from dds.batch.long_pickups import recorded_limit_s
-from dds.batch.parse_seeds import DEFAULT_SEEDS, read_seeds
-from dds.batch.pool import Shared
-from dds.batch.progress import Progress
-from dds.batch.strategy_entries import strategies_of
 from dds.batch.uncertain_versions import Version, check_names, distinct, versions_in
+from dds.calibrate.long_pickups import recorded_limit_s
 from dds.errors import InputError
+from dds.plugins import run_keys
 from dds.plugins.spec import Spec
+from dds.plugins.strategy_entries import strategies_of
 from dds.scenario.load import load_document
 from dds.scenario.scenario import Scenario
+from dds.scenario.seeds import DEFAULT_SEEDS, read_seeds
 from dds.scenario.yaml_document import Document
 from dds.space.city import City
 from dds.user_code.file_reads import file_digest
+from dds.workers.pool import Shared
+from dds.workers.progress import Progress
 
 Source = Scenario | str | PathLike[str]
 BATCH_KEYS = {"strategies": "-s", "seeds": "--seeds", "sweep": "--set"}

@@ -10,21 +10,20 @@ from itertools import product
 from typing import NamedTuple
 from uuid import uuid4
 
-from dds.batch import run_keys
-from dds.batch.long_pickups import long_pickups
 from dds.batch.plan import PlannedSetting, shared_scenario
-from dds.batch.pool import Job, Pool, Shared
 from dds.batch.results_folder import Folder
 from dds.batch.staleness import Revision, Revisions, revised
-from dds.batch.worker import Failed
+from dds.calibrate.long_pickups import long_pickups
 from dds.kernel.play_night import play
 from dds.kernel.simulation import Simulation
+from dds.plugins import run_keys
 from dds.plugins.spec import Spec
-from dds.results.comparison import LONG_PICKUPS
 from dds.results.digest import Replay, digest
-from dds.results.store import Record, RunKey, Store, pack, trace_stem
+from dds.results.store import LONG_PICKUPS, Record, RunKey, Store, pack, trace_stem
 from dds.scenario.scenario import Scenario
 from dds.user_code.file_reads import Reads
+from dds.workers.pool import Job, Pool, Shared
+from dds.workers.worker import Failed
 
 _COMMIT_EVERY_S = 0.2  # a commit waits for the disk, which takes longer than a small run
 

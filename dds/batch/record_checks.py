@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from dds.batch import run_keys
 from dds.batch.plan import PlannedSetting
 from dds.batch.play_plan import Runs
-from dds.batch.pool import Job, Shared
-from dds.batch.progress import Progress
-from dds.batch.worker import Failed
 from dds.errors import InputError
+from dds.plugins import run_keys
 from dds.scenario.scenario import Scenario
+from dds.workers.pool import Job, Shared
+from dds.workers.progress import Progress
+from dds.workers.worker import Failed
 
 
 def fits_of(plan: list[PlannedSetting], runs: Runs, progress: Progress) -> dict[str, Any]:
@@ -17,6 +17,7 @@ def fits_of(plan: list[PlannedSetting], runs: Runs, progress: Progress) -> dict[
     firsts = {each.experiment.name: each for each in reversed(plan) if each.scenario.settings.orders.file}
     fits, jobs = {}, []
     for name, setting in firsts.items():
+        # These load much of SciPy, which a batch of generated nights does not need.
         from dds.calibrate.calibration import today_of
         from dds.calibrate.compare import compare
 

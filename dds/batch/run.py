@@ -15,8 +15,6 @@ from dds.batch.bound_runs import Bounds, check_bounded
 from dds.batch.missing_models import Trainer
 from dds.batch.plan import PlannedSetting
 from dds.batch.play_plan import Runs
-from dds.batch.pool import LocalPool, Pool
-from dds.batch.progress import Progress
 from dds.batch.record_checks import fits_of
 from dds.batch.results_folder import Folder
 from dds.batch.saved_inputs import write_inputs
@@ -29,6 +27,8 @@ from dds.results.results import Results
 from dds.results.safe_csv import as_csv
 from dds.results.store import RunKey, Store, trace_stem
 from dds.scenario.scenario import Scenario
+from dds.workers.pool import LocalPool, Pool
+from dds.workers.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Options:
 def open_pool(progress: Progress, jobs: int | None = None, cluster: str | None = None) -> Pool:
     """Workers start only when there is work for them."""
     if cluster:
-        from dds.batch.cluster import ClusterPool
+        from dds.workers.cluster import ClusterPool
 
         return ClusterPool(cluster, progress.say)
     return LocalPool(jobs)
@@ -147,7 +147,8 @@ def _publish(runs: Runs, folder: Folder, identity: str, described: dict[str, Any
     folder.store.commit()
     if progress.shown and len(runs.plan) > 100:
         progress.say(f"Writing the tables and the page of {len(runs.plan):,} settings...")
-    write_inputs(runs, folder, identity)  # more is known now of what the plugins read
+    if not all(half.is_built_in for setting in runs.plan for spec in setting.strategies for half in spec.halves):
+        write_inputs(runs, folder, identity)  # more is known now of what the plugins read
     if any(setting.versions for setting in runs.plan):
         folder.write_manifest(described)
     results = Results(folder.store)

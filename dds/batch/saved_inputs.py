@@ -7,7 +7,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from dds.batch import run_keys
 from dds.batch.manifest import plain
 from dds.batch.plan import Experiment
 from dds.batch.play_plan import Runs
@@ -16,6 +15,7 @@ from dds.batch.uncertain_versions import versions_in
 from dds.batch.write_scenario import ScenarioWriter, as_yaml
 from dds.files import resolved, slug
 from dds.kernel.strategy import Strategy
+from dds.plugins import run_keys
 from dds.user_code.file_reads import file_digest
 from dds.user_code.importing import UserFile
 

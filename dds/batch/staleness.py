@@ -12,8 +12,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from dds.batch.run_keys import fingerprint
 from dds.files import resolved
+from dds.plugins.run_keys import fingerprint
 from dds.plugins.spec import Spec
 from dds.results.store import Store
 from dds.user_code.dependencies import Code

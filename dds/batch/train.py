@@ -6,13 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dds.batch import run_keys
 from dds.errors import InputError
 from dds.kernel.strategy import Strategy
 from dds.learning import training
 from dds.learning.learner import Learner
 from dds.learning.model import read_model
 from dds.learning.training import Row
+from dds.plugins import run_keys
 from dds.plugins.find import find, resolve
 from dds.report.learning_curve import write_curve
 from dds.scenario.load import load

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dds.batch.strategy_entries import checked, names_in
 from dds.errors import InputError, suggest
 from dds.plugins.spec import Spec
+from dds.plugins.strategy_entries import checked, names_in
 from dds.scenario.scenario import Scenario
 from dds.scenario.to_settings import validate
 from dds.scenario.yaml_document import Document, flattened

@@ -7,9 +7,9 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from dds.batch.strategy_entries import Entry
 from dds.plugins.find import option_text
 from dds.plugins.spec import Spec
+from dds.plugins.strategy_entries import Entry
 from dds.scenario.yaml_document import is_path
 from dds.user_code.importing import UserFile
 

@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from dds.batch.long_pickups import recorded_limit_s
-from dds.batch.pool import LocalPool, Pool, core_count
-from dds.batch.progress import Progress
-from dds.batch.strategy_entries import strategies_of
 from dds.calibrate import fitted_curves
 from dds.calibrate.fit import Fit, fit
 from dds.calibrate.fitted_keys import HABIT, unknowns
+from dds.calibrate.long_pickups import recorded_limit_s
 from dds.calibrate.measure import Measurements, measure
 from dds.calibrate.recorded_nights import Record
 from dds.calibrate.sourced_value import Estimate, Estimates, distance, duration, speed
 from dds.errors import InputError
 from dds.plugins.precompile import compile_if_new
 from dds.plugins.spec import Spec
+from dds.plugins.strategy_entries import strategies_of
 from dds.scenario.curves import NEVER, Curve
 from dds.scenario.recorded_demand import RecordedDemand
 from dds.scenario.scenario import Scenario
+from dds.workers.pool import LocalPool, Pool, core_count
+from dds.workers.progress import Progress
 
 TODAY = {"name": "today", "use": "nearest+hotspot"}
 KEYS = (

@@ -6,12 +6,12 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from dds.arrays import Bools, Floats, Ints
-from dds.batch.long_pickups import recorded_limit_s
-from dds.batch.strategy_entries import strategies_of
 from dds.calibrate.calibration import today_of
+from dds.calibrate.long_pickups import recorded_limit_s
 from dds.calibrate.order_outcomes import Outcomes, Remoteness
 from dds.calibrate.recorded_nights import Record
 from dds.plugins.simulate import simulate
+from dds.plugins.strategy_entries import strategies_of
 from dds.results.local_time import clock_hours
 from dds.scenario.recorded_demand import RecordedDemand
 from dds.scenario.scenario import Scenario

@@ -9,9 +9,6 @@ from typing import Any
 import numpy as np
 
 from dds.arrays import Floats, Ints
-from dds.batch.pool import Job, Pool, Shared
-from dds.batch.progress import Progress
-from dds.batch.worker import Failed
 from dds.calibrate import moment_search
 from dds.calibrate.fitted_keys import OTHER_HABITS, Unknown
 from dds.calibrate.moments import Moments, misses, weights
@@ -22,6 +19,9 @@ from dds.plugins.simulate import simulate
 from dds.plugins.spec import Spec
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario
+from dds.workers.pool import Job, Pool, Shared
+from dds.workers.progress import Progress
+from dds.workers.worker import Failed
 
 _WORK = 900_000  # decisions and orders in all the nights of a search; about a minute of one core
 _MOST_POINTS = 32

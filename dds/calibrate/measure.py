@@ -17,8 +17,8 @@ import numpy as np
 from scipy.stats import siegelslopes, trim_mean
 
 from dds.arrays import Bools, Floats, Ints
-from dds.batch.long_pickups import recorded_limit_s
 from dds.calibrate import fitted_curves, outline
+from dds.calibrate.long_pickups import recorded_limit_s
 from dds.calibrate.moment_search import Prior
 from dds.calibrate.recorded_nights import Record
 from dds.calibrate.sourced_value import Estimate, Estimates, Source, duration, speed

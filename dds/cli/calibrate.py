@@ -27,12 +27,12 @@ def calibrate(scenario: str, out: Path | None, keep: tuple[str, ...], jobs: int 
 
     Your comments and other keys stay, and a file that is replaced is first copied to NAME.1.bak.
     """
-    from dds.batch.progress import Progress
     from dds.calibrate.calibration import KEYS, Fitting
     from dds.calibrate.write_fit import recalibrate
     from dds.calibrate.yaml_editing import flow
     from dds.cli.check_scenario import show_basis
     from dds.scenario.load import bundled, load
+    from dds.workers.progress import Progress
 
     if not (out or Path(scenario).is_file()) and scenario in bundled():
         raise InputError(f"{scenario} is bundled, and stays as it is; name a new file with --out")

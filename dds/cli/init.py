@@ -58,7 +58,6 @@ def init(
 
     TRIPS are CSV, Parquet, JSON Lines or workbooks. It never overwrites a file.
     """
-    from dds.batch.progress import Progress
     from dds.calibrate.calibration import Fitting
     from dds.calibrate.draft import Request, write_scenario
     from dds.calibrate.write_fit import recalibrate
@@ -67,6 +66,7 @@ def init(
     from dds.scenario.file_keys import TableFile
     from dds.scenario.load import load
     from dds.scenario.schema import CitySettings, known_zone
+    from dds.workers.progress import Progress
 
     if out.exists() or out.is_symlink():
         raise InputError(f"{out} exists already, and is left as it is; remove it, or choose another --out")

@@ -7,6 +7,7 @@ import click
 
 from dds.cli.run import read_sets, read_timeout, worker_options
 from dds.errors import InputError
+from dds.imports import importing_libraries
 
 
 @click.command()
@@ -60,14 +61,15 @@ def optimize(scenario: str, strategies: tuple[str, ...], out: Path, results: Pat
 
     Each run is saved as it ends, and the same command resumes. The exit status is 1 if no setting meets the limits.
     """
-    from dds.batch.evaluate import RunsFailed
-    from dds.batch.progress import Progress
-    from dds.batch.run import Options, open_pool
-    from dds.cli.run_output import show_search
-    from dds.plugins.precompile import compile_if_new
-    from dds.search.goal import read_goal
-    from dds.search.optimize import Effort, run_search
-    from dds.search.problem import read_problem
+    with importing_libraries():
+        from dds.batch.evaluate import RunsFailed
+        from dds.batch.run import Options, open_pool
+        from dds.cli.run_output import show_search
+        from dds.plugins.precompile import compile_if_new
+        from dds.search.goal import read_goal
+        from dds.search.optimize import Effort, run_search
+        from dds.search.problem import read_problem
+        from dds.workers.progress import Progress
 
     if len(strategies) > 1:
         raise InputError("a search plays one strategy; search each in turn, and compare their files with dds run")

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from dds.imports import importing_libraries
+
 _WORKER_OPTIONS = [
     click.option("-j", "--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]"),
     click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address."),
@@ -72,11 +74,12 @@ def run(
     The exit status is 1 if a run or a training failed, 2 for bad input or an unwritable folder, 130 after Ctrl-C, and
     143 after SIGTERM. What a plugin prints goes to stderr. Each worker keeps BLAS, OpenMP and torch to one thread.
     """
-    from dds.batch.plan import make_plan
-    from dds.batch.progress import Progress
-    from dds.batch.run import Options, open_pool, run_batch
-    from dds.cli.run_output import introduce, show
-    from dds.plugins.precompile import compile_if_new
+    with importing_libraries():
+        from dds.batch.plan import make_plan
+        from dds.batch.run import Options, open_pool, run_batch
+        from dds.cli.run_output import introduce, show
+        from dds.plugins.precompile import compile_if_new
+        from dds.workers.progress import Progress
 
     options, progress = Options(out, read_timeout(timeout), **flags), Progress()
     compile_if_new(progress.say)

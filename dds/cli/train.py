@@ -30,13 +30,13 @@ def train(
     A larger --episodes goes on from the end. If the learner's source, its options, the scenario or --seed has changed,
     or more than --episodes are done, training starts anew and the old files are renamed to NAME.old1.npz and so on.
     """
-    from dds.batch.progress import Progress
     from dds.batch.train import learner_of
     from dds.batch.train import train as train_model
     from dds.learning.training import Row, curve_path, last_path, plot_path
     from dds.plugins.precompile import compile_if_new
     from dds.scenario.load import load
     from dds.user_code.tracebacks import blame
+    from dds.workers.progress import Progress
 
     learner, swept, progress, done = learner_of(strategy), read_sets(changes), Progress(), 0
     if several := [key for key, values in swept.items() if len(values) != 1]:

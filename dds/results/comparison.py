@@ -12,9 +12,9 @@ from dds.errors import InputError, suggest
 from dds.kernel.scores import SCORES
 from dds.results import stats, wording
 from dds.results.stats import Interval, Sample
+from dds.results.store import BOUND, LONG_PICKUPS
 from dds.results.verdict import ASSUMED_CANCELLING, Doubt, Lead, LongPickups, Outcome, direction, trade_off_lines
 
-BOUND, LONG_PICKUPS = "bound", "long_pickups"
 WATCHED = {"served": 0, "on_time_rate": 0, "income": 0, "long_trip_rate": 0, "wait_mean_s": 10}
 """The scores in which a leader should not be worse unremarked, each with the least percentage that is worth a remark.
 

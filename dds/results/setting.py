@@ -10,9 +10,9 @@ import pandas as pd
 
 from dds.arrays import Ints
 from dds.kernel.scores import SCORES
-from dds.results.comparison import BOUND, Comparison, Version
+from dds.results.comparison import Comparison, Version
 from dds.results.failures import Failure
-from dds.results.store import Arrays, RunKey, Store
+from dds.results.store import BOUND, Arrays, RunKey, Store
 
 _RUN = ("strategy", "training_seed", "start", "seed", "day", "start_key", "strategy_key")
 

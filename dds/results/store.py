@@ -21,6 +21,8 @@ from dds.user_code.tracebacks import without_machine_paths
 
 FORMAT = 2
 FILE, MANIFEST, EARLIER = "runs.sqlite", "batch.json", "earlier"
+BOUND = "bound"  # hindsight bounds are stored like the runs of a strategy with this label
+LONG_PICKUPS = "long_pickups"  # a score that only batches of recorded scenarios have
 Arrays = dict[str, NDArray[Any]]
 
 _APPLICATION = int.from_bytes(b"DDSr")

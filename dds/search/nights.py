@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any
 
-from dds.batch.parse_seeds import read_seeds
 from dds.errors import InputError
 from dds.results.wording import counted
 from dds.scenario.scenario import Scenario
+from dds.scenario.seeds import read_seeds
 
 _RUN_OFF_FACTOR = 4
 _CONFIRMING_NIGHTS = 20

@@ -11,8 +11,6 @@ from dds import limits
 from dds.batch.evaluate import RunsFailed, pool_for, raise_failures
 from dds.batch.manifest import plain
 from dds.batch.plan import Source
-from dds.batch.pool import Pool
-from dds.batch.progress import Progress
 from dds.batch.run import Options, check_scored, open_runs, play_batch
 from dds.errors import InputError
 from dds.plugins.precompile import compile_if_new
@@ -24,6 +22,8 @@ from dds.search.goal import read_goal
 from dds.search.nights import split_nights
 from dds.search.problem import Problem, read_problem
 from dds.search.trials import Trials
+from dds.workers.pool import Pool
+from dds.workers.progress import Progress
 
 _TRIALS_A_KEY, _FEWEST_TRIALS = 12, 24
 

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from dds.batch.plan import BATCH_KEYS, Experiment, PlannedSetting, Source, plan_setting, read_experiment
-from dds.batch.strategy_entries import checked
 from dds.batch.uncertain_versions import FIXED_KEYS
 from dds.errors import InputError, suggest
 from dds.plugins.spec import Spec
+from dds.plugins.strategy_entries import checked
 from dds.scenario.load import load_document
 from dds.scenario.scenario import Scenario
 from dds.scenario.to_settings import validate

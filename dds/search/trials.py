@@ -19,7 +19,6 @@ from dds.arrays import Floats
 from dds.batch import manifest
 from dds.batch.plan import PlannedSetting, as_cell
 from dds.batch.play_plan import Runs
-from dds.batch.progress import Progress
 from dds.errors import InputError
 from dds.kernel.scores import SCORES
 from dds.results.search import Goal
@@ -28,6 +27,7 @@ from dds.search.nights import Nights, Split
 from dds.search.problem import Problem
 from dds.search.proposals import ROUND, propose, ranked
 from dds.search.space import Point
+from dds.workers.progress import Progress
 
 _NO_BATCH = 0  # failed runs are stored under a batch's number, and those begin at 1
 _FIRST_RUN_OFF = 16  # trials; the leader so far has one then, and whenever that count has doubled

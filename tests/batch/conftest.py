@@ -2,8 +2,8 @@ import pytest
 from batches import CENTER, LEARNER, TOWN, taken, write
 from click.testing import CliRunner
 
-from dds.batch.pool import Pool
 from dds.cli.main import main
+from dds.workers.pool import Pool
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ def test_the_bound_is_a_row_of_the_tables_and_no_rival(run, monkeypatch):
     assert "reaches" in output
     assert "bound" not in dds.Results.open("results").settings[0].verdict()
 
-    monkeypatch.setattr("dds.batch.bound_runs.bound", None)  # they are stored
+    monkeypatch.setattr("dds.analysis.bound.bound", None)  # they are stored
     repeat = shlex.split(pd.read_json("results/batch.json", typ="series")["repeat"])
     assert "\nbound " in run(*repeat[2:]).output
     assert "\nbound " not in run("town.yaml", "-s", "stay", "--seeds", "2").output

@@ -14,8 +14,8 @@ from filelock import FileLock
 
 import dds
 from dds.batch.plan import make_plan
-from dds.batch.progress import Progress
 from dds.batch.run import Options, open_pool, run_batch
+from dds.workers.progress import Progress
 
 distributed = pytest.importorskip("distributed")
 
@@ -76,7 +76,7 @@ def test_a_cluster_that_loses_a_worker_gives_a_serial_runs_results(cluster):
 
 
 def test_runs_that_read_a_file_on_a_cluster_are_reused_only_on_the_users_word(run, played, monkeypatch):
-    monkeypatch.setattr("dds.batch.pool.Pool.shares_files", False)
+    monkeypatch.setattr("dds.workers.pool.Pool.shares_files", False)
     write("center.py", CENTER.replace("= 3", "= int(open('count').read())"))
     write("count", "1")
     assert [played(), played(), played("--reuse")] == [2, 2, 0]
@@ -103,7 +103,7 @@ def test_a_run_that_hangs_ends_when_its_command_is_killed(cluster, tmp_path):
 
 
 def test_a_scheduler_that_is_not_there(run_with_workers, monkeypatch):
-    monkeypatch.setattr("dds.batch.cluster._CONNECT_S", 0.3)
+    monkeypatch.setattr("dds.workers.cluster._CONNECT_S", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         result = run_with_workers("town.yaml", "-s", "stay", "--cluster", f"127.0.0.1:{deaf.getsockname()[1]}")

@@ -13,7 +13,7 @@ from batches import TOWN, taken, trips, untimed, write
 from scipy import stats
 
 import dds
-from dds.batch.assumption_words import in_words
+from dds.batch.uncertain_runs import in_words
 from dds.results.comparison import Comparison, Version
 
 # It serves nobody if it is told that all cancel, or once it is `lazy`.

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from batches import CENTER, LEARNER, TOWN, taken, trips, write
 
-from dds.batch import run_keys
+from dds.plugins import run_keys
 
 
 def test_only_what_changed_is_played_again(played, monkeypatch):

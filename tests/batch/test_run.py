@@ -10,9 +10,9 @@ from batches import CENTER, TOWN, trips, write
 from scipy import stats
 
 import dds
-from dds.batch.parse_seeds import read_seeds
 from dds.kernel.scores import SCORES
 from dds.results.results import Results
+from dds.scenario.seeds import read_seeds
 
 
 def table(name="runs", folder="results"):
@@ -159,7 +159,7 @@ def test_the_settings_of_a_sweep_share_their_city(town):
 
 
 def test_a_long_sweep_shows_progress_before_its_settings_are_all_checked(run, monkeypatch):
-    monkeypatch.setattr("dds.batch.progress._FIRST_LINE_S", -1)
+    monkeypatch.setattr("dds.workers.progress._FIRST_LINE_S", -1)
     result = run("town.yaml", "--set", "drivers.count=1,-1," + ",".join(map(str, range(2, 10_000))))
     assert result.stderr.startswith("Checking settings: 1 of 10,000")
     assert result.exit_code == 2

@@ -11,7 +11,7 @@ import pytest
 from batches import CENTER, LEARNER, TOWN, taken, write
 
 import dds
-from dds.batch import run_keys
+from dds.plugins import run_keys
 
 GENERATOR = """
 import numpy as np

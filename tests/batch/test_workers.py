@@ -14,10 +14,10 @@ from batches import CENTER, taken, untimed, wait_for, write
 
 import dds
 from dds.batch.plan import make_plan
-from dds.batch.pool import Job, LocalPool, Shared
-from dds.batch.progress import Progress
 from dds.batch.run import Options, run_batch
 from dds.results.results import Results
+from dds.workers.pool import Job, LocalPool, Shared
+from dds.workers.progress import Progress
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="it sends POSIX signals")
 COMMAND = [sys.executable, "-c", "from dds.cli.main import main; main()", "run", "town.yaml", "-j", "1"]

@@ -51,7 +51,7 @@ def test_a_signal_ends_any_command_through_its_finally_blocks(monkeypatch, name,
 
 @pytest.mark.parametrize("encoding", ["cp1252", "cp874"])
 def test_output_survives_a_narrow_encoding(monkeypatch, encoding):
-    monkeypatch.setattr("dds.batch.run.LocalPool", lambda count: sys.modules["dds.batch.pool"].Pool())
+    monkeypatch.setattr("dds.batch.run.LocalPool", lambda count: sys.modules["dds.workers.pool"].Pool())
     Path("town.yaml").write_text(TOWN + "description: 杭州 − ×", "utf-8")
     for command in ("run town.yaml -s stay --seeds 2", "check town.yaml", "list"):
         result = CliRunner(charset=encoding).invoke(main, command.split(), catch_exceptions=False)

@@ -25,6 +25,7 @@ from functools import cache
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
+from dds.imports import importing_libraries
 from dds.user_code.tracebacks import blame
 
 _ONE_THREAD = dict.fromkeys(
@@ -184,10 +185,11 @@ def _perform(call: Call, pipe: Connection) -> Any:
     lacking = [slot for slot, key in call.keys.items() if slot not in _slots or _slots[slot][0] != key]
     for slot in lacking:
         _slots.pop(slot, None)
-    for slot in lacking:
-        pipe.send(_Lacking(slot))
-        _slots[slot] = call.keys[slot], _Unpickler(io.BytesIO(pipe.recv_bytes())).load()
-    function, slots, arguments = pickle.loads(call.work)
+    with importing_libraries():
+        for slot in lacking:
+            pipe.send(_Lacking(slot))
+            _slots[slot] = call.keys[slot], _Unpickler(io.BytesIO(pipe.recv_bytes())).load()
+        function, slots, arguments = pickle.loads(call.work)
     with _timed(pipe) if call.timeout_s else nullcontext():
         return function(*(_slots[slot][1] for slot in slots), *arguments)
 
@@ -218,6 +220,6 @@ def _timed(pipe: Connection) -> Iterator[None]:
 
 @cache
 def _freeze_libraries() -> None:
-    """Spare the garbage collector from walking the libraries' objects again and again."""
+    """Keep the garbage collector off what the first job has loaded, such as numba's compiler."""
     gc.collect()
     gc.freeze()

@@ -9,15 +9,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from dds.batch import run_keys
-from dds.batch.parse_seeds import read_seeds
 from dds.errors import InputError, suggest
 from dds.files import resolved
 from dds.kernel.strategy import Strategy
 from dds.learning.learner import Learner
 from dds.learning.model import bundled_models
+from dds.plugins import run_keys
 from dds.plugins.find import find_all, joined, option_text
 from dds.plugins.spec import Spec
+from dds.scenario.seeds import read_seeds
 from dds.scenario.to_settings import problem
 from dds.scenario.value_types import OneOrMore
 from dds.scenario.yaml_document import Document

@@ -14,10 +14,10 @@ from typing import Any
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
-from dds.batch.pool import AHEAD, Job, Pool, Shared
-from dds.batch.worker import Call, Failed, Worker
 from dds.errors import InputError
 from dds.version import VERSION
+from dds.workers.pool import AHEAD, Job, Pool, Shared
+from dds.workers.worker import Call, Failed, Worker
 
 _CONNECT_S = 10
 _LOOK_EVERY_S = 2

@@ -14,7 +14,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 from uuid import uuid4
 
-from dds.batch.worker import Call, Failed, Worker
+from dds.workers.worker import Call, Failed, Worker
 
 Tag = TypeVar("Tag")
 

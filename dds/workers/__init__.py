@@ -1,0 +1,1 @@
+"""Running jobs on worker processes, here or on a cluster, and showing their progress."""
