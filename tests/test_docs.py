@@ -7,6 +7,7 @@ flags are checked.
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -16,11 +17,11 @@ import click
 import pytest
 
 import dds
-from dds.cli.main import main
+from dds.cli.main import COMMANDS, main
 from dds.scenario import schema
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -72,18 +73,24 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
-def test_the_reference_has_every_key_score_command_and_name():
-    def text(*names):
-        return " ".join(next(ROOT.glob(f"docs/*/{name}")).read_text("utf-8") for name in names)
+def test_the_reference_has_every_key_score_column_command_and_name():
+    def words(name):
+        return set(re.findall(r"\w+", (ROOT / "docs/reference" / name).read_text("utf-8")))
 
     sections = [each for each in vars(schema).values() if isinstance(each, type) and issubclass(each, schema.Section)]
-    keys = {field.alias for section in sections for field in section.model_fields.values()}
-    assert keys <= set(re.findall(r"\w+", text("scenarios.md")))
-    assert set(dds.simulate("night-city").scores) <= set(re.findall(r"\w+", text("model.md")))
-    assert set(dds.__all__) <= set(
-        re.findall(r"\w+", text("python.md", "live.md", "plugins.md", "training.md", "environments.md"))
-    )
-    for name in main.list_commands(click.Context(main)):
-        command = main.get_command(click.Context(main), name)
-        flags = {parameter.opts[-1] for parameter in command.params if isinstance(parameter, click.Option)}
-        assert flags <= set(re.findall(r"--[\w-]+", text("commands.md").split(f"## dds {name}")[1].split("\n## ")[0]))
+    assert {field.alias for section in sections for field in section.model_fields.values()} <= words("scenarios.md")
+    result = dds.simulate("night-city")
+    assert {*result.scores, *result.orders, *result.drivers} <= words("results.md")
+    assert set(COMMANDS) <= words("commands.md")
+    assert {*dds.__all__, *dds.envs.__all__} <= words("python.md")
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_explains_every_flag(name):
+    command = main.get_command(click.Context(main), name)
+    assert not [each.name for each in command.params if isinstance(each, click.Option) and not each.help]
+
+
+def test_the_python_reference_is_current():
+    script = runpy.run_path(str(ROOT / "docs/write_python_reference.py"))
+    assert script["PAGE"].read_text("utf-8") == script["page"](), "run: python docs/write_python_reference.py"

@@ -41,6 +41,9 @@ class MatchingControls(Controls):
 
     With `most_orders`, weights only choose among the assignments that serve the most. With `padded`, arrays have `size`
     pairs for each night, and the furthest are left out; without, a row for each pair of all nights.
+
+    `dds.envs.PAIR_FEATURES` names the observed columns. They are as in a view, but `time` is the share of the duration
+    gone, and places are km from the city's centre.
     """
 
     nearest: int = 8

@@ -34,7 +34,7 @@ class Policy(Strategy):
         raise InputError(f"{self!r} is given a model, but has no load method")
 
     def reset(self, rng: np.random.Generator) -> None:
-        """Called before a night's first action, with the stream that the environment has as `policy_rng`."""
+        """Called before a night's first action, with the random stream that the policy should draw from."""
 
     def act(self, observation: Any) -> Any:
         """Return the action for a single environment's observation."""
@@ -73,7 +73,7 @@ class Policy(Strategy):
 
 
 def as_strategy(policy: Callable[[Any], Any], env: DriversEnv | Env | VectorNights[Any] | None = None) -> Strategy:
-    """Enter a policy in a comparison. It takes what `env.step` returns first, and returns what `env.step` takes.
+    """Make a strategy of `policy`, a function from an environment's observation to its action.
 
     `env` lends its options; by default they are those of a plain `DriversEnv`. For a vector environment, the policy is
     given arrays of one night. If it has a method `reset`, that is called before each night, with a random stream.

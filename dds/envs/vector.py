@@ -28,9 +28,10 @@ Step = tuple[Any, Floats, Any, Any, dict[str, Any]]
 
 
 class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
-    """All the nights begin and end together. The clock ends them, so they are truncated and never terminated.
+    """What `make_vec` returns. It has `zones` and `is_over`, and can be copied and pickled.
 
-    The step after the last one ignores its actions and begins new nights.
+    All the nights begin and end together. The clock ends them, so they are truncated and never terminated. The step
+    after the last one ignores its actions and begins new nights.
     """
 
     kind: ClassVar[type[Any]]
@@ -99,14 +100,14 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
         features: Sequence[str] = zone_observations.COUNTS,
         horizons_s: Sequence[float] = (zone_observations.HORIZON_S,),
     ) -> Floats:
-        """The whole city by zone, as (nights, rows, zones): see `zone_observations.FEATURES`."""
+        """The whole city as (nights, rows, zones), for a central critic. The arguments are as in `FleetControls`."""
         zone_observations.check(features, horizons_s)
         return zone_observations.observe(
             self._now, self.controls.zone_size_km(self._now), features, horizons_s, self._histories
         )
 
     def result(self, env: int) -> Result | None:
-        """One night's result, once the episode is over."""
+        """The `Result` of the night in row `env`, once the episode is over."""
         return self.simulation.result(env) if self.is_over else None
 
     def policy_rng(self, env: int) -> np.random.Generator:

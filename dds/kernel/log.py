@@ -12,7 +12,10 @@ from dds.kernel.state import NONE, State, copy_into, reused
 
 
 class Event(IntEnum):
-    """The kinds of row in the log. `lat` and `lng` are where the driver is when the row is written."""
+    """The kinds of row in a result's log, such as `MATCHED`, `DECLINED` and `SERVED`.
+
+    A row's `lat` and `lng` are where the driver is when it is written.
+    """
 
     DECLINED = 0
     """An offer with a pickup of `km`. `earlier` is the same order's decline before it."""

@@ -17,9 +17,8 @@ MOST_VALUE = 1e12  # beyond this, rounding would swallow the differences between
 
 
 def ab_circle(view: View) -> Matches:
-    """The default matches: the nearest driver within the inner radius, then `least_distance` for the rest.
-
-    In the first stage, orders choose oldest first.
+    """The default matcher. Orders, oldest first, each take the nearest idle driver within the inner radius, and the
+    rest are matched as by `least_distance`.
     """
     return _searched(view, compiled_matchers.ab_circle, float(view.rules.inner_radius_km))
 
@@ -62,9 +61,10 @@ def greedy(view: View, value: ArrayLike, pairs: Pairs | None = None) -> Matches:
 
 
 def best_pairs(left: ArrayLike, right: ArrayLike, value: ArrayLike, *, most_pairs: bool = False) -> Ints:
-    """`assign` for pairs of your own, such as drivers and imagined orders: the indexes of the chosen ones.
+    """The best assignment among pairs of your own, such as drivers and imagined orders, as indexes of those pairs.
 
-    `left` and `right` number the two ends of each pair from 0, and `value` is finite.
+    `left` and `right` number the two ends of each pair from 0, and `value` is finite. `most_pairs` is like `assign`'s
+    `most_orders`.
     """
     lefts, rights, cost = np.array(left, np.intp), np.array(right, np.intp), -np.asarray(value, float)
     if not lefts.shape == rights.shape == cost.shape == (cost.size,):

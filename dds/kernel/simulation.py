@@ -169,7 +169,10 @@ class Simulation:
         return fork
 
     def result(self, strategy_s: float = 0.0, recorded: Mapping[str, float] | None = None) -> Result:
-        """The outcome. If the night is not over, the AB-circle plays the rest with no new moves."""
+        """The `Result`. If the night is not over, the AB-circle plays the rest with no new moves.
+
+        `strategy_s` is the time spent in the strategy, and `recorded` holds further scores.
+        """
         if self.deciding and not self.matched:
             self.match()
         while self.advance():

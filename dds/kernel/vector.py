@@ -212,7 +212,7 @@ class VectorSimulation:
         self.decision = decision
 
     def scores(self) -> dict[str, Floats]:
-        """`finish`, and give each score as an array by night. Compute times are left out."""
+        """Play out the nights, and give each score as an array by night. Compute times are left out."""
         self.finish()
         states, tally = self._states, self._schedule.tally
 

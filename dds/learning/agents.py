@@ -35,10 +35,9 @@ TIME, NORTH_KM, EAST_KM, MOVED_KM = range(18, 22)
 
 
 def observe(view: View | Present) -> Floats:
-    """Eq. 1, as float32 (drivers, 22).
-
-    For each sector within 10 km: the waiting orders, the other idle drivers, and the km to the nearest order (10
-    with none). Then the share of the duration gone, km north and east of the city's centre, and km moved so far.
+    """RLD3's observation (eq. 1), as float32 (drivers, 22). For each of six sectors within 10 km, it has the waiting
+    orders, the other idle drivers, and the km to the nearest order (10 with none). Then come the share of the duration
+    gone, the km north and east of the city's centre, and the km moved so far.
     """
     return survey(view)[0]
 

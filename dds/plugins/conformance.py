@@ -31,7 +31,7 @@ class Finding:
 
 
 def check_strategy(strategy: str | Strategy | type[Strategy], scenario: Scenario | None = None) -> None:
-    """What `dds check` does, for a plugin's own tests: raise `RuleError` if any case fails."""
+    """Play a strategy through `dds check`'s nights, in `scenario` or `night-city`; raise `RuleError` if any fails."""
     if faults := [f"{each.case}: {each.fault}" for each in findings(strategy, scenario) if each.fault]:
         raise RuleError("\n".join(faults))
 

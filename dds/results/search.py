@@ -99,12 +99,12 @@ class Search:
         return self.trials.loc[excess.index[excess < excess.cummin().shift(fill_value=np.inf)]]
 
     def confirmed(self, score: str) -> Interval:
-        """The winner's mean on the unseen nights."""
+        """The interval of the winner's mean score on the unseen nights."""
         return self._best.mean(self.strategy, score) if self._best.strategies else Interval(np.nan)
 
     @property
     def meets_limits(self) -> bool:
-        """Whether the winner met them on the unseen nights, or else in the search and those nights do not refute it."""
+        """Whether the winner met the limits on the unseen nights, or met them in the search and is not refuted."""
         means = {name: self.confirmed(name) for name in self.goal.scores}
         refuted = any(limit.is_clearly_missed(means[limit.score]) for limit in self.goal.limits)
         return bool(self._best.strategies) and (self._meets(means) or (self._met_in_search and not refuted))

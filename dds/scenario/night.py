@@ -85,7 +85,7 @@ class History:
         return _Nights(self, range(len(self.starts) if count is None or not self.starts else count))
 
     def night(self, index: int) -> Night:
-        """Any number of nights: past the last recorded day they come round again, with new draws."""
+        """The past night with this number. After the last recorded day, the days come round again with new draws."""
         self.require()
         start = self.starts[index % len(self.starts)]
         return self._make(start, Streams(index, start, self._stream), self._apart_from(start))
