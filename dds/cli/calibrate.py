@@ -12,7 +12,7 @@ jobs_option = click.option(
 )
 
 
-@click.command()
+@click.command(short_help="Measure and fit a scenario again, after edits.")
 @click.argument("scenario")
 @click.option("--out", type=Path, help="The scenario to write.  [default: SCENARIO itself]")
 @click.option(

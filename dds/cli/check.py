@@ -8,7 +8,7 @@ import click
 from dds.errors import InputError
 
 
-@click.command()
+@click.command(short_help="Check a scenario against its record, or a strategy.")
 @click.argument("targets", nargs=-1, required=True, metavar="SCENARIO_OR_STRATEGY...")
 @click.option("--scenario", default="night-city", show_default=True, help="The city to try a strategy in.")
 @click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Change a key: drivers.count=80.")

@@ -11,7 +11,7 @@ from dds.files import write_atomically
 _NAMES = ("orders.csv.gz", "sessions.csv.gz")
 
 
-@click.command()
+@click.command(short_help="Copy a made-up company's export into this folder.")
 def example() -> None:
     """Copy a made-up company's orders and drivers' sessions into this folder, to try `dds init` on."""
     contents = {Path(name): (files("dds.scenarios") / "data" / f"company_{name}").read_bytes() for name in _NAMES}

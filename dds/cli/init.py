@@ -17,7 +17,7 @@ Keys = TypeVar("Keys", bound="BaseModel")
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-@click.command()
+@click.command(short_help="Write a scenario from your own trips, and fit it.")
 @click.argument("trips", nargs=-1, required=True, type=_FILE)
 @click.option("--out", type=Path, default="city.yaml", show_default=True, help="The scenario to write.")
 @click.option("--drivers", metavar="COUNT|FILE", help="The fleet's size, or a file of recorded shifts.")

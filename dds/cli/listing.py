@@ -11,7 +11,7 @@ import click
 from dds.errors import InputError
 
 
-@click.command("list")
+@click.command("list", short_help="List the strategies and the bundled scenarios.")
 @click.argument("strategies", nargs=-1, metavar="[STRATEGY]...")
 def listing(strategies: tuple[str, ...]) -> None:
     """List the strategies with their options, and the bundled scenarios."""

@@ -10,7 +10,7 @@ from dds.errors import InputError
 from dds.imports import importing_libraries
 
 
-@click.command()
+@click.command(short_help="Search for the setting with the best score.")
 @click.argument("scenario")
 @click.option(
     "-s",

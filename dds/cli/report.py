@@ -7,7 +7,7 @@ import click
 from dds.errors import InputError
 
 
-@click.command()
+@click.command(short_help="Write a batch's report again, or export from it.")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default="results")
 @click.option(
     "--export",
