@@ -11,7 +11,7 @@ from dds.arrays import Floats, Ints, Record, Records, record
 from dds.compiled import compiled
 from dds.envs.agent_interface import check_choice, check_positive
 from dds.errors import InputError
-from dds.kernel.state import BUSY, IDLE, NONE, Market
+from dds.kernel.state import BUSY, NONE, Market
 from dds.kernel.vector_view import Present, market_at
 from dds.scenario.night import History
 from dds.space.compiled_city import Region, cell_of
@@ -27,6 +27,7 @@ AHEAD = ("due", "forecast", "revenue")
 FEATURES = COUNTS + AHEAD
 
 _WAITING, _IDLE, _BUSY, _RECENT, _TIME, _DUE = range(6)
+_ROW_OF_STATUS = np.array([_TIME, _IDLE, _BUSY])
 _ARRIVAL = record(time_s=float, zone=int)  # NONE until it is first counted
 
 
@@ -138,17 +139,15 @@ def _count(
     for night in range(first, last):
         market, seen = market_at(markets, counts, night), out[night]
         for row in range(len(seen)):
-            _fill(seen[row], np.float32(elapsed if row == _TIME else 0))
+            _fill(seen[row], np.float32(0))
             _fill(tally[row], np.int32(0))
-        for driver in market.drivers:
-            if driver.status == IDLE:
-                _add(seen, tally, levels, _IDLE, zone_of[bound_for(region, driver, spot)])
-            elif driver.status == BUSY:
-                zone = zone_of[cell_of(region, driver.spot)]
-                _add(seen, tally, levels, _BUSY, zone)
-                for row in range(len(due_s)):
-                    if driver.free_s - market.now_s <= due_s[row]:
-                        _add(seen, tally, levels, _DUE + row, zone)
+        for driver in market.drivers:  # to spare a branch, those who are offline count in the row of the time
+            zone = zone_of[bound_for(region, driver, spot)]
+            _add(seen, tally, levels, _ROW_OF_STATUS[driver.status], zone)
+            for row in range(len(due_s)):
+                if driver.status == BUSY and driver.free_s - market.now_s <= due_s[row]:
+                    _add(seen, tally, levels, _DUE + row, zone)
+        _fill(seen[_TIME], np.float32(elapsed))
         order = arrived[night] - 1
         while order >= 0 and orders[night, order].time_s >= market.now_s - RECENT_S:
             _add(seen, tally, levels, _RECENT, _zone(region, zone_of, orders[night, order], market.origins[order]))

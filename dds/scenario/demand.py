@@ -69,7 +69,7 @@ def complete(requests: Requests, rules: Rules, city: City, tariff: Tariff | None
     limits.check(count, limits.ORDERS, "orders in one run", "shorten the duration or lower the demand")
     km = city.trip_km(requests.origin, requests.destination, rules.detour)
     tariff = tariff or _ASSUMED
-    follows_traffic = np.isnan(requests.trip_s) & np.ones(count, bool)
+    follows_traffic = np.full(count, np.isnan(requests.trip_s))
     placed_s = due_s - requests.lead_s
     orders = Orders(
         id=requests.id,
@@ -83,7 +83,7 @@ def complete(requests: Requests, rules: Rules, city: City, tariff: Tariff | None
         follows_traffic=follows_traffic,
         handover_s=np.where(requests.holds_handover & ~follows_traffic, 0.0, rules.pickup_handover_s),
         fare=_or(requests.fare, tariff.base + tariff.per_km * np.maximum(km - tariff.included_km, 0)),
-        patience_s=_or(requests.patience_s, draw_patience_s(rules, requests.waited_s + np.zeros(count), streams)),
+        patience_s=_or(requests.patience_s, draw_patience_s(rules, np.full(count, requests.waited_s, float), streams)),
         cancel_draw=streams.rng("cancelling").random(count) if rules.cancel_after_match else np.ones(count),
     )
     if requests.file_row is not None and np.any(requests.lead_s):
@@ -110,4 +110,4 @@ def draw_patience_s(rules: Rules, waited_s: Floats, streams: Streams) -> Floats:
 
 
 def _or(recorded: Floats | float, otherwise: Floats) -> Floats:
-    return np.where(np.isnan(recorded), otherwise, recorded)
+    return otherwise if recorded is math.nan else np.where(np.isnan(recorded), otherwise, recorded)

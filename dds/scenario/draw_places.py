@@ -12,7 +12,7 @@ from dds.errors import InputError
 from dds.scenario.schema import Place
 from dds.scenario.streams import Streams
 from dds.space.city import City
-from dds.space.sphere import EARTH_KM, Spots, as_points, offset, to_spots
+from dds.space.sphere import EARTH_KM, Spots, as_points, offset_each, to_spots
 from dds.space.travel import distance_km
 
 _MOST_TRIES = 2000
@@ -35,29 +35,26 @@ class Scatter:
             self.weight = np.array([place.weight for place in places], float)
             self._check_places()
         self._spots, self._running = to_spots(as_points(self.at)), running_shares(self.weight)
+        self._room_km = city.room_km(self.at)
 
     def draw(self, count: int, streams: Streams) -> Points:
         """A larger `count` keeps the smaller one's points."""
-        return self._inside(count, streams, lambda rows, luck: self._running.searchsorted(luck, "right"))
+        return self._inside(count, streams, lambda rows, luck: pick(self._running, luck))
 
     def draw_near(self, origins: Points, decay_km: float, streams: Streams) -> Points:
         """A point for each origin, picking places by weight × exp(−distance / `decay_km`)."""
         if math.isinf(decay_km):
             return self.draw(len(origins), streams)
+        spots, size = to_spots(origins), _TABLE_SIZE // len(self.at) + 1
 
         def pick_near(rows: Ints, luck: Floats) -> Ints:
-            spots, picked, size = (
-                to_spots(origins.take(rows, 0)),
-                np.empty(len(rows), np.intp),
-                _TABLE_SIZE // len(self.at) + 1,
-            )
-            for part in (slice(first, first + size) for first in range(0, len(rows), size)):
-                # NumPy's arcsines and powers take a fifth of a compiled loop's time.
-                pull = np.arcsin(_half_chords(self._spots, spots[part]))
-                pull -= pull.min(axis=0)
-                pull *= -2 * EARTH_KM / decay_km
-                picked[part] = _pick_each(np.exp(pull, out=pull), self.weight, luck[part].copy())
-            return picked
+            if len(rows) > size:
+                parts = (slice(first, first + size) for first in range(0, len(rows), size))
+                return np.concatenate([pick_near(rows[part], luck[part]) for part in parts])
+            # NumPy's arcsines and powers take a fifth of a compiled loop's time.
+            pull = _half_chords(self._spots, spots, rows)
+            _past_the_nearest(np.arcsin(pull, pull), -2 * EARTH_KM / decay_km)
+            return _pick_each(np.exp(pull, pull), self.weight, luck)
 
         return self._inside(len(origins), streams, pick_near)
 
@@ -66,11 +63,11 @@ class Scatter:
         for attempt in range(_MOST_TRIES):
             if not len(rows):
                 return points
-            luck = streams.rng(self.key, attempt).random((len(rows), 3))
-            place, turn = choose(rows, luck[:, 0]), 2 * np.pi * luck[:, 2]
-            at, km = self.at.take(place, 0), self.spread_km[place] * np.sqrt(-2 * np.log1p(-luck[:, 1]))  # Box-Muller
-            points[rows] = drawn = np.where(km[:, None] > 0, offset(at, km * np.cos(turn), km * np.sin(turn)), at)
-            outside = rows[self.city.outside(to_spots(drawn))]
+            luck, near, turn = _by_use(streams.rng(self.key, attempt).random((len(rows), 3)))
+            place = choose(rows, luck)
+            at, km, east_km, north_km = _normal_offsets(self.at, self.spread_km, place, np.log1p(near), turn)
+            doubtful = _put(points, rows, offset_each(at, east_km, north_km), at, km, self._room_km, place)
+            outside = doubtful[self.city.outside(to_spots(points.take(doubtful, 0)))] if len(doubtful) else doubtful
             if len(outside) == len(rows) > 5000:
                 break
             rows = outside
@@ -86,21 +83,82 @@ class Scatter:
 
 
 def running_shares(weights: Floats) -> Floats:
-    """Search these from the right for uniform numbers, to pick by weight. A weight of 0 is never picked."""
+    """What `pick` needs to pick by weight."""
     running = np.cumsum(weights)
     return running / running[-1]
 
 
 @compiled
-def _half_chords(places: Spots, origins: Spots) -> Floats:
-    """By place and origin."""
-    halves = np.empty((len(places), len(origins)))
-    x, y, z = origins["x"].copy(), origins["y"].copy(), origins["z"].copy()
+def pick(running: Floats, luck: Floats) -> Ints:
+    """A row for each uniform number; never one of weight 0. With no branch, it is 4 times as fast as `searchsorted`."""
+    picked, width = np.zeros(len(luck), np.intp), len(running)
+    while width > 1:
+        half = width >> 1
+        for i in range(len(luck)):
+            picked[i] += half * (running[picked[i] + half - 1] <= luck[i])
+        width -= half
+    return picked
+
+
+@compiled
+def _by_use(luck: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each point's three uniform numbers: that of its place, minus that of its distance, and its direction."""
+    place, near, turn = np.empty(len(luck)), np.empty(len(luck)), np.empty(len(luck))
+    for i in range(len(luck)):
+        place[i], near[i], turn[i] = luck[i, 0], -luck[i, 1], 2 * math.pi * luck[i, 2]
+    return place, near, turn
+
+
+@compiled
+def _normal_offsets(
+    places: Points, spread_km: Floats, place: Ints, logarithm: Floats, turn: Floats
+) -> tuple[Points, Floats, Floats, Floats]:
+    """Each point's place, and its km from there: in all, east and north. This is the Box-Muller transform."""
+    count = len(place)
+    at, km, east_km, north_km = np.empty((count, 2)), np.empty(count), np.empty(count), np.empty(count)
+    for i in range(count):
+        at[i, 0], at[i, 1] = places[place[i], 0], places[place[i], 1]
+        length, angle = spread_km[place[i]] * math.sqrt(-2 * logarithm[i]), turn[i]
+        km[i], east_km[i], north_km[i] = length, length * math.cos(angle), length * math.sin(angle)
+    return at, km, east_km, north_km
+
+
+@compiled
+def _put(points: Points, rows: Ints, drawn: Points, at: Points, km: Floats, room_km: Floats, place: Ints) -> Ints:
+    """Fill in some rows of `points`, and return those that may be outside the city."""
+    doubtful, count = np.empty(len(rows), np.intp), 0
+    for i, row in enumerate(rows):
+        for axis in range(2):
+            points[row, axis] = drawn[i, axis] if km[i] > 0 else at[i, axis]
+        doubtful[count] = row
+        count += km[i] >= room_km[place[i]]
+    return doubtful[:count]
+
+
+@compiled
+def _half_chords(places: Spots, origins: Spots, rows: Ints) -> Floats:
+    """By place, and by some rows of the origins."""
+    count = len(rows)
+    halves, x, y, z = np.empty((len(places), count)), np.empty(count), np.empty(count), np.empty(count)
+    for i, row in enumerate(rows):
+        x[i], y[i], z[i] = origins[row].x, origins[row].y, origins[row].z
     for row, place in enumerate(places):
         at_x, at_y, at_z = place.x, place.y, place.z
-        for i in range(len(x)):
+        for i in range(count):
             halves[row, i] = min(math.sqrt((x[i] - at_x) ** 2 + (y[i] - at_y) ** 2 + (z[i] - at_z) ** 2) / 2, 1.0)
     return halves
+
+
+@compiled
+def _past_the_nearest(angles: Floats, scale: float) -> None:
+    """Take each column's least from it, so that its powers cannot all be 0, and multiply by `scale`."""
+    least = angles[0].copy()
+    for place in range(len(angles)):
+        for i in range(len(least)):
+            least[i] = min(least[i], angles[place, i])
+    for place in range(len(angles)):
+        for i in range(len(least)):
+            angles[place, i] = (angles[place, i] - least[i]) * scale
 
 
 @compiled

@@ -11,7 +11,7 @@ from dds import limits
 from dds.errors import InputError, suggest
 from dds.records.dirt import Dirt
 from dds.scenario.demand import ASSUMED_TARIFF_NOTE, Requests
-from dds.scenario.draw_places import Scatter, running_shares
+from dds.scenario.draw_places import Scatter, pick, running_shares
 from dds.scenario.geography import build_city
 from dds.scenario.schema import Settings, Tariff
 from dds.scenario.streams import Streams
@@ -52,9 +52,8 @@ class Generated:
 
     def _draw(self, streams: Streams) -> Requests:
         slice_draw, within = streams.rng("times").random((2, self.count))
-        due_s = np.sort(
-            (self._profile.searchsorted(slice_draw, "right") + within) * (self.duration_s / len(self._profile))
-        )
+        due_s = (pick(self._profile, slice_draw) + within) * (self.duration_s / len(self._profile))
+        due_s.sort()
         origin = self.origins.draw(self.count, streams)
         destination = self.destinations.draw_near(origin, self.settings.orders.distance_decay_km, streams)
         return Requests(np.arange(self.count), due_s, origin, destination)

@@ -62,7 +62,8 @@ class ForecastChoice:
         return [CHEATING] * self.is_perfect + own + [noisy] * bool(self.noise)
 
     def given_to(self, night: Night) -> Night:
-        return replace(night, history=self.told(night.history, night.streams, night.orders))
+        history = self.told(night.history, night.streams, night.orders)
+        return night if history is night.history else replace(night, history=history)
 
     def told(self, history: History, streams: Streams, orders: Orders | None = None) -> History:
         """`history` with this forecast, for the night that has these `orders`."""

@@ -133,6 +133,11 @@ class City:
         """A quick test that all the points are far from any edge, which spares a large city making its `region`."""
         return not (self._land or len(beyond_core(self.center_spot, self._core_chord, sphere.to_spots(points))))
 
+    def room_km(self, points: Points) -> Floats:
+        """A distance from each point within which all is surely in the city. Where none is sure, it is at most 0."""
+        core_km = 0.0 if self._land else self._core_chord * sphere.EARTH_KM
+        return core_km - distance_km(points, self.center)
+
     def kept_inside(self, sources: Points, targets: Points) -> Points:
         """The targets, with those outside the city cut short at its edge."""
         if self.surely_contains(sphere.as_points(targets)):

@@ -129,14 +129,40 @@ def middle(points: Points) -> Points:
 
 def offset(points: ArrayLike, east_km: ArrayLike, north_km: ArrayLike) -> Points:
     """Where a straight ride from each point ends. The arguments broadcast."""
-    start = np.radians(np.asarray(points, dtype=float))
-    sin_lat, cos_lat = np.sin(start[..., 0]), np.cos(start[..., 0])
-    angle, bearing = np.hypot(east_km, north_km) / EARTH_KM, np.arctan2(east_km, north_km)
-    up, out = np.cos(angle), np.sin(angle)
-    east, north = out * np.sin(bearing), out * np.cos(bearing)
-    lat = np.degrees(np.arcsin(np.clip(sin_lat * up + cos_lat * north, -1, 1)))
-    lng = np.degrees(start[..., 1] + np.arctan2(east, cos_lat * up - sin_lat * north))
-    return np.stack([lat, (lng + 180) % 360 - 180], axis=-1)
+    starts = np.asarray(points, float)
+    table = np.stack(np.broadcast_arrays(starts[..., 0], starts[..., 1], east_km, north_km), dtype=float)
+    lat, lng, east, north = table.reshape(4, -1)
+    return offset_each(np.column_stack([lat, lng]), east, north).reshape(*table.shape[1:], 2)
+
+
+def offset_each(starts: Points, east_km: Floats, north_km: Floats) -> Points:
+    """`offset` for contiguous arrays of one length. The arcs are NumPy's, which are vectorised."""
+    up, east, ahead = _ridden(starts, east_km, north_km, np.arctan2(east_km, north_km))
+    return _in_degrees(starts, np.arcsin(up), np.arctan2(east, ahead))
+
+
+@compiled
+def _ridden(starts: Points, east_km: Floats, north_km: Floats, bearing: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each end as a unit vector: along the Earth's axis, across its start's meridian, and out along that."""
+    up, east, ahead = np.empty(len(starts)), np.empty(len(starts)), np.empty(len(starts))
+    for i in range(len(starts)):
+        lat, angle, heading = math.radians(starts[i, 0]), math.hypot(east_km[i], north_km[i]) / EARTH_KM, bearing[i]
+        sin_lat, cos_lat, level, out = math.sin(lat), math.cos(lat), math.cos(angle), math.sin(angle)
+        across, north = out * math.sin(heading), out * math.cos(heading)
+        height = sin_lat * level + cos_lat * north
+        up[i] = 1.0 if height > 1 else -1.0 if height < -1 else height
+        east[i], ahead[i] = across, cos_lat * level - sin_lat * north
+    return up, east, ahead
+
+
+@compiled
+def _in_degrees(starts: Points, lat: Floats, turn: Floats) -> Points:
+    """Points from their latitudes, and from how far east of the starts they lie, both in radians."""
+    points = np.empty((len(starts), 2))
+    for i in range(len(starts)):
+        lng = math.degrees(math.radians(starts[i, 1]) + turn[i]) + 180
+        points[i, 0], points[i, 1] = math.degrees(lat[i]), lng - 360 * np.floor(lng / 360) - 180
+    return points
 
 
 @compiled(inner=True, allocates=False)
