@@ -135,7 +135,7 @@ def _play(
                 else:
                     cursor.stage = OVER
         if progress.waiting or cursor.decision == until:
-            transitions.settle(state, ways)
+            transitions.settle(state, ways, cursor.decision == until)
             if terms.same_cell and transitions.find_cells(state, locator):
                 return CELLS
         if terms.some_decline and progress.spare_log < progress.waiting:

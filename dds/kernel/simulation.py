@@ -214,6 +214,6 @@ class Simulation:
 
     def _settle(self) -> None:
         if self._moving:
-            self._moving = self._scheduler.call(transitions.settle, self._ways) > 0
+            self._moving = self._scheduler.call(transitions.settle, self._ways, True) > 0
         if self._locator and self._scheduler.call(transitions.find_cells, self._locator):
             ask_for_cells(self._state.drivers, self.night.city)

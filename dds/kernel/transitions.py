@@ -21,10 +21,11 @@ from dds.kernel.state import BUSY, IDLE, NONE, OFFLINE, Market, State
 from dds.space.cell_locator import Locator, locate
 from dds.space.compiled_city import Region, keep_inside
 from dds.space.position_en_route import Ways, along, node_of
-from dds.space.sphere import UNKNOWN_CELL, Spot, Spots, chord_squared, set_point
+from dds.space.sphere import EARTH_KM, UNKNOWN_CELL, Spot, Spots, chord_squared, set_point
 from dds.space.travel import travel_km
 
 _MOST_FREED = 16  # in a step; past this, searching for every order costs less than noting whom each driver can reach
+_FEW_WAITING = 40  # orders; past this, placing a driver costs less than measuring the way to each of them
 
 transition = compiled(allocates=False, forceinline=True)
 part = compiled(inner=True, allocates=False)
@@ -381,16 +382,33 @@ def _send(state: State, row: int, target: Spot, traffic: float) -> None:
 
 
 @transition
-def settle(state: State, ways: Ways | None) -> int:
-    """Bring the moving drivers up to the present, and count those who ride on."""
+def settle(state: State, ways: Ways | None, everyone: bool) -> int:
+    """Bring the moving drivers up to the present, and count those who ride on.
+
+    Without `everyone`, those far from all waiting orders may be left where they were. No match depends on that.
+    """
     progress = state.progress[0]
     if progress.moving and progress.settled_s != progress.now_s:
-        progress.settled_s = progress.now_s
+        everyone = everyone or ways is not None or progress.waiting > _FEW_WAITING
+        if everyone:
+            progress.settled_s = progress.now_s
         _forget_reach(state)
         for row in range(len(state.duties)):
-            if state.duties[row].moving:
+            if state.duties[row].moving and (everyone or not _rides_far_off(state, row)):
                 _ride(state, ways, row, progress.now_s)
     return progress.moving
+
+
+@part
+def _rides_far_off(state: State, row: int) -> bool:
+    """Whether a driver on a straight leg is still on it, and has been out of all orders' reach since last placed."""
+    progress, terms, driver, duty = state.progress[0], state.terms[0], state.drivers[row], state.duties[row]
+    km = duty.leg.speed_kmh * (progress.now_s - duty.leg.start_s) / 3600
+    far = km < min(duty.leg.km, driver.mileage_limit_km - duty.moved_before_km) - 2 * SLACK_KM
+    chord = terms.chord + (duty.moved_before_km + km - driver.moved_km) / (terms.factor * EARTH_KM)
+    for entry in state.waiting[: progress.waiting]:
+        far &= chord_squared(driver.spot, state.origins[entry.order]) > chord * chord
+    return far
 
 
 @transition
