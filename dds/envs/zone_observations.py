@@ -27,7 +27,7 @@ AHEAD = ("due", "forecast", "revenue")
 FEATURES = COUNTS + AHEAD
 
 _WAITING, _IDLE, _BUSY, _RECENT, _TIME, _DUE = range(6)
-_ROW_OF_STATUS = np.array([_TIME, _IDLE, _BUSY])
+_ROW_OF_STATUS = np.array([_TIME, _IDLE, _BUSY])  # offline, idle and busy
 _ARRIVAL = record(time_s=float, zone=int)  # NONE until it is first counted
 
 
@@ -138,9 +138,8 @@ def _count(
     spot, tally = scratch[0][0], scratch[1]
     for night in range(first, last):
         market, seen = market_at(markets, counts, night), out[night]
-        for row in range(len(seen)):
-            _fill(seen[row], np.float32(0))
-            _fill(tally[row], np.int32(0))
+        _fill(seen, np.float32(0))
+        _fill(tally, np.int32(0))
         for driver in market.drivers:  # to spare a branch, those who are offline count in the row of the time
             zone = zone_of[bound_for(region, driver, spot)]
             _add(seen, tally, levels, _ROW_OF_STATUS[driver.status], zone)
@@ -165,9 +164,9 @@ def _zone(region: Region, zone_of: Ints, arrival: Record, origin: Spot) -> int:
 
 
 @compiled(inner=True, allocates=False)
-def _fill(row: Any, value: Any) -> None:
-    for column in range(len(row)):
-        row[column] = value
+def _fill(array: Any, value: Any) -> None:
+    for place in range(array.size):
+        array.flat[place] = value
 
 
 @compiled(inner=True, allocates=False)

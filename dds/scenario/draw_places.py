@@ -12,7 +12,7 @@ from dds.errors import InputError
 from dds.scenario.schema import Place
 from dds.scenario.streams import Streams
 from dds.space.city import City
-from dds.space.sphere import EARTH_KM, Spots, as_points, offset_each, to_spots
+from dds.space.sphere import EARTH_KM, Spots, as_points, offset_each, to_spots, to_starts
 from dds.space.travel import distance_km
 
 _MOST_TRIES = 2000
@@ -25,7 +25,7 @@ class Scatter:
     def __init__(self, places: list[Place] | None, city: City, key: str) -> None:
         self.city, self.key = city, key
         if places is None:
-            self.at = city.centers
+            self.at = city.centers.copy()
             self.spread_km = np.full(len(city.cells), city.edge_km / 2)
             self.weight = np.array([h3.cell_area(cell) for cell in city.cells])
         else:
@@ -35,7 +35,7 @@ class Scatter:
             self.weight = np.array([place.weight for place in places], float)
             self._check_places()
         self._spots, self._running = to_spots(as_points(self.at)), running_shares(self.weight)
-        self._room_km = city.room_km(self.at)
+        self._starts, self._room_km = to_starts(self.at), city.room_km(self.at)
 
     def draw(self, count: int, streams: Streams) -> Points:
         """A larger `count` keeps the smaller one's points."""
@@ -65,8 +65,9 @@ class Scatter:
                 return points
             luck, near, turn = _by_use(streams.rng(self.key, attempt).random((len(rows), 3)))
             place = choose(rows, luck)
-            at, km, east_km, north_km = _normal_offsets(self.at, self.spread_km, place, np.log1p(near), turn)
-            doubtful = _put(points, rows, offset_each(at, east_km, north_km), at, km, self._room_km, place)
+            km, east_km, north_km = _normal_offsets(self.spread_km, place, np.log1p(near, near), turn)
+            drawn = offset_each(self._starts, place, east_km, north_km)
+            doubtful = _put(points, rows, drawn, km, place, self.at, self._room_km)
             outside = doubtful[self.city.outside(to_spots(points.take(doubtful, 0)))] if len(doubtful) else doubtful
             if len(outside) == len(rows) > 5000:
                 break
@@ -110,26 +111,22 @@ def _by_use(luck: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 @compiled
-def _normal_offsets(
-    places: Points, spread_km: Floats, place: Ints, logarithm: Floats, turn: Floats
-) -> tuple[Points, Floats, Floats, Floats]:
-    """Each point's place, and its km from there: in all, east and north. This is the Box-Muller transform."""
-    count = len(place)
-    at, km, east_km, north_km = np.empty((count, 2)), np.empty(count), np.empty(count), np.empty(count)
-    for i in range(count):
-        at[i, 0], at[i, 1] = places[place[i], 0], places[place[i], 1]
+def _normal_offsets(spread_km: Floats, place: Ints, logarithm: Floats, turn: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each point's km from its place: in all, east and north. This is the Box-Muller transform."""
+    km, east_km, north_km = np.empty(len(place)), np.empty(len(place)), np.empty(len(place))
+    for i in range(len(place)):
         length, angle = spread_km[place[i]] * math.sqrt(-2 * logarithm[i]), turn[i]
         km[i], east_km[i], north_km[i] = length, length * math.cos(angle), length * math.sin(angle)
-    return at, km, east_km, north_km
+    return km, east_km, north_km
 
 
 @compiled
-def _put(points: Points, rows: Ints, drawn: Points, at: Points, km: Floats, room_km: Floats, place: Ints) -> Ints:
-    """Fill in some rows of `points`, and return those that may be outside the city."""
+def _put(points: Points, rows: Ints, drawn: Points, km: Floats, place: Ints, at: Points, room_km: Floats) -> Ints:
+    """Fill in some rows of `points`, exactly at the place where `km` is 0. Return those that may be outside."""
     doubtful, count = np.empty(len(rows), np.intp), 0
     for i, row in enumerate(rows):
         for axis in range(2):
-            points[row, axis] = drawn[i, axis] if km[i] > 0 else at[i, axis]
+            points[row, axis] = drawn[i, axis] if km[i] > 0 else at[place[i], axis]
         doubtful[count] = row
         count += km[i] >= room_km[place[i]]
     return doubtful[:count]

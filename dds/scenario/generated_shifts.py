@@ -22,8 +22,8 @@ class DrawnWave:
     def __init__(self, wave: Wave, key: str, settings: Settings, demand: Demand) -> None:
         self.wave, self.key, self.settings, self.duration_s = wave, key, settings, demand.duration_s
         self.scatter = Scatter(wave.places, demand.city, f"{key}.places")
-        self.group = deal(wave.count, [group.share for group in settings.drivers.groups or [Group()]])
-        self._traits = traits(settings, self.group)
+        group = deal(wave.count, [group.share for group in settings.drivers.groups or [Group()]])
+        self._traits = {"group": group, **traits(settings, group)}
 
     def shifts(self, first_driver: int, start: datetime, orders: Orders, streams: Streams) -> Shifts:
         count = self.wave.count
@@ -35,7 +35,7 @@ class DrawnWave:
         end_s = start_s + np.maximum(self._draw_s(self.wave.shift_length, "length", streams, math.inf), 0)
         start_s, end_s = np.maximum(start_s, 0), np.maximum(end_s, 0)
         driver = first_driver + np.arange(count)
-        return Shifts(driver, start_s, end_s, position, self.group, **self._traits)
+        return Shifts(driver, start_s, end_s, position, **{name: each.copy() for name, each in self._traits.items()})
 
     def _draw_s(self, normal: Normal | None, part: str, streams: Streams, missing_s: float) -> Floats:
         if normal is None:

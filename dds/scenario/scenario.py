@@ -164,7 +164,7 @@ class Scenario:
         for wave in self._waves:
             parts.append(wave.shifts(len(ids), start, orders, fleet_streams))
             ids = with_new_ids(ids, wave.wave.count)
-        shifts = Shifts.join(parts)
+        shifts = Shifts.join(parts) if self.roster or len(parts) > 1 else parts[0]
         believed = self.believed_rules(start) if self._believed else None
         return Night(self.city, rules, orders, shifts, ids, streams, fleet_streams, history, believed)
 

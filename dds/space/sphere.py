@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dds.arrays import Floats, Points, Record, Records, record
+from dds.arrays import Floats, Ints, Points, Record, Records, record
 from dds.compiled import compiled
 
 EARTH_KM = 6371.007180918475  # the radius that H3 uses
@@ -131,23 +131,30 @@ def offset(points: ArrayLike, east_km: ArrayLike, north_km: ArrayLike) -> Points
     """Where a straight ride from each point ends. The arguments broadcast."""
     starts = np.asarray(points, float)
     table = np.stack(np.broadcast_arrays(starts[..., 0], starts[..., 1], east_km, north_km), dtype=float)
-    lat, lng, east, north = table.reshape(4, -1)
-    return offset_each(np.column_stack([lat, lng]), east, north).reshape(*table.shape[1:], 2)
+    flat = table.reshape(4, -1)
+    ends = offset_each(to_starts(flat[:2].T), np.arange(flat.shape[1]), flat[2], flat[3])
+    return ends.reshape(*table.shape[1:], 2)
 
 
-def offset_each(starts: Points, east_km: Floats, north_km: Floats) -> Points:
-    """`offset` for contiguous arrays of one length. The arcs are NumPy's, which are vectorised."""
-    up, east, ahead = _ridden(starts, east_km, north_km, np.arctan2(east_km, north_km))
-    return _in_degrees(starts, np.arcsin(up), np.arctan2(east, ahead))
+def to_starts(points: Points) -> Floats:
+    """For each point, the sine and cosine of its latitude, and its longitude in radians."""
+    lat, lng = np.radians(points).T
+    return np.ascontiguousarray(np.column_stack([np.sin(lat), np.cos(lat), lng]))
+
+
+def offset_each(starts: Floats, rows: Ints, east_km: Floats, north_km: Floats) -> Points:
+    """`offset` from some rows of `to_starts`, for contiguous arrays. The arcs are NumPy's, which are vectorised."""
+    up, east, ahead = _ridden(starts, rows, east_km, north_km, np.arctan2(east_km, north_km))
+    return _in_degrees(starts, rows, np.arcsin(up, up), np.arctan2(east, ahead, east))
 
 
 @compiled
-def _ridden(starts: Points, east_km: Floats, north_km: Floats, bearing: Floats) -> tuple[Floats, Floats, Floats]:
+def _ridden(starts: Floats, rows: Ints, east_km: Floats, north_km: Floats, bearing: Floats) -> tuple[Floats, ...]:
     """Each end as a unit vector: along the Earth's axis, across its start's meridian, and out along that."""
-    up, east, ahead = np.empty(len(starts)), np.empty(len(starts)), np.empty(len(starts))
-    for i in range(len(starts)):
-        lat, angle, heading = math.radians(starts[i, 0]), math.hypot(east_km[i], north_km[i]) / EARTH_KM, bearing[i]
-        sin_lat, cos_lat, level, out = math.sin(lat), math.cos(lat), math.cos(angle), math.sin(angle)
+    up, east, ahead = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows))
+    for i, row in enumerate(rows):
+        angle, heading = math.hypot(east_km[i], north_km[i]) / EARTH_KM, bearing[i]
+        sin_lat, cos_lat, level, out = starts[row, 0], starts[row, 1], math.cos(angle), math.sin(angle)
         across, north = out * math.sin(heading), out * math.cos(heading)
         height = sin_lat * level + cos_lat * north
         up[i] = 1.0 if height > 1 else -1.0 if height < -1 else height
@@ -156,11 +163,11 @@ def _ridden(starts: Points, east_km: Floats, north_km: Floats, bearing: Floats) 
 
 
 @compiled
-def _in_degrees(starts: Points, lat: Floats, turn: Floats) -> Points:
-    """Points from their latitudes, and from how far east of the starts they lie, both in radians."""
-    points = np.empty((len(starts), 2))
-    for i in range(len(starts)):
-        lng = math.degrees(math.radians(starts[i, 1]) + turn[i]) + 180
+def _in_degrees(starts: Floats, rows: Ints, lat: Floats, turn: Floats) -> Points:
+    """Points from their latitudes, and from how far east of their starts they lie, both in radians."""
+    points = np.empty((len(rows), 2))
+    for i, row in enumerate(rows):
+        lng = math.degrees(starts[row, 2] + turn[i]) + 180
         points[i, 0], points[i, 1] = math.degrees(lat[i]), lng - 360 * np.floor(lng / 360) - 180
     return points
 
