@@ -59,7 +59,8 @@ class Scatter:
         return self._inside(len(origins), streams, pick_near)
 
     def _inside(self, count: int, streams: Streams, choose: Callable[[Ints, Floats], Ints]) -> Points:
-        points, rows = np.empty((count, 2)), np.arange(count)
+        points = np.empty((count, 2))
+        rows: Ints = np.arange(count)
         for attempt in range(_MOST_TRIES):
             if not len(rows):
                 return points

@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -23,7 +24,7 @@ class DrawnWave:
         self.wave, self.key, self.settings, self.duration_s = wave, key, settings, demand.duration_s
         self.scatter = Scatter(wave.places, demand.city, f"{key}.places")
         group = deal(wave.count, [group.share for group in settings.drivers.groups or [Group()]])
-        self._traits = {"group": group, **traits(settings, group)}
+        self._traits: dict[str, Any] = {"group": group, **traits(settings, group)}
 
     def shifts(self, first_driver: int, start: datetime, orders: Orders, streams: Streams) -> Shifts:
         count = self.wave.count

@@ -113,6 +113,13 @@ def test_it_agrees_on_a_market_of_some_size():
     assert_same(on_the_loop(nights, 8, False, 1), [on_simpy(nights[0], 8, False)])
 
 
+@pytest.mark.parametrize("limit", [None, "6 km"])
+def test_it_agrees_where_most_riders_are_far_from_every_order(night_city, limit):
+    scenario = night_city.changed({"drivers.groups": None, "drivers.mileage_limit": limit, "matching.radius": "3 km"})
+    nights = [scenario.night(seed) for seed in range(3)]
+    assert_same(on_the_loop(nights, 30, False, 1), [on_simpy(each, 30, False) for each in nights])
+
+
 def test_it_agrees_where_a_driver_has_several_shifts_and_where_the_log_must_grow():
     shifts = [shift(end_s=100, driver=0), shift(2, start_s=200, end_s=900, driver=0), shift(3, start_s=50, driver=1)]
     orders = [order(90, trip_s=400), order(500, km=3)]

@@ -8,6 +8,7 @@ from scipy import stats
 from stories import at, scenario
 
 import dds
+from dds.scenario.draw_places import pick, running_shares
 from dds.scenario.generated_shifts import deal
 from dds.scenario.orders_and_shifts import Orders
 
@@ -46,6 +47,13 @@ def test_destinations_are_picked_by_weight_and_decay_and_priced_by_the_tariff():
     far = orders.trip_s > 300
     assert far.mean() == pytest.approx(3 / (3 + np.e), abs=0.01)
     assert orders.fare == pytest.approx(np.where(far, 15, 5))
+
+
+@given(st.lists(st.integers(0, 3), min_size=1, max_size=40).filter(any))
+def test_picking_by_weight_agrees_with_numpy(weights):
+    running = running_shares(np.array(weights, float))
+    luck = np.concatenate([np.linspace(0, 1, 50, endpoint=False), running[running < 1]])
+    assert pick(running, luck).tolist() == running.searchsorted(luck, "right").tolist()
 
 
 def test_points_outside_are_drawn_again():
