@@ -23,6 +23,14 @@ def resolved(folder: Path, typed: str) -> Path:
     return folder / os.path.expanduser(typed)  # noqa: PTH111 (pathlib's raises for a file called ~trips.csv)
 
 
+def relative(path: Path, folder: Path) -> str:
+    """A path as a file in `folder` would state it. One on another drive stays absolute."""
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:
+        return str(path)
+
+
 def slug(text: str) -> str:
     """A name from a user, made safe as part of a file's name."""
     return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:40] or "x"

@@ -1,5 +1,7 @@
 """The largest inputs that DDS accepts. Each is well above what a large city brings."""
 
+from numbers import Integral
+
 from dds.errors import InputError
 
 YAML_BYTES = 500_000
@@ -20,6 +22,12 @@ DECISIONS = 2_000_000  # in one run
 RUNS = 1_000_000  # in one batch
 TRIALS = 2000  # in one search
 MODEL_BYTES = 4_000_000_000
+
+
+def check_whole(name: str, value: object, least: int) -> None:
+    """Refuse an argument that is not a whole number from `least`."""
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise InputError(f"{name} is a whole number from {least}, not {value!r}")
 
 
 def check(count: float, limit: int, what: str, advice: str) -> None:

@@ -12,7 +12,7 @@ from dds.batch.staleness import Revision, revised
 from dds.errors import InputError
 from dds.plugins import run_keys
 from dds.plugins.find import find
-from dds.results.store import BOUND, Record, RunKey
+from dds.results.store import BOUND, RunKey, StoredRun
 from dds.scenario.scenario import Scenario
 from dds.user_code.file_reads import Reads
 from dds.workers.pool import Job, Pool
@@ -37,7 +37,7 @@ class Bounds:
     score: str
 
     def key(self, setting: PlannedSetting) -> str:
-        """It stands in the store where a strategy's key would."""
+        """The key under which the store keeps a setting's bounds, as if they were a strategy's runs."""
         return revised(self._plain_key, self._revision(setting))
 
     def work_out(self, batch: int, pool: Pool, progress: Progress) -> None:
@@ -84,7 +84,7 @@ class Bounds:
         )
 
 
-def _bound(scenario: Scenario, start: datetime, seed: int, score: str) -> tuple[Record, Reads]:
+def _bound(scenario: Scenario, start: datetime, seed: int, score: str) -> tuple[StoredRun, Reads]:
     """A worker's job."""
     from dds.analysis.bound import bound
 
@@ -93,4 +93,4 @@ def _bound(scenario: Scenario, start: datetime, seed: int, score: str) -> tuple[
     scores = {"orders": len(night.orders), score: bound(night, score=score)}
     if score == "served" and len(night.orders):
         scores["response_rate"] = scores["served"] / len(night.orders)
-    return Record(json.dumps(scores)), reads
+    return StoredRun(json.dumps(scores)), reads

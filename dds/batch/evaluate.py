@@ -1,6 +1,5 @@
 """A batch, from Python."""
 
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,7 +9,7 @@ from dds.batch.plan import Source, make_plan
 from dds.batch.run import Options, open_pool, run_batch
 from dds.errors import InputError
 from dds.plugins.precompile import compile_if_new
-from dds.results.failures import summarise
+from dds.results.failures import Failure, summarise
 from dds.results.results import Results
 from dds.workers.pool import Pool
 from dds.workers.progress import Progress
@@ -19,8 +18,9 @@ from dds.workers.progress import Progress
 class RunsFailed(RuntimeError):
     """Some runs of a batch failed. `runs` has those that finished, and `failures` the rest."""
 
-    runs: Any
-    failures: list[Any]
+    def __init__(self, message: str, runs: Any = None, failures: Sequence[Failure] = ()) -> None:
+        super().__init__(message)
+        self.runs, self.failures = runs, list(failures)
 
 
 def evaluate(
@@ -53,7 +53,7 @@ def evaluate(
     if trace and out is None:
         raise InputError("trace=True keeps each run's tables in a folder; name one with out=")
     sources = [scenario] if isinstance(scenario, str) or not isinstance(scenario, Sequence) else scenario
-    progress = Progress(shown=bool(sys.stderr and sys.stderr.isatty()))
+    progress = Progress.on_terminal()
     pool = pool_for(progress, jobs, timeout_s, cluster)
     compile_if_new(progress.say)
     plan = make_plan(sources, _listed(strategies), seeds, sweep, out is not None, progress, uncertain)
@@ -78,9 +78,8 @@ def pool_for(progress: Progress, jobs: int | None, timeout_s: float | None, clus
 
 def raise_failures(results: Results) -> None:
     if results.failures:
-        error = RunsFailed("\n".join([*summarise(results.failures), "", results.failures[0].details]).strip())
-        error.runs, error.failures = results.runs, results.failures
-        raise error
+        lines = [*summarise(results.failures), "", results.failures[0].details]
+        raise RunsFailed("\n".join(lines).strip(), results.runs, results.failures)
 
 
 def _listed(strategies: Any) -> list[Any] | None:

@@ -1,6 +1,5 @@
 """The description of a batch that its folder keeps. `Results` finds the batch's runs through it."""
 
-import inspect
 import json
 import shlex
 import sys
@@ -13,21 +12,25 @@ from dds.batch.bound_runs import Bounds
 from dds.batch.plan import PlannedSetting
 from dds.batch.play_plan import Runs
 from dds.plugins import run_keys
-from dds.plugins.spec import Spec
+from dds.plugins.spec import Spec, description_of
 from dds.results.digest import facts
 from dds.results.store import FORMAT
 from dds.version import VERSION
 from dds.workers.progress import Progress
 
 
-def describe(runs: Runs, score: str, progress: Progress, bounds: Bounds | None = None) -> dict[str, Any]:
-    """Only a batch with a folder gets what the report and a colleague need."""
+def describe(
+    runs: Runs, score: str, progress: Progress, bounds: Bounds | None, search: dict[str, Any] | None
+) -> dict[str, Any]:
+    """The manifest. Maps and descriptions, which only the report needs, are left out where there is no folder."""
     is_typed = sys.argv[1:2] in (["run"], ["optimize"])
     about = {
         "format": FORMAT,
         "dds": VERSION,
         "created": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC",
-        "command": shlex.join(["dds", *sys.argv[1:]]) if is_typed else "dds.evaluate(...)",
+        "command": shlex.join(["dds", *sys.argv[1:]])
+        if is_typed
+        else f"dds.{'optimize' if search else 'evaluate'}(...)",
         "versions": run_keys.versions(),
     }
     settings, maps = [], dict[str, int]()
@@ -41,7 +44,8 @@ def describe(runs: Runs, score: str, progress: Progress, bounds: Bounds | None =
                 entry["facts"] = facts(setting.scenario)
                 entry["facts"]["map"] = maps.setdefault(json.dumps(entry["facts"]["map"]), len(maps))
             advance(1)
-    return {"about": about, "score": score, "settings": settings, "maps": list(map(json.loads, maps))}
+    manifest = {"about": about, "score": score, "settings": settings, "maps": list(map(json.loads, maps))}
+    return manifest | ({"search": as_json(search)} if search else {})
 
 
 def identity(manifest: dict[str, Any], trace: bool) -> str:
@@ -64,7 +68,7 @@ def describe_setting(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:
         "recorded": bool(scenario.settings.orders.file),
         "assumes_cancelling": "cancel_after_match" not in scenario.settings.orders.model_fields_set,
         "pickup_limit_s": setting.pickup_limit_s,
-        "uncertain": [plain(version.changes) for version in setting.versions],
+        "uncertain": [as_json(version.changes) for version in setting.versions],
     } | describe_runs(setting, runs)
 
 
@@ -89,7 +93,7 @@ def describe_runs(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:
     }
 
 
-def plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """What was given in Python, as JSON and YAML can hold it."""
     return json.loads(json.dumps(value, default=lambda each: each.tolist() if hasattr(each, "tolist") else str(each)))
 
@@ -101,7 +105,7 @@ def _description(spec: Spec) -> str:
         first, second = (_description(half) or f"As {half.label} does." for half in spec.halves)
         return f"For orders: {first} For idle drivers: {second}"
     with spec.loaded() as kind:
-        return " ".join(inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0].split())
+        return description_of(kind)
 
 
 def _start(setting: PlannedSetting, start: datetime) -> dict[str, Any]:

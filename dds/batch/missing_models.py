@@ -26,7 +26,7 @@ from dds.workers.worker import Failed
 
 @dataclass(frozen=True)
 class _Training:
-    """Its file's name holds a key, so trainings with one file are the same, also in batches that share a folder."""
+    """One model to train. The name of its `file` holds a key, so two trainings with the same file are equal."""
 
     file: Path
     episodes: int
@@ -38,7 +38,7 @@ class _Training:
 
 @dataclass(frozen=True)
 class Trainer:
-    """Keeps its models in the folder `models`."""
+    """Trains the models that a plan lacks, and keeps them in the folder `models`."""
 
     models: Path
     store: Store

@@ -161,7 +161,7 @@ def plan_setting(experiment: Experiment, changes: dict[str, Any], scenario: Scen
         scenario,
         key or run_keys.of_scenario(scenario),
         {str(path): file_digest(path) for path in files},
-        [each for spec in experiment.strategies for each in _entered(spec, scenario)],
+        [each for spec in experiment.strategies for each in _for_each_training_seed(spec, scenario)],
         scenario.starts,
         experiment.seeds,
         distinct(versions_in(scenario.document, experiment.strategies)),
@@ -194,8 +194,8 @@ def _settings(experiment: Experiment, source: Source, stored: bool) -> Iterator[
         yield replace(setting, keeps_replay=True) if stored and not index else setting
 
 
-def _entered(spec: Spec, scenario: Scenario) -> list[Spec]:
-    """A strategy that fits a scenario, once for each of its training seeds."""
+def _for_each_training_seed(spec: Spec, scenario: Scenario) -> list[Spec]:
+    """Check that a strategy fits a scenario, and repeat it for each of its training seeds."""
     try:
         for half in spec.halves:
             if half.model:

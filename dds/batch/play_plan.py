@@ -18,8 +18,9 @@ from dds.kernel.play_night import play
 from dds.kernel.simulation import Simulation
 from dds.plugins import run_keys
 from dds.plugins.spec import Spec
-from dds.results.digest import Replay, digest
-from dds.results.store import LONG_PICKUPS, Record, RunKey, Store, pack, trace_stem
+from dds.results.digest import digest
+from dds.results.replay import Replay
+from dds.results.store import LONG_PICKUPS, RunKey, Store, StoredRun, pack, trace_stem
 from dds.scenario.scenario import Scenario
 from dds.user_code.file_reads import Reads
 from dds.workers.pool import Job, Pool, Shared
@@ -36,7 +37,7 @@ class _Run(NamedTuple):
     replay: bool
 
 
-Lacking = dict[PlannedSetting, list[_Run]]
+Unplayed = dict[PlannedSetting, list[_Run]]
 
 
 @dataclass(frozen=True)
@@ -61,25 +62,25 @@ class Runs:
     def strategy_key(self, setting: PlannedSetting, spec: Spec) -> str:
         return revised(run_keys.of_strategy(spec), self.revision(setting, spec))
 
-    def lacking(self, batch: int) -> tuple[Lacking, int]:
+    def unplayed(self, batch: int) -> tuple[Unplayed, int]:
         """What is to be played, and how many runs are done. Those of a failed training fail here, under the `batch`."""
-        lacking, done = Lacking(), self.count
-        for setting, run in self._lacking():
+        unplayed, done = Unplayed(), self.count
+        for setting, run in self._unplayed():
             done -= 1
             if failures := [half.failure for half in setting.strategies[run.strategy].halves if half.failure]:
                 self.store.save_failure(batch, run.key, *failures[0])
             else:
-                lacking.setdefault(setting, []).append(run)
+                unplayed.setdefault(setting, []).append(run)
         self.store.commit()
-        return lacking, done
+        return unplayed, done
 
-    def play(self, batch: int, advance: Callable[[int], None], lacking: Lacking | None = None) -> None:
+    def play(self, batch: int, advance: Callable[[int], None], unplayed: Unplayed | None = None) -> None:
         """Save each run as it ends, and each failure under the number of the `batch`."""
-        if lacking is None:
-            lacking, done = self.lacking(batch)
+        if unplayed is None:
+            unplayed, done = self.unplayed(batch)
             advance(done)
         committed_s = time.monotonic()
-        for ended in self.pool.run(self._jobs(lacking)) if lacking else ():
+        for ended in self.pool.run(self._jobs(unplayed)) if unplayed else ():
             for (key, revision), outcome in ended:
                 self._save(batch, key, revision, outcome)
             if time.monotonic() - committed_s >= _COMMIT_EVERY_S:
@@ -88,7 +89,7 @@ class Runs:
             advance(len(ended))
         self.store.commit()
 
-    def _lacking(self) -> Iterator[tuple[PlannedSetting, _Run]]:
+    def _unplayed(self) -> Iterator[tuple[PlannedSetting, _Run]]:
         """Night by night, so that a batch cut short still compares all strategies. Equal runs come once."""
         seeds_of, replays = cache(self._finished), set[RunKey]()
         for setting in self.plan:
@@ -114,9 +115,9 @@ class Runs:
             return {seed for seed in seeds if self.folder.has_trace(RunKey(start_key, strategy_key, seed))}
         return seeds
 
-    def _jobs(self, lacking: Lacking) -> Iterator[tuple[tuple[RunKey, Revision | None], Job]]:
+    def _jobs(self, unplayed: Unplayed) -> Iterator[tuple[tuple[RunKey, Revision | None], Job]]:
         shared, batch = dict[int, Shared](), uuid4()  # a pool may still hold another batch's strategies
-        for setting, runs in lacking.items():
+        for setting, runs in unplayed.items():
             scenario = shared_scenario(setting)
             revisions = [self.revision(setting, spec) for spec in setting.strategies]
             for key, start, at, replay in runs:
@@ -143,12 +144,12 @@ class _Kept(NamedTuple):
     digest: bool
     replay: bool
     trace: str
-    """Its stem, or empty."""
+    """The stem of its trace files, or empty if none are kept."""
     pickup_limit_s: float | None
 
 
 class _Played(NamedTuple):
-    record: Record
+    record: StoredRun
     trace: dict[str, bytes]
     reads: Reads
 
@@ -165,4 +166,4 @@ def _play(scenario: Scenario, spec: Spec, label: str, start: datetime, seed: int
         trace = {name: as_csv(table) for name, table in trace_tables(result, timezone, kept.trace).items()}
     scores = result.scores | ({LONG_PICKUPS: long_pickups(result, kept.pickup_limit_s)} if kept.pickup_limit_s else {})
     arrays = pack(digest(result, timezone)) if kept.digest else None, pack(replay.arrays(result)) if replay else None
-    return _Played(Record(json.dumps(scores), *arrays), trace, reads)
+    return _Played(StoredRun(json.dumps(scores), *arrays), trace, reads)

@@ -1,4 +1,4 @@
-"""A results folder while a batch writes to it. Only one batch may, only to names that are ours, and over no other."""
+"""A results folder while a batch writes to it. One batch writes at a time, and replaces no file of the user's."""
 
 import json
 from collections.abc import Iterator, Mapping

@@ -25,7 +25,7 @@ from dds.files import slug
 from dds.kernel.scores import SCORES
 from dds.results.results import Results
 from dds.results.safe_csv import as_csv
-from dds.results.store import RunKey, Store, trace_stem
+from dds.results.store import Store
 from dds.scenario.scenario import Scenario
 from dds.workers.pool import LocalPool, Pool
 from dds.workers.progress import Progress
@@ -88,17 +88,17 @@ def check_scored(scenario: Scenario, score: str, where: str = "") -> None:
         raise InputError(f"{where}{score} needs the drivers' pay; add `pay` to the scenario")
 
 
-def play_batch(runs: Runs, options: Options, progress: Progress, more: dict[str, Any] | None = None) -> Results:
-    """`more` is added to the manifest. Ctrl-C closes the pool, and still writes the tables."""
+def play_batch(runs: Runs, options: Options, progress: Progress, search: dict[str, Any] | None = None) -> Results:
+    """The manifest keeps the `search` that this batch confirms. Ctrl-C closes the pool, and still writes the tables."""
     bounds = Bounds(runs, options.score) if options.bound else None
-    described, folder = manifest.describe(runs, options.score, progress, bounds) | (more or {}), runs.folder
+    described, folder = manifest.describe(runs, options.score, progress, bounds, search), runs.folder
 
     def play(number: int) -> None:
-        lacking, done = runs.lacking(number)
+        unplayed, done = runs.unplayed(number)
         if done and progress.shown:
             progress.say(f"{done:,} of {runs.count:,} runs are done already, or equal to another.")
-        with progress.counting("Runs", done + sum(map(len, lacking.values())), done) as advance:
-            runs.play(number, advance, lacking)
+        with progress.counting("Runs", done + sum(map(len, unplayed.values())), done) as advance:
+            runs.play(number, advance, unplayed)
         if bounds:
             bounds.work_out(number, runs.pool, progress)
 
@@ -112,7 +112,7 @@ def play_batch(runs: Runs, options: Options, progress: Progress, more: dict[str,
         if any(setting.versions for setting in runs.plan):
             play_versions(runs, number, described, progress)
         # A search's winner is not what the record was made under.
-        if fits := fits_of(runs.plan[:1] if "search" in described else runs.plan, runs, progress):
+        if fits := fits_of(runs.plan[:1] if search else runs.plan, runs, progress):
             runs.store.update_manifest(number, described | {"fits": fits})
     except KeyboardInterrupt:
         runs.pool.close()
@@ -152,11 +152,7 @@ def _publish(runs: Runs, folder: Folder, identity: str, described: dict[str, Any
     if any(setting.versions for setting in runs.plan):
         folder.write_manifest(described)
     results = Results(folder.store)
-    table = results.runs
-    if runs.trace:
-        keys = results.runs_with("start_key", "strategy_key")[["start_key", "strategy_key", "seed"]]
-        table = table.assign(trace=[trace_stem(RunKey(*key)) for key in keys.itertuples(index=False)])
-        table.loc[table["run_s"].isna(), "trace"] = None  # a bound has none
+    table = results.runs.assign(trace=results.trace_stems()) if runs.trace else results.runs
     failures = as_csv(pd.DataFrame(map(vars, results.failures), dtype=object)) if results.failures else None
     uncertain = as_csv(results.uncertain) if any(setting.versions for setting in results.settings) else None
     tables = {"runs": as_csv(table), "summary": as_csv(results.summary), "uncertain": uncertain, "failures": failures}

@@ -1,19 +1,17 @@
 """A results folder's `inputs/`: scenario files that repeat a batch, with a copy of each plugin."""
 
 import json
-import os
-from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from dds.batch.manifest import plain
+from dds.batch.manifest import as_json
 from dds.batch.plan import Experiment
 from dds.batch.play_plan import Runs
 from dds.batch.results_folder import Folder
 from dds.batch.uncertain_versions import versions_in
 from dds.batch.write_scenario import ScenarioWriter, as_yaml
-from dds.files import resolved, slug
+from dds.files import relative, resolved, slug
 from dds.kernel.strategy import Strategy
 from dds.plugins import run_keys
 from dds.user_code.file_reads import file_digest
@@ -48,9 +46,9 @@ class _Writer(ScenarioWriter):
         asked: dict[str, Any] = {"sweep": experiment.sweep}
         if versions := versions_in(experiment.document, [s for s in experiment.strategies if s not in objects]):
             asked["uncertain"] = [version.changes for version in versions]
-        values = self.with_paths("", plain(experiment.document.values | asked)) | {
+        values = self.with_paths("", as_json(experiment.document.values | asked)) | {
             "name": experiment.name,
-            "strategies": plain([self.entry(spec) for spec in experiment.strategies if spec not in objects]),
+            "strategies": as_json([self.entry(spec) for spec in experiment.strategies if spec not in objects]),
             "seeds": self.seeds(experiment.seeds),
         }
         left_out = [spec.label for spec in objects]
@@ -75,9 +73,8 @@ class _Writer(ScenarioWriter):
         path = resolved(Path.cwd(), typed)
         if path.is_relative_to(str(files("dds.scenarios"))) and path.is_file():
             return self._copy(f"bundled-{file_digest(path)[:16]}/{path.name}", path.read_bytes())
-        with suppress(ValueError):  # it is on another drive
-            if any(map(path.is_relative_to, self._projects)):
-                return Path(os.path.relpath(path, (self._folder.path / INPUTS).resolve())).as_posix()
+        if any(map(path.is_relative_to, self._projects)):
+            return relative(path, (self._folder.path / INPUTS).resolve())
         return str(path)
 
     def _copy(self, name: str, content: bytes) -> str:

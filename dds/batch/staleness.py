@@ -33,7 +33,7 @@ class Revision:
     reads: Reads = field(default_factory=Reads)
     played: bool = False
 
-    def doubt(self, folders: list[str], reuse: bool) -> str | None:
+    def why_stale(self, folders: list[str], reuse: bool) -> str | None:
         """Why its runs may be stale, if they may be."""
         known = Reads(self.named | self.reads.files, self.reads.logs)
         if folders != self.folders and (known.files.keys() - known.logs or not self.played):
@@ -85,17 +85,17 @@ class Revisions:
                 self._store.save_revision(revision.number, after)
 
     def _stored(self, key: str, folders: list[str], label: str) -> Revision | None:
-        doubts = []
+        reasons = []
         for stored in self._store.revisions(key):
             try:
                 revision = _STORED.validate_json(stored)
             except ValidationError:  # it is damaged
                 continue
-            if not (doubt := revision.doubt(folders, self._reuse)):
+            if not (reason := revision.why_stale(folders, self._reuse)):
                 return revision
-            doubts += [doubt] * revision.played
-        if doubts:
-            self._say(f"The stored results of {label} are not used: {doubts[0]}.")
+            reasons += [reason] * revision.played
+        if reasons:
+            self._say(f"The stored results of {label} are not used: {reasons[0]}.")
         return None
 
     def _begin(self, key: str, folders: list[str], code: list[Code]) -> Revision:

@@ -1,11 +1,11 @@
 """One training, from Python or for `dds train`."""
 
 from collections.abc import Callable
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from dds import limits
 from dds.errors import InputError
 from dds.kernel.strategy import Strategy
 from dds.learning import training
@@ -55,9 +55,9 @@ def train(
     `on_checkpoint` is called with each new row of the learning curve, and may raise an exception to stop. `say` is
     called with messages about resuming. The other arguments are the command's flags.
     """
-    for name, value, least in (("episodes", 1 if episodes is None else episodes, 1), ("seed", seed, 0)):
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(f"{name} is a whole number from {least}, not {value!r}")
+    if episodes is not None:
+        limits.check_whole("episodes", episodes, 1)
+    limits.check_whole("seed", seed, 0)
     spec, learner = find(strategy), learner_of(strategy)
     loaded, out = scenario if isinstance(scenario, Scenario) else load(scenario), Path(out)
     source = run_keys.of_training(run_keys.with_key(spec, learner), loaded)

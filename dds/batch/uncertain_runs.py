@@ -46,10 +46,10 @@ def play_versions(runs: Runs, batch: int, described: dict[str, Any], progress: P
     for setting, entry in zip(runs.plan, described["settings"], strict=True):
         labels = Setting(entry, runs.store, batch, described["score"]).contenders() if setting.versions else []
         versions = distinct(version.among(labels) for version in setting.versions) if labels else []
-        entry["uncertain"], entry["versions"] = [manifest.plain(version.changes) for version in versions], []
+        entry["uncertain"], entry["versions"] = [manifest.as_json(version.changes) for version in versions], []
         asked += [(setting, entry, version, labels) for version in versions]
-        players = sum(spec.label in labels for spec in setting.strategies)
-        total += len(versions) * players * len(setting.starts) * len(setting.version_seeds)
+        strategies = sum(spec.label in labels for spec in setting.strategies)
+        total += len(versions) * strategies * len(setting.starts) * len(setting.version_seeds)
     try:
         with progress.counting("Runs of other versions", total) as advance:
             for first in range(0, len(asked), _AT_ONCE):
@@ -59,7 +59,7 @@ def play_versions(runs: Runs, batch: int, described: dict[str, Any], progress: P
                     about = {
                         "number": version.number,
                         "assumption": in_words(version.changes, setting.scenario, played.scenario),
-                        "changes": manifest.plain(version.changes),
+                        "changes": manifest.as_json(version.changes),
                     }
                     entry["versions"].append(about | manifest.describe_runs(played, runs))
                 replace(runs, plan=plan, trace=False).play(batch, advance)

@@ -9,15 +9,16 @@ import numpy as np
 
 from dds.calibrate import fitted_curves
 from dds.calibrate.fit import Fit, fit
-from dds.calibrate.fitted_keys import HABIT, unknowns
+from dds.calibrate.fitted_keys import IDLE_OPTIONS, parameters
 from dds.calibrate.long_pickups import recorded_limit_s
 from dds.calibrate.measure import Measurements, measure
-from dds.calibrate.recorded_nights import Record
+from dds.calibrate.recorded_nights import RecordedNights
 from dds.calibrate.sourced_value import Estimate, Estimates, distance, duration, speed
 from dds.errors import InputError
 from dds.plugins.precompile import compile_if_new
 from dds.plugins.spec import Spec
 from dds.plugins.strategy_entries import strategies_of
+from dds.results.wording import counted
 from dds.scenario.curves import NEVER, Curve
 from dds.scenario.recorded_demand import RecordedDemand
 from dds.scenario.scenario import Scenario
@@ -32,7 +33,7 @@ KEYS = (
     *(f"matching.{key}" for key in ("radius", "release")),
     *(f"orders.{key}" for key in ("patience", "max_wait", "cancel_after_match", "cancel_delay")),
     *(f"drivers.{key}" for key in ("decline", "count", "shift_start", "shift_length")),
-    *HABIT,
+    *IDLE_OPTIONS,
 )
 """All that a calibration may change."""
 
@@ -63,16 +64,16 @@ class Fitting:
 def calibrate(scenario: Scenario, kept: Iterable[str] = (), fitting: Fitting | None = None) -> Calibration:
     """New values for those of `KEYS` that are not `kept`. With no `fitting`, only those that need no simulation."""
     kept = set(kept)
-    check_recorded(scenario)
-    record = Record.to_learn_from(scenario)
+    _check_recorded(scenario)
+    record = RecordedNights.to_learn_from(scenario)
     found = measure(record, scenario, kept)
     estimates = found.estimates
     is_stated = "travel.traffic.empty" in kept or scenario.settings.travel.traffic.empty
     if (loaded := estimates.get("travel.traffic.loaded")) and not is_stated:
         estimates.setdefault("travel.traffic.empty", Estimate(loaded.value, "GUESSED", "as when loaded"))
     scenario = scenario.changed({key: estimate.value for key, estimate in estimates.items()})
-    nights = f"{len(record.starts)} {'earlier' if record.is_history else 'evaluated'} night"
-    basis = f"{len(record):,} orders of {nights}{'s' * (len(record.starts) != 1)}"
+    nights = counted(len(record.starts), "earlier night" if record.is_history else "evaluated night")
+    basis = f"{len(record):,} orders of {nights}"
     if not (fitting and record.can_be_fitted):
         summary = f"Measured from {basis}. {_why_not_fitted(record)}"
         versions = _halves_and_doubles(scenario, estimates.keys() | kept)
@@ -83,7 +84,7 @@ def calibrate(scenario: Scenario, kept: Iterable[str] = (), fitting: Fitting | N
         reason = "to the record, by simulation" + "; your dispatcher knows the real one" * (key == "matching.radius")
         guess = Estimate(value, "GUESSED", "the record says little of it")
         estimates[key] = Estimate(value, "fitted", reason) if key in result.learnt else guess
-    scenario = scenario.changed({key: value for key, value in result.values.items() if key not in HABIT})
+    scenario = scenario.changed({key: value for key, value in result.values.items() if key not in IDLE_OPTIONS})
     limit_s = recorded_limit_s(scenario)
     summary = f"Measured and fitted from {basis}."
     if limit_s:
@@ -95,7 +96,7 @@ def calibrate(scenario: Scenario, kept: Iterable[str] = (), fitting: Fitting | N
     return Calibration(estimates, kept, versions, True, True, summary)
 
 
-def check_recorded(scenario: Scenario) -> None:
+def _check_recorded(scenario: Scenario) -> None:
     orders = scenario.settings.orders
     if not isinstance(scenario.demand, RecordedDemand):
         raise InputError(f"{scenario.name} generates its orders, so it has no record to be fitted to; see `dds init`")
@@ -124,11 +125,15 @@ def _named_today(scenario: Scenario) -> Spec | None:
     return strategies_of(scenario.document, ["today"])[0] if named else None
 
 
-def _fit(scenario: Scenario, record: Record, found: Measurements, kept: set[str], fitting: Fitting) -> Fit:
+def _fit(scenario: Scenario, record: RecordedNights, found: Measurements, kept: set[str], fitting: Fitting) -> Fit:
     today = _named_today(scenario) or strategies_of(scenario.document, [TODAY])[0]
     options = {f"today:{name}" for half in today.halves for name in half.option_names()}
-    settled = kept | (found.estimates.keys() - found.hints.keys()) | (set() if HABIT.keys() <= options else set(HABIT))
-    varied = {key: each for key, each in unknowns(scenario, record, found.hints).items() if key not in settled}
+    settled = (
+        kept
+        | (found.estimates.keys() - found.hints.keys())
+        | (set() if IDLE_OPTIONS.keys() <= options else set(IDLE_OPTIONS))
+    )
+    varied = {key: each for key, each in parameters(scenario, record, found.hints).items() if key not in settled}
     if not varied:
         return Fit({}, set(), {})
     compile_if_new(fitting.progress.say)
@@ -138,14 +143,14 @@ def _fit(scenario: Scenario, record: Record, found: Measurements, kept: set[str]
         return fit(scenario, record, today, varied, found.step_s is not None, pool, fitting.progress)
 
 
-def _why_not_fitted(record: Record) -> str:
+def _why_not_fitted(record: RecordedNights) -> str:
     if record.can_be_fitted:
         return "The rest is guessed until `dds calibrate` fits it."
     return f"The rest is guessed, since {record.lack}."
 
 
 def _tails(scenario: Scenario, from_s: float, kept: set[str]) -> list[Estimate]:
-    """The record cannot say what customers and drivers make of longer pickups than it holds."""
+    """Versions with other chances of cancelling and declining, for pickups longer than the record holds."""
     curves = {
         "orders.cancel_after_match": scenario.settings.orders.cancel_after_match,
         "drivers.decline": scenario.settings.drivers.decline or NEVER,
@@ -175,7 +180,7 @@ def _refits(result: Fit) -> list[Estimate]:
 
 
 def _halves_and_doubles(scenario: Scenario, known: set[str]) -> list[Estimate]:
-    """Of the guesses that matter most."""
+    """Versions with half and with double each of the guesses that matter most."""
     settings, versions = scenario.settings, []
     for factor, word in ((0.5, "half"), (2, "double")):
         guesses: dict[str, Any] = {"travel.empty_speed": speed(settings.travel.empty_speed_kmh * factor)}

@@ -9,7 +9,7 @@ from dds.arrays import Bools, Floats, Ints
 from dds.calibrate.calibration import today_of
 from dds.calibrate.long_pickups import recorded_limit_s
 from dds.calibrate.order_outcomes import Outcomes, Remoteness
-from dds.calibrate.recorded_nights import Record
+from dds.calibrate.recorded_nights import RecordedNights
 from dds.plugins.simulate import simulate
 from dds.plugins.strategy_entries import strategies_of
 from dds.results.local_time import clock_hours
@@ -51,7 +51,7 @@ class Slice(TypedDict):
     simulated: dict[str, float | None]
 
 
-class Comparison(TypedDict):
+class Validation(TypedDict):
     """Plain JSON values."""
 
     strategy: str
@@ -70,13 +70,13 @@ class Comparison(TypedDict):
     """The ride to a pickup that 99 in 100 recorded ones were under. The model of longer ones is extrapolated."""
 
 
-def compare(scenario: Scenario) -> Comparison | None:
+def compare(scenario: Scenario) -> Validation | None:
     """The record beside the simulation, as `dds check` shows it; None if the scenario records no outcomes.
 
     It plays the evaluated nights under `today`; or else the first strategy, if that is built in and needs no training;
     or else `hotspot`.
     """
-    if not isinstance(scenario.demand, RecordedDemand) or not len(record := Record.evaluated(scenario)):
+    if not isinstance(scenario.demand, RecordedDemand) or not len(record := RecordedNights.evaluated(scenario)):
         return None
     recorded, shown = record.outcomes, record.shown
     if recorded.served.all() and not shown & {"match_s", "arrival_s", "pickup_s"}:
@@ -109,7 +109,7 @@ def compare(scenario: Scenario) -> Comparison | None:
     by_hour = slices(clock, record.hours(np.zeros(len(record))), np.concatenate(hours))
     by_band = slices(dict(enumerate(_BANDS)), remoteness.band(recorded.origin), remoteness.band(simulated.origin))
     good, verdict = _judged(overall, by_hour, by_band, record.clock_grain_s)
-    return Comparison(
+    return Validation(
         strategy=today.label,
         nights=len(record.starts),
         seeds=seeds,
@@ -172,7 +172,7 @@ def _judged(overall: Slice, by_hour: list[Slice], by_band: list[Slice], grain_s:
 
 
 def _excess(part: Slice, name: str, share_off: float, grain_s: float = 0) -> float:
-    """The gap, over the most that is allowed."""
+    """The gap between simulation and record, as a multiple of the largest that is allowed."""
     recorded, simulated = part["recorded"][name], part["simulated"][name]
     if recorded is None or simulated is None:
         return 0
@@ -186,12 +186,12 @@ def _excess(part: Slice, name: str, share_off: float, grain_s: float = 0) -> flo
     return abs(simulated - recorded) / allowed
 
 
-def _cautions(scenario: Scenario, record: Record) -> list[str]:
+def _cautions(scenario: Scenario, record: RecordedNights) -> list[str]:
     """Why the two sides might differ although the simulator is right, or agree although it is not."""
     settings, cautions = scenario.settings, []
     if record.outcomes.served.all():
         cautions += ["Every recorded order was served: the file may leave out those that were not."]
-    elif (basis := Record.to_learn_from(scenario)).can_be_fitted and not basis.is_history:
+    elif (basis := RecordedNights.to_learn_from(scenario)).can_be_fitted and not basis.is_history:
         cautions += ["History is too short to fit to, so a fit has seen these very nights, and they flatter it."]
     if "pickup_s" in record.shown and "arrival_s" not in record.shown:
         cautions += ["The file has no arrivals of drivers, so on both sides a wait lasts until the trip starts."]

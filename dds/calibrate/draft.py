@@ -7,7 +7,6 @@ fleet is the most jobs under way at once, plus 10%.
 """
 
 import math
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from dds.calibrate.sourced_value import KEPT, duration
 from dds.calibrate.write_fit import FIRST_STRATEGIES, recalibrate
 from dds.calibrate.yaml_editing import commented
 from dds.errors import InputError
+from dds.files import relative
 from dds.records.layout import Reading, as_yaml, common
 from dds.records.read import DriverFiles, Files, TripFiles, check_one_clock, read_shifts, read_trips
 from dds.records.trips import SERVED, Trips
@@ -201,4 +201,4 @@ def _path(path: Path, out: Path) -> str:
     """Relative to the scenario, where the two are near each other, so that they can be moved together."""
     folder = out.absolute().parent.resolve()
     near = any(path.is_relative_to(above) for above in [folder, *folder.parents[:2]] if above.name)
-    return Path(os.path.relpath(path, folder) if near else path).as_posix()
+    return relative(path, folder) if near else path.as_posix()

@@ -10,10 +10,10 @@ import numpy as np
 
 from dds.arrays import Floats, Ints
 from dds.calibrate import moment_search
-from dds.calibrate.fitted_keys import OTHER_HABITS, Unknown
+from dds.calibrate.fitted_keys import OTHER_STARTS, Parameter
 from dds.calibrate.moments import Moments, misses, weights
 from dds.calibrate.order_outcomes import Outcomes
-from dds.calibrate.recorded_nights import Record
+from dds.calibrate.recorded_nights import RecordedNights
 from dds.errors import InputError
 from dds.plugins.simulate import simulate
 from dds.plugins.spec import Spec
@@ -47,45 +47,50 @@ Values = dict[str, Any]
 class Fit:
     values: Values
     learnt: set[str]
-    """The keys of which the record has told more than was believed before."""
+    """The keys whose posterior is clearly narrower than their prior."""
     alternatives: dict[tuple[str, str], Values]
     """Fits with one key held `lower` or `higher`."""
 
 
 def fit(
     scenario: Scenario,
-    record: Record,
+    record: RecordedNights,
     today: Spec,
-    unknowns: dict[str, Unknown],
+    parameters: dict[str, Parameter],
     has_rhythm: bool,
     pool: Pool,
     progress: Progress,
 ) -> Fit:
-    """`today` is played, and gets the values of the unknowns that are its options."""
+    """`today` is played, and gets the values of the parameters that are its options."""
     from_s = 0.0
     if (part := _busiest_hours(scenario, record)) is not scenario:
-        scenario, record, from_s = part, Record.to_learn_from(part), _WARM_UP_S
+        scenario, record, from_s = part, RecordedNights.to_learn_from(part), _WARM_UP_S
     groups = _groups(scenario, record)
     moments = Moments(record, scenario.settings.step_s, has_rhythm, from_s)
-    trials = _Trials(Shared("fit", _Stage(scenario, today, moments, record.is_history)), record, groups, unknowns, pool)
+    trials = _Trials(
+        Shared("fit", _Simulator(scenario, today, moments, record.is_history)), record, groups, parameters, pool
+    )
     decisions = scenario.duration_s / scenario.settings.step_s
     work = np.mean([sum(decisions + len(record.nights[night]) / 2 for night in group) for group in groups])
-    dimensions = sum(len(unknown.priors) for unknown in unknowns.values())
+    dimensions = sum(len(parameter.priors) for parameter in parameters.values())
     points = max(min(_WORK / work / moment_search.ROUNDS, _MOST_POINTS), 2 * dimensions + len(groups))
     points = len(groups) * math.ceil(points / len(groups))
-    varied = [key for key in _ALTERNATIVES if key in unknowns]
+    varied = [key for key in _ALTERNATIVES if key in parameters]
     repeats = math.ceil(points / 4 / len(groups))
-    starts = np.zeros((1 + len(habits := [each for each in OTHER_HABITS if each[0] in unknowns]), dimensions))
-    for row, (key, z) in enumerate(habits, 1):
+    starts = np.zeros((1 + len(others := [each for each in OTHER_STARTS if each[0] in parameters]), dimensions))
+    for row, (key, z) in enumerate(others, 1):
         starts[row, trials.places[key]] = z
     total = moment_search.ROUNDS * points + (len(starts) + repeats + 2 * len(varied)) * len(groups)
     with progress.counting("Fitting", total) as trials.advance:
         surface = moment_search.search(trials.misses, starts, len(groups), points)
         best = trials.corrected(surface, {}, repeats)
-        sds = np.sqrt(np.diag(surface.doubt(best)))
+        sds = np.sqrt(np.diag(surface.covariance(best)))
         alternatives = {}
         for key in varied:
-            at, log_sd = trials.places[key].start + _ALTERNATIVES[key], unknowns[key].priors[_ALTERNATIVES[key]].log_sd
+            at, log_sd = (
+                trials.places[key].start + _ALTERNATIVES[key],
+                parameters[key].priors[_ALTERNATIVES[key]].log_sd,
+            )
             step = np.clip(2 * sds[at] * log_sd, _LEAST_LOG_STEP, _MOST_LOG_STEP) / log_sd
             for name, z in (("lower", best[at] - step), ("higher", best[at] + step)):
                 alternatives[key, name] = trials.values(trials.corrected(surface, {at: z}, 1))
@@ -94,7 +99,7 @@ def fit(
 
 
 @dataclass(frozen=True)
-class _Stage:
+class _Simulator:
     """What a worker needs for every trial."""
 
     scenario: Scenario
@@ -128,21 +133,28 @@ class _Trials:
     advance: Callable[[int], None]
 
     def __init__(
-        self, stage: Shared, record: Record, groups: list[list[int]], unknowns: dict[str, Unknown], pool: Pool
+        self,
+        simulator: Shared,
+        record: RecordedNights,
+        groups: list[list[int]],
+        parameters: dict[str, Parameter],
+        pool: Pool,
     ) -> None:
-        self._stage, self._unknowns, self._pool, self._played = stage, unknowns, pool, 0
+        self._simulator, self._parameters, self._pool, self._played = simulator, parameters, pool, 0
         self._groups = [[len(record.nights) - 1 - night for night in group] for group in groups]
-        counts = [[stage.value.moments.count(record.outcomes_by_night[night]) for night in group] for group in groups]
+        counts = [
+            [simulator.value.moments.count(record.outcomes_by_night[night]) for night in group] for group in groups
+        ]
         self._recorded = np.array([np.sum(each, axis=0) for each in counts])
-        ends = np.cumsum([len(unknown.priors) for unknown in unknowns.values()]).tolist()
-        self.places = dict(zip(unknowns, map(slice, [0, *ends], ends), strict=False))
+        ends = np.cumsum([len(parameter.priors) for parameter in parameters.values()]).tolist()
+        self.places = dict(zip(parameters, map(slice, [0, *ends], ends), strict=False))
 
     def values(self, z: Floats) -> Values:
-        return {key: unknown.value(z[self.places[key]]) for key, unknown in self._unknowns.items()}
+        return {key: parameter.value(z[self.places[key]]) for key, parameter in self._parameters.items()}
 
     def misses(self, points: Floats, group: Ints) -> Floats:
         arguments = [(self.values(z), self._groups[group[i]], self._played + i) for i, z in enumerate(points)]
-        jobs = ((i, Job(_Stage.counts, (self._stage,), arguments[i])) for i in group.argsort(kind="stable"))
+        jobs = ((i, Job(_Simulator.counts, (self._simulator,), arguments[i])) for i in group.argsort(kind="stable"))
         counts = np.empty((len(points), self._recorded.shape[1]))
         for ended in self._pool.run(jobs):
             for row, outcome in ended:
@@ -153,14 +165,14 @@ class _Trials:
         self._played += len(points)
         return misses(counts, self._recorded[group]) * weights(self._recorded)
 
-    def corrected(self, surface: moment_search.Surface, held: Mapping[int, float], repeats: int) -> Floats:
+    def corrected(self, surface: moment_search.ResponseSurface, held: Mapping[int, float], repeats: int) -> Floats:
         """The surface's best point, once it has been played there and moved half way to what that showed."""
         z, group = surface.best(held), np.tile(np.arange(len(self._groups)), repeats)
         error = self.misses(np.tile(z, (len(group), 1)), group).mean(axis=0) - surface.at(z)
         return replace(surface, middle=z, misses=surface.at(z) + error * 2 / 3).best(held)
 
 
-def _groups(scenario: Scenario, record: Record) -> list[list[int]]:
+def _groups(scenario: Scenario, record: RecordedNights) -> list[list[int]]:
     """The nights to play, in groups of about one size. A trial plays one group.
 
     A generated fleet is the same on every night, while a real one follows the demand. So with no file of shifts these
@@ -169,7 +181,7 @@ def _groups(scenario: Scenario, record: Record) -> list[list[int]]:
     sizes = np.array([len(trips) for trips in record.nights])
     nights = np.flatnonzero(sizes)[::-1]
     if not scenario.roster and record.is_history:
-        wanted = np.array([len(trips) for trips in Record.evaluated(scenario).nights])
+        wanted = np.array([len(trips) for trips in RecordedNights.evaluated(scenario).nights])
         alike = nights[np.abs(np.log(sizes[nights] / np.maximum(wanted, 1)[:, None])).argsort(kind="stable")]
         nights = alike[:, : max(len(nights) // 5, 1)].T.ravel()
     most_each = max(int(_GROUP_DECISIONS * scenario.settings.step_s / scenario.duration_s), 1)
@@ -181,7 +193,7 @@ def _groups(scenario: Scenario, record: Record) -> list[list[int]]:
     return groups
 
 
-def _busiest_hours(scenario: Scenario, record: Record) -> Scenario:
+def _busiest_hours(scenario: Scenario, record: RecordedNights) -> Scenario:
     """The scenario itself or, if its nights are too large, as many of their busiest hours as are not."""
     hours = math.ceil(scenario.duration_s / 3600)
     per_hour = np.bincount((record.outcomes.due_s // 3600).astype(int), minlength=hours) / len(record.nights)

@@ -16,7 +16,7 @@ from dds.space.projection import to_plane
 
 CANCELLING = (Prior(0.03, 1.3), Prior(0.1, 1.3), Prior(2, 0.35))
 DECLINING = (Prior(0.03, 1.3), Prior(0.1, 1.3), Prior(1.8, 0.35))
-"""Of `rising`'s three numbers."""
+"""The priors of `rising`'s three numbers."""
 
 _POINTS_S = 60.0 * np.array([0, 3, 6, 10, 15, 20, 30, 45, 60])
 _PATIENCE_POINTS_S = 60.0 * np.array([0, 0.5, 1, 2, 4, 6, 10, 15, 30, 60])
@@ -97,13 +97,13 @@ def cancelling(accepted: Outcomes, waits_s: Floats, expected_s: Floats) -> dict[
         chance = rising(minded_s.clip(0), *numbers)
         return np.bincount(group[timed], chance / (1 - chance), len(known))[seen] / known[seen]
 
-    def surprise(x: Floats) -> float:
+    def negative_log_posterior(x: Floats) -> float:
         z, forgiven = x[:3], x[3]
         each = odds(waits_s - forgiven * before_s, medians * np.exp(sds * z))
         prior = z @ z / 2 + _FORGIVING * forgiven
         return float(prior + (served + cancelled)[seen] @ np.log1p(each) - cancelled[seen] @ np.log(each))
 
-    best = minimize(surprise, np.zeros(4), bounds=[*[(-5, 5)] * 3, (0, 1)]).x
+    best = minimize(negative_log_posterior, np.zeros(4), bounds=[*[(-5, 5)] * 3, (0, 1)]).x
     numbers, minded_s = medians * np.exp(sds * best[:3]), (waits_s - best[3] * before_s).clip(0)
     edge_s, power = max(float(np.quantile(minded_s, 0.99)), 60), numbers[2]
 

@@ -1,4 +1,4 @@
-"""What only a simulation can tell: the keys that a fit varies, with what is believed of each beforehand."""
+"""What only a simulation can tell: the keys that a fit varies, with their priors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import numpy as np
 from dds.arrays import Floats
 from dds.calibrate import fitted_curves, outline
 from dds.calibrate.moment_search import Prior
-from dds.calibrate.recorded_nights import Record
+from dds.calibrate.recorded_nights import RecordedNights
 from dds.calibrate.sourced_value import distance, duration, rounded, speed
 from dds.scenario.scenario import Scenario
 
@@ -18,7 +18,7 @@ _EARLY_S = 3540  # a shift's mean start may lie this long before the run's
 
 
 @dataclass(frozen=True)
-class Unknown:
+class Parameter:
     """A key whose value follows from one or more positive numbers."""
 
     priors: tuple[Prior, ...]
@@ -30,30 +30,30 @@ class Unknown:
         return self.written(*(medians * np.exp(log_sds * z)).tolist())
 
 
-HABIT = {
-    "today:busy_share": Unknown((Prior(1.5, 1.0),), lambda odds: float(rounded(odds / (1 + odds)))),
-    "today:after": Unknown((Prior(220, 1.1),), lambda s: duration(s + s**2 / 1200)),  # some drivers never leave
-    "today:zone": Unknown((Prior(1.2, 0.4),), distance),
-    "today:roam": Unknown((Prior(0.8, 1.0),), distance),
+IDLE_OPTIONS = {
+    "today:busy_share": Parameter((Prior(1.5, 1.0),), lambda odds: float(rounded(odds / (1 + odds)))),
+    "today:after": Parameter((Prior(220, 1.1),), lambda s: duration(s + s**2 / 1200)),  # some drivers never leave
+    "today:zone": Parameter((Prior(1.2, 0.4),), distance),
+    "today:roam": Parameter((Prior(0.8, 1.0),), distance),
 }
-OTHER_HABITS = [("today:after", 3.0), ("today:busy_share", -1.3), ("today:busy_share", 1.3)]
-"""Where else a search may begin: drivers stay put, crowd into a few places, or spread over many."""
+OTHER_STARTS = [("today:after", 3.0), ("today:busy_share", -1.3), ("today:busy_share", 1.3)]
+"""Where else a search may begin, as z: drivers stay put, crowd into a few places, or spread over many."""
 
 
-def unknowns(scenario: Scenario, record: Record, hints: dict[str, Prior]) -> dict[str, Unknown]:
+def parameters(scenario: Scenario, record: RecordedNights, hints: dict[str, Prior]) -> dict[str, Parameter]:
     """All that a fit could vary. The caller leaves out those that are measured or kept."""
 
-    def one(key: str, prior: Prior, written: Callable[[float], Any]) -> dict[str, Unknown]:
-        return {key: Unknown((hints.get(key, prior),), written)}
+    def one(key: str, prior: Prior, written: Callable[[float], Any]) -> dict[str, Parameter]:
+        return {key: Parameter((hints.get(key, prior),), written)}
 
     # Declines show as late matches. Without those, a loose curve would only soak up the model's other faults.
     looseness = 1 if record.shown & {"match_s", "declines"} else 0.35
     declining = tuple(Prior(median, log_sd * looseness) for median, log_sd in fitted_curves.DECLINING)
     patience = hints.get("orders.patience", Prior(600, 0.8)), Prior(1.6, 0.25)
-    found = HABIT | {
-        "drivers.decline": Unknown(declining, fitted_curves.rising_curve),
-        "orders.cancel_after_match": Unknown(fitted_curves.CANCELLING, fitted_curves.rising_curve),
-        "orders.patience": Unknown(patience, fitted_curves.weibull_patience),
+    found = IDLE_OPTIONS | {
+        "drivers.decline": Parameter(declining, fitted_curves.rising_curve),
+        "orders.cancel_after_match": Parameter(fitted_curves.CANCELLING, fitted_curves.rising_curve),
+        "orders.patience": Parameter(patience, fitted_curves.weibull_patience),
         **one("travel.empty_speed", Prior(18, 0.35), speed),
     }
     if not scenario.rules(scenario.starts[0]).same_cell:
@@ -63,7 +63,7 @@ def unknowns(scenario: Scenario, record: Record, hints: dict[str, Prior]) -> dic
     return found if scenario.roster else found | _fleet(scenario, record)
 
 
-def _fleet(scenario: Scenario, record: Record) -> dict[str, Unknown]:
+def _fleet(scenario: Scenario, record: RecordedNights) -> dict[str, Parameter]:
     """With no file of shifts, a named driver's first and last job tell roughly how long that driver worked."""
     length_s, orders = scenario.duration_s, record.outcomes
     firsts_s, spans_s, counts = list[float](), list[float](), list[int]()
@@ -93,9 +93,9 @@ def _fleet(scenario: Scenario, record: Record) -> dict[str, Unknown]:
 
     after_early_s = max(start_s + _EARLY_S, 600)
     return {
-        "drivers.count": Unknown((count,), lambda number: max(round(number), 1)),
-        "drivers.shift_start": Unknown((Prior(after_early_s, min(length_s / 20 / after_early_s, 0.5)),), start),
-        "drivers.shift_length": Unknown(
+        "drivers.count": Parameter((count,), lambda number: max(round(number), 1)),
+        "drivers.shift_start": Parameter((Prior(after_early_s, min(length_s / 20 / after_early_s, 0.5)),), start),
+        "drivers.shift_length": Parameter(
             (shift,), lambda mean_s: {"mean": _minutes(mean_s), "sd": _minutes(shift_sd_s)}
         ),
     }

@@ -20,7 +20,7 @@ from dds.arrays import Bools, Floats, Ints
 from dds.calibrate import fitted_curves, outline
 from dds.calibrate.long_pickups import recorded_limit_s
 from dds.calibrate.moment_search import Prior
-from dds.calibrate.recorded_nights import Record
+from dds.calibrate.recorded_nights import RecordedNights
 from dds.calibrate.sourced_value import Estimate, Estimates, Source, duration, speed
 from dds.records.trips import TIMED_OUT
 from dds.scenario.scenario import Scenario
@@ -42,13 +42,13 @@ class Measurements:
     """Where matches keep a rhythm."""
 
 
-def measure(record: Record, scenario: Scenario, kept: set[str]) -> Measurements:
+def measure(record: RecordedNights, scenario: Scenario, kept: set[str]) -> Measurements:
     """A value that others rest on is taken from the scenario if it is `kept`, or if the record does not show it."""
     return _Measurer(record, scenario, kept).all()
 
 
 class _Measurer:
-    def __init__(self, record: Record, scenario: Scenario, kept: set[str]) -> None:
+    def __init__(self, record: RecordedNights, scenario: Scenario, kept: set[str]) -> None:
         self.record, self.scenario, self.kept = record, scenario, kept
         self.trips, self.orders, self.shown = record.trips, record.outcomes, record.shown
         self.found = Measurements()

@@ -23,7 +23,7 @@ _WIDEST = 3.5
 
 
 class Prior(NamedTuple):
-    """A log-normal belief about a positive number."""
+    """A log-normal prior on a positive number."""
 
     median: float
     log_sd: float
@@ -34,7 +34,7 @@ Play = Callable[[Floats, Ints], Floats]
 
 
 @dataclass(frozen=True)
-class Surface:
+class ResponseSurface:
     """The misses near a point, in standard errors, as a plane."""
 
     middle: Floats
@@ -47,7 +47,7 @@ class Surface:
         return self.misses + (z - self.middle) @ self.slopes
 
     def best(self, held: Mapping[int, float] | None = None) -> Floats:
-        """The likeliest point, given those of its numbers that are `held`."""
+        """The posterior mode, given those of its numbers that are `held`."""
         z, unspread = self.middle.copy(), np.linalg.inv(self.spread)
         z[list(held or {})] = list((held or {}).values())
         free = np.setdiff1d(np.arange(len(z)), list(held or {}))
@@ -61,12 +61,12 @@ class Surface:
             z[free] = least_squares(residuals, z[free]).x
         return z.clip(-_WIDEST, _WIDEST)
 
-    def doubt(self, z: Floats) -> Floats:
-        """The covariance that the priors and the moments leave."""
+    def covariance(self, z: Floats) -> Floats:
+        """The posterior covariance at a point, given the priors and the moments."""
         return np.linalg.inv(np.eye(len(z)) + self.slopes / np.hypot(1, self.at(z)) @ self.slopes.T)
 
 
-def search(play: Play, starts: Floats, groups: int, points: int) -> Surface:
+def search(play: Play, starts: Floats, groups: int, points: int) -> ResponseSurface:
     """Begin at the best of some `starts`, play `ROUNDS` rounds of so many points, and return the last regression."""
     tried = play(starts.repeat(groups, axis=0), np.tile(np.arange(groups), len(starts)))
     middle = starts[np.square(_softened(tried.reshape(len(starts), groups, -1).mean(axis=1))).sum(axis=1).argmin()]
@@ -82,7 +82,7 @@ def search(play: Play, starts: Floats, groups: int, points: int) -> Surface:
         weights = np.minimum(1.5 / far, 1) ** 3
         surface = _regression(played - middle, group[: len(played)], np.vstack(misses), weights, middle, spread)
         middle = surface.best()
-        spread = _narrowed(spread, surface.doubt(middle))
+        spread = _narrowed(spread, surface.covariance(middle))
     return surface
 
 
@@ -91,7 +91,9 @@ def _softened(misses: Floats) -> Floats:
     return misses * np.sqrt(2 / (1 + np.hypot(1, misses)))
 
 
-def _regression(steps: Floats, group: Ints, misses: Floats, weights: Floats, middle: Floats, spread: Floats) -> Surface:
+def _regression(
+    steps: Floats, group: Ints, misses: Floats, weights: Floats, middle: Floats, spread: Floats
+) -> ResponseSurface:
     """Each group of nights has a level of its own. A slope that is within its own noise is shrunk towards 0."""
     groups, root = group.max() + 1, np.sqrt(weights)[:, None]
     terms = np.hstack([np.eye(groups)[group], steps])
@@ -103,10 +105,10 @@ def _regression(steps: Floats, group: Ints, misses: Floats, weights: Floats, mid
     levels = [
         np.average((misses - steps @ slopes)[group == g], axis=0, weights=weights[group == g]) for g in range(groups)
     ]
-    return Surface(middle, spread, np.mean(levels, axis=0), slopes)
+    return ResponseSurface(middle, spread, np.mean(levels, axis=0), slopes)
 
 
-def _narrowed(spread: Floats, doubt: Floats) -> Floats:
+def _narrowed(spread: Floats, covariance: Floats) -> Floats:
     unspread = np.linalg.inv(spread)
-    variances, axes = np.linalg.eigh(unspread @ doubt @ unspread.T)
+    variances, axes = np.linalg.eigh(unspread @ covariance @ unspread.T)
     return spread @ axes * np.clip(_WIDER * np.sqrt(variances), _NARROWING, 0.85)

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from dds.arrays import Bools, Floats, Ints
 from dds.calibrate.order_outcomes import Outcomes, Remoteness
-from dds.calibrate.recorded_nights import Record
+from dds.calibrate.recorded_nights import RecordedNights
 
 _BANDS = [0.4, 0.65, 0.8, 0.9, 0.96]
 _PERIODS = [0.1, 0.3, 0.5, 0.7, 0.9]
@@ -17,7 +17,7 @@ _ROUGHNESS = 0.08  # the share by which a count other than a total may be off, h
 class Moments:
     """Counts one night's orders by outcome, place, time and wait, as far as the record shows each."""
 
-    def __init__(self, record: Record, step_s: float, has_rhythm: bool, from_s: float) -> None:
+    def __init__(self, record: RecordedNights, step_s: float, has_rhythm: bool, from_s: float) -> None:
         """Orders that are due before `from_s` are not counted."""
         orders = record.outcomes.take(record.outcomes.due_s >= from_s)
         self.shown, self._from_s, self._step_s, self._has_rhythm = record.shown, from_s, step_s, has_rhythm
@@ -74,7 +74,7 @@ class Moments:
 
 
 def misses(simulated: Floats, recorded: Floats) -> Floats:
-    """The difference of two counts on a scale where chance gives it the same size, whatever the counts."""
+    """The difference of two counts after Anscombe's transform, which gives any Poisson count a variance of 1."""
     return 2 * (np.sqrt(simulated + 3 / 8) - np.sqrt(recorded + 3 / 8))
 
 

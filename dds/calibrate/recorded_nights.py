@@ -24,7 +24,7 @@ _ENOUGH_ORDERS, _ENOUGH_NIGHTS = 200_000, 60
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class RecordedNights:
     """Some nights of a scenario's trip files. Times count from each night's start."""
 
     starts: list[datetime]

@@ -13,7 +13,7 @@ from dds.calibrate.calibration import KEYS, TODAY, Calibration, Fitting, calibra
 from dds.calibrate.sourced_value import KEPT
 from dds.calibrate.yaml_editing import Editor, value_at
 from dds.errors import InputError, suggest
-from dds.files import write_atomically
+from dds.files import relative, write_atomically
 from dds.scenario.load import load
 from dds.scenario.scenario import Scenario
 from dds.scenario.yaml_document import PATH_KEYS, Key
@@ -164,7 +164,7 @@ def _moved(value: Any, old: Path, new: Path) -> Any:
     def path(part: re.Match[str]) -> str:
         if Path(part[0]).is_absolute() or not ((old / part[0]).is_file() or glob.glob(part[0], root_dir=old)):  # noqa: PTH207
             return part[0]
-        return Path(os.path.relpath(old.resolve() / part[0], new.resolve())).as_posix()
+        return relative(old.resolve() / part[0], new.resolve())
 
     if isinstance(value, dict):
         return {key: item if key == "name" else _moved(item, old, new) for key, item in value.items()}

@@ -5,11 +5,8 @@ from pathlib import Path
 
 import click
 
+from dds.cli.run import jobs_option
 from dds.errors import InputError
-
-jobs_option = click.option(
-    "-j", "--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]"
-)
 
 
 @click.command(short_help="Measure and fit a scenario again, after edits.")

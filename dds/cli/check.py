@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from dds.errors import InputError
+from dds.cli.flags import read_changes
 
 
 @click.command(short_help="Check a scenario against its record, or a strategy.")
@@ -19,13 +19,8 @@ def check(targets: tuple[str, ...], scenario: str, sets: tuple[str, ...]) -> Non
     and the first night again. The exit status is 1 if it breaks a rule.
     """
     from dds.cli.check_scenario import check_scenario
-    from dds.cli.run import read_sets
 
-    changes, passed = {}, True
-    for key, values in read_sets(sets).items():
-        if len(values) != 1:
-            raise InputError(f"--set {key}: give one value; `dds run` sweeps several")
-        changes[key] = values[0]
+    changes, passed = read_changes(sets), True
     for target in targets:
         if _names_strategy(target):
             passed &= _check_strategy(target, scenario, changes)

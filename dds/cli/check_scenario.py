@@ -9,8 +9,10 @@ import numpy as np
 
 from dds.batch.plan import make_plan
 from dds.calibrate.calibration import Calibration
-from dds.calibrate.compare import Comparison, Slice, compare, shown_as
+from dds.calibrate.compare import Slice, Validation, compare, shown_as
+from dds.cli.run_output import aligned
 from dds.records.layout import Layout
+from dds.results.wording import counted
 from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.recorded_demand import RecordedDemand
@@ -32,10 +34,10 @@ def check_scenario(name_or_path: str, changes: Mapping[str, Any]) -> None:
     for label, text in _contents(scenario, night).items():
         click.echo(f"  {label:<8} {text}")
     labels = ", ".join(dict.fromkeys(spec.label for spec in plan[0].strategies))
-    click.echo(f"  {'batch':<8} {sum(stage.run_count for stage in plan):,} runs, of {labels}")
+    click.echo(f"  {'batch':<8} {sum(setting.run_count for setting in plan):,} runs, of {labels}")
     show_files(scenario)
-    if comparison := compare(scenario):
-        _show_comparison(comparison)
+    if validation := compare(scenario):
+        _show_validation(validation)
     elif isinstance(scenario.demand, RecordedDemand):
         click.echo("\nThe file records no cancellations or waits, so there are none to compare with.")
 
@@ -58,36 +60,35 @@ def show_files(scenario: Scenario) -> None:
 def show_basis(calibration: Calibration, scenario: Scenario) -> None:
     """Print what a calibration rests on, and whether a fit holds on the evaluated nights."""
     click.echo(f"\n{calibration.summary}")
-    if calibration.is_fitted and (comparison := compare(scenario)):
-        _show_verdict(comparison)
+    if calibration.is_fitted and (validation := compare(scenario)):
+        _show_verdict(validation)
 
 
-def _show_verdict(comparison: Comparison) -> None:
-    for caution in comparison["cautions"]:
+def _show_verdict(validation: Validation) -> None:
+    for caution in validation["cautions"]:
         click.echo(caution)
-    click.secho(comparison["verdict"], bold=True)
+    click.secho(validation["verdict"], bold=True)
 
 
-def _show_comparison(comparison: Comparison) -> None:
-    overall, measures, seeds = comparison["overall"], comparison["measures"], comparison["seeds"]
-    played = f"{comparison['strategy']}, {seeds} seed{'s' * (seeds > 1)}"
+def _show_validation(validation: Validation) -> None:
+    overall, measures, seeds = validation["overall"], validation["measures"], validation["seeds"]
+    played = f"{validation['strategy']}, {counted(seeds, 'seed')}"
     lines = [f"\nThe {overall['orders']:,} orders of the evaluated nights ({played}; waits are means)"]
     lines += [f"{'':<26}{'recorded':>10}{'simulated':>11}"]
     for name, measure in measures.items():
         lines += ["{:<26}{:>10}{:>11}".format(measure["label"], *_both(overall, name))]
     names = [name for name in measures if name != "match_wait_s"]
-    for title, slices in (("hour", comparison["by_hour"]), ("remoteness", comparison["by_remoteness"])):
+    for title, slices in (("hour", validation["by_hour"]), ("remoteness", validation["by_remoteness"])):
         rows = [[title, "orders", *(_HEADINGS.get(name, measures[name]["label"]) for name in names)]]
         rows += [[part["label"], f"{part['orders']:,}", *(_paired(part, name) for name in names)] for part in slices]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines[-1] += f"\n\nBy {title}: recorded / simulated"
-        lines += ["  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for label, *cells in rows]
+        lines += aligned(rows)
     click.echo("\n  ".join(lines) + "\n")
-    if limit_s := comparison["pickup_limit_s"]:
+    if limit_s := validation["pickup_limit_s"]:
         click.echo(
             f"99 in 100 recorded pickups took under {math.ceil(limit_s / 60)} min; the model of longer ones is a guess."
         )
-    _show_verdict(comparison)
+    _show_verdict(validation)
 
 
 def _both(part: Slice, name: str) -> tuple[str, str]:
@@ -124,7 +125,7 @@ def _contents(scenario: Scenario, night: Night) -> dict[str, str]:
         "orders": _orders(night) + (" (first start, seed 0)" if len(starts) > 1 else ""),
         "drivers": _drivers(night),
         "rules": f"matches within {reach}; patience {patience}; no wait over {rules.max_wait_s / 60:g} min",
-        "history": f"{past:,} past night{'s' * (past != 1)}" if past else "none: forecasts use the run's own past",
+        "history": counted(past, "past night") if past else "none: forecasts use the run's own past",
     }
 
 

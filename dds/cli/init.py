@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from dds.cli.calibrate import jobs_option
+from dds.cli.run import jobs_option
 from dds.errors import InputError
 
 if TYPE_CHECKING:

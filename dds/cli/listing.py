@@ -47,9 +47,9 @@ def _show_strategy(name: str, strategy: type[Any], shown: dict[tuple[str, ...], 
     """Options that an earlier strategy has too are given only where their defaults differ."""
     from dds.kernel.strategy_options import option_types
     from dds.learning.learner import Learner
+    from dds.plugins.spec import description_of
 
-    summary = inspect.cleandoc(strategy.__doc__ or "").split("\n\n")[0].replace("\n", " ")
-    click.echo(f"  {name:<21} {summary}")
+    click.echo(f"  {name:<21} {description_of(strategy)}")
     if issubclass(strategy, Learner):
         try:
             strategy.check_installed()

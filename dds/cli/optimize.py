@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from dds.cli.run import read_sets, read_timeout, worker_options
+from dds.cli.flags import read_changes, read_timeout, read_varied
+from dds.cli.run import resumable, worker_options
 from dds.errors import InputError
 from dds.imports import importing_libraries
 
@@ -67,47 +68,24 @@ def optimize(scenario: str, strategies: tuple[str, ...], out: Path, results: Pat
         from dds.cli.run_output import show_search
         from dds.plugins.precompile import compile_if_new
         from dds.search.goal import read_goal
-        from dds.search.optimize import Effort, run_search
+        from dds.search.optimize import Budget, run_search
         from dds.search.problem import read_problem
         from dds.workers.progress import Progress
 
     if len(strategies) > 1:
         raise InputError("a search plays one strategy; search each in turn, and compare their files with dds run")
     progress = Progress()
-    effort = Effort(flags["trials"], flags["nights"], flags["seeds"], flags["seed"], not flags["no_uncertain"])
+    budget = Budget(flags["trials"], flags["nights"], flags["seeds"], flags["seed"], not flags["no_uncertain"])
     options = Options(results, read_timeout(flags["timeout"]), device=flags["device"], reuse=flags["reuse"])
     compile_if_new(progress.say)
-    problem = read_problem(scenario, next(iter(strategies), None), _varied(flags["vary"]), _changes(flags["sets"]))
+    varied, changes = read_varied(flags["vary"]), read_changes(flags["sets"], "to search several, use --vary")
+    problem = read_problem(scenario, next(iter(strategies), None), varied, changes)
     goal = read_goal(flags["maximize"], flags["minimize"], flags["subject_to"], problem.axes)
     try:
-        with open_pool(progress, flags["jobs"], flags["cluster"]) as pool:
-            found = run_search(problem, goal, effort, out, pool, options, progress)
-    except KeyboardInterrupt:
-        click.echo(f"\nFinished runs are kept in {results}, and the same command resumes.", err=True)
-        raise
+        with resumable(results), open_pool(progress, flags["jobs"], flags["cluster"]) as pool:
+            found = run_search(problem, goal, budget, out, pool, options, progress)
     except RunsFailed as error:
         raise click.ClickException(str(error)) from None
     show_search(found, out)
     if found.failures or not (found.search and found.search.meets_limits):
         raise SystemExit(1)
-
-
-def _varied(texts: tuple[str, ...]) -> dict[str, Any]:
-    from dds.search.space import is_range
-
-    varied: dict[str, Any] = {}
-    for text in texts:
-        key, _, values = (part.strip() for part in text.partition("="))
-        if not key or not values:
-            raise InputError(f"--vary {text}: write it like matching.radius=1km..8km, or step=30s,1min")
-        if key in varied:
-            raise InputError(f"--vary {key} is given twice")
-        varied[key] = values if is_range(values) else read_sets((text,))[key]
-    return varied
-
-
-def _changes(texts: tuple[str, ...]) -> dict[str, Any]:
-    sets = read_sets(texts)
-    if swept := [key for key, values in sets.items() if len(values) != 1]:
-        raise InputError(f"--set {swept[0]} takes one value here; to search several, use --vary")
-    return {key: values[0] for key, values in sets.items()}

@@ -1,16 +1,20 @@
 """`dds run`: compare strategies on the same nights."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
+from dds.cli.flags import read_sets, read_timeout
 from dds.imports import importing_libraries
 
+jobs_option = click.option(
+    "-j", "--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]"
+)
 _WORKER_OPTIONS = [
-    click.option("-j", "--jobs", type=click.IntRange(1), help="Worker processes.  [default: one for each core]"),
+    jobs_option,
     click.option("--cluster", metavar="ADDRESS", help="Run on the Dask scheduler at this address."),
     click.option(
         "--timeout",
@@ -28,6 +32,16 @@ def worker_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_WORKER_OPTIONS):
         command = option(command)
     return command
+
+
+@contextmanager
+def resumable(folder: Path) -> Iterator[None]:
+    """After Ctrl-C, say that nothing is lost."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo(f"\nFinished runs are kept in {folder}, and the same command resumes.", err=True)
+        raise
 
 
 @click.command()
@@ -85,55 +99,8 @@ def run(
     compile_if_new(progress.say)
     plan = make_plan(scenarios, strategies, seeds, read_sets(sets), progress=progress, uncertain=not no_uncertain)
     introduce(plan)
-    try:
-        with open_pool(progress, jobs, cluster) as pool:
-            results = run_batch(plan, pool, options, progress)
-    except KeyboardInterrupt:
-        click.echo(f"\nFinished runs are kept in {out}, and the same command resumes.", err=True)
-        raise
+    with resumable(out), open_pool(progress, jobs, cluster) as pool:
+        results = run_batch(plan, pool, options, progress)
     show(results)
     if results.failures:
         raise SystemExit(1)
-
-
-def read_sets(sets: tuple[str, ...]) -> dict[str, list[Any]]:
-    from dds.errors import InputError
-    from dds.scenario.yaml_document import read_value
-
-    sweep = {}
-    for text in sets:
-        key, _, values = (part.strip() for part in text.partition("="))
-        if not key or not values:
-            raise InputError(f"--set {text}: write it as KEY=VALUE, such as drivers.count=40,50")
-        if key in sweep:
-            raise InputError(f"--set {key} is given twice; to sweep it, write {key}=a,b")
-        # Only a list or a mapping can hold a comma of its own.
-        nested = values.startswith(("[", "{", '"', "'"))
-        sweep[key] = read_value(f"[{values}]") if nested else [_value(v) for v in values.split(",") if v.strip()]
-    return sweep
-
-
-def _value(text: str) -> Any:
-    """A plain number or quantity needs no YAML parser, which would take seconds over a long sweep."""
-    from dds.scenario.yaml_document import read_value
-
-    if plain := re.fullmatch(r"(\d{1,15})(\.\d+)?( ?(s|min|h|m|km|km/h|%))?", text.strip()):
-        return plain[0] if plain[3] else float(text) if plain[2] else int(text)
-    return read_value(text)
-
-
-def read_timeout(text: str | None) -> float | None:
-    from pydantic import TypeAdapter, ValidationError
-
-    from dds.errors import InputError
-    from dds.scenario.units import Duration
-
-    if text is None:
-        return None
-    try:
-        seconds: float = TypeAdapter(Duration).validate_python(f"{text} s" if text[-1:].isdigit() else text)
-    except ValidationError:
-        seconds = 0
-    if not 0 < seconds < 1e6:
-        raise InputError(f"--timeout {text}: write a time above 0 and under 10 days, such as 90 or 10min")
-    return seconds

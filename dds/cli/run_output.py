@@ -60,7 +60,7 @@ def show_search(results: Results, out: Path) -> None:
     click.echo("".join(f"{line}\n" for line in [*best.dirt, *best.notes]))
     if search.comparison.strategies:
         rows = [{"": label} | _row(search.comparison, label) for label in search.comparison.rows]
-        click.echo(aligned(rows) + "\n")
+        click.echo(_table(rows) + "\n")
     click.secho(search.headline(), bold=True)
     click.echo("\n".join(search.findings()))
     wrote = f"Wrote {out}, which dds run plays as it is." if search.meets_limits else f"{out} was not written."
@@ -82,7 +82,7 @@ def show_failures(results: Results) -> None:
 
 def _compare(comparison: Comparison, heading: str, labels: list[str]) -> None:
     if comparison.strategies:
-        click.echo(aligned([{heading: label} | _row(comparison, label) for label in labels]) + "\n")
+        click.echo(_table([{heading: label} | _row(comparison, label) for label in labels]) + "\n")
     click.secho(comparison.headline(), bold=True)
     click.echo("\n".join([*comparison.cautions(), " ".join(comparison.scope)]))
 
@@ -107,11 +107,12 @@ def _gain(percent: Interval) -> str:
     return f"{percent.value:+.1f}%" + f" ({percent.low:.1f} to {percent.high:.1f})" * (not math.isnan(percent.low))
 
 
-def aligned(rows: list[dict[str, str]]) -> str:
-    """Plain columns, which no terminal's width cuts short."""
-    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    padded = [
-        [(cell, " " * (width - cell_len(cell))) for cell, width in zip(line, widths, strict=True)] for line in lines
-    ]
-    return "\n".join("  ".join(["".join(name), *(pad + cell for cell, pad in rest)]).rstrip() for name, *rest in padded)
+def _table(rows: list[dict[str, str]]) -> str:
+    return "\n".join(aligned([list(rows[0]), *(list(row.values()) for row in rows)]))
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    """Lines of plain columns, which no terminal's width cuts short. All but the first are set to the right."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    padded = [[(cell, " " * (width - cell_len(cell))) for cell, width in zip(row, widths, strict=True)] for row in rows]
+    return ["  ".join(["".join(name), *(pad + cell for cell, pad in rest)]).rstrip() for name, *rest in padded]

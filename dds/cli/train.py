@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from dds.cli.run import read_sets
+from dds.cli.flags import read_changes
 from dds.errors import InputError
 
 
@@ -35,13 +35,11 @@ def train(
     from dds.learning.training import Row, curve_path, last_path, plot_path
     from dds.plugins.precompile import compile_if_new
     from dds.scenario.load import load
-    from dds.user_code.tracebacks import blame
+    from dds.user_code.tracebacks import error_line
     from dds.workers.progress import Progress
 
-    learner, swept, progress, done = learner_of(strategy), read_sets(changes), Progress(), 0
-    if several := [key for key, values in swept.items() if len(values) != 1]:
-        raise InputError(f"--set {several[0]}: one training takes one value; `dds run` trains for each of a sweep")
-    loaded = load(scenario, {key: values[0] for key, values in swept.items()})
+    learner, progress, done = learner_of(strategy), Progress(), 0
+    loaded = load(scenario, read_changes(changes, "`dds run` trains for each of a sweep"))
     compile_if_new(progress.say)
 
     def show(row: Row) -> None:
@@ -59,7 +57,7 @@ def train(
         progress.say("The same command resumes from the last checkpoint.")
         raise
     except Exception as error:
-        raise click.ClickException(f"the training failed: {blame(error)}") from error
+        raise click.ClickException(f"the training failed: {error_line(error)}") from error
 
     click.echo(f"Best model (episode {model.episode}): {out}")
     click.echo(f"Last model: {last_path(out)}\nLearning curve: {curve_path(out)} and {plot_path(out)}")

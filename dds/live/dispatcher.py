@@ -85,7 +85,7 @@ class Dispatcher:
             self._begin_night(report.now_s)
         snapshot, self._now_s, self._offered = self._service.snapshot(report), report.now_s, None
         view = View(snapshot, self._match_rng)
-        with self._blaming():
+        with self._naming_the_strategy():
             matches = self._matcher.match(view)
             order_ids, driver_ids = checked_matches(NO_MATCHES if matches is None else matches)
             check_matchable(view, order_ids, driver_ids)
@@ -105,7 +105,7 @@ class Dispatcher:
         targets: Points = np.empty((0, 2))
         if self._offered[0].now_s < self.scenario.duration_s:
             view = View(self._answered(*self._offered), self._move_rng)
-            with self._blaming():
+            with self._naming_the_strategy():
                 if (moves := self._mover.reposition(view)) is not None:
                     drivers, targets = checked_moves(moves)
                     check_idle(view, drivers, "moved")
@@ -158,7 +158,7 @@ class Dispatcher:
         self._next_night_s = max(following_s, over_s)
 
     @contextmanager
-    def _blaming(self) -> Iterator[None]:
+    def _naming_the_strategy(self) -> Iterator[None]:
         try:
             yield
         except RuleError as error:

@@ -21,7 +21,7 @@ from dds.plugins.find import find
 from dds.scenario.load import load
 from dds.scenario.night import Night
 from dds.scenario.scenario import Scenario
-from dds.user_code.tracebacks import blame
+from dds.user_code.tracebacks import error_line
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def _try_cases(strategy: Strategy, name: str | None, scenario: Scenario) -> Iter
         except InputError:
             raise
         except Exception as error:
-            yield Finding(case, blame(error))
+            yield Finding(case, error_line(error))
 
 
 def _misdeclared(strategy: Strategy) -> str | None:

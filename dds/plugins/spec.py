@@ -184,6 +184,11 @@ def is_strategy_class(value: Any) -> bool:
     return isinstance(value, type) and issubclass(value, Strategy)
 
 
+def description_of(kind: type[Strategy]) -> str:
+    """The first paragraph of a strategy's own docstring, on one line."""
+    return " ".join(inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0].split())
+
+
 def _is_own(module: str) -> bool:
     return module == "__main__" or not (is_core(module) or module.startswith("dds."))
 

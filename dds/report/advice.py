@@ -6,10 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 from dds.report.table_numbers import Figures
 from dds.report.words import number
-from dds.results.comparison import Comparison
 from dds.results.search import BEST, Limit, Search
 from dds.results.verdict import Doubt
-from dds.results.wording import counted, decimals, listed
+from dds.results.wording import assignments, counted, decimals, exact_decimals, listed
 
 WEIGHED = (
     *("served", "on_time_rate", "profit", "income", "wait_mean_s", "long_trip_rate", "cancelled_after_match"),
@@ -76,8 +75,8 @@ def advise(figures: Figures, score: str, evidence: Evidence) -> Advice:
     checks.insert(0, _chance(figures, score, candidate))
     action = _action(figures, score, [candidate, *others[:1]], checks, evidence)
     advice = Advice(action, _reason(figures, score, candidate, evidence), candidate, baseline, checks=checks)
-    riding = [] if "empty_km" in figures.wordings else ["reposition_km"]  # all that format 1 knows of it
-    weighed = [key for key in dict.fromkeys([score, *WEIGHED, *riding]) if key in figures.wordings]
+    stand_in = [] if "empty_km" in figures.wordings else ["reposition_km"]  # format 1 has no empty_km
+    weighed = [key for key in dict.fromkeys([score, *WEIGHED, *stand_in]) if key in figures.wordings]
     for side, changes in ("better", advice.gains), ("worse", advice.costs):
         changes += [
             _change(figures, key, candidate, baseline) for key in weighed if figures.of(candidate, key).side == side
@@ -98,12 +97,12 @@ def _action(figures: Figures, score: str, best: list[str], checks: list[Check], 
     if comparison.cheats:
         return "Do not act on this: the forecast knew the future."
     if search:
-        values = ", ".join(f"{key}={value}" for key, value in search.best.items())
+        values = assignments(search.best)
         if not search.meets_limits:
             return "No setting is shown to meet the limits."
         objective = search.goal.objective
         gains = objective not in figures.wordings or figures.of(BEST, objective).side == "better"
-        if not (gains or _missed(comparison, search, baseline)):
+        if not (gains or search.goal.missed(comparison, baseline)):
             return f"Keep {baseline}: the search found nothing clearly better."
         return f"Test {values} on a small scale first." if doubted else f"Use {values}."
     if not figure.wording.better:
@@ -112,7 +111,7 @@ def _action(figures: Figures, score: str, best: list[str], checks: list[Check], 
         return "Run more nights before you decide."
     # A swept value, such as the customers' patience, may not be ours to choose.
     if figure.side == "better":
-        either = figures.of(second, score).side == "better" != figures.of(candidate, score, second).side
+        either = figures.of(second, score).side == "better" and figures.of(candidate, score, second).side != "better"
         names = " or ".join(best if either else best[:1])
         if evidence.of_settings:
             return f"{names} does best{', but there are doubts' * doubted}."
@@ -130,7 +129,7 @@ def _reason(figures: Figures, score: str, candidate: str, evidence: Evidence) ->
     size = _change(figures, score, candidate, baseline).text + f" ({figure.relative})" * bool(figure.relative)
     stands = not evidence.of_settings and baseline != "today" and baseline == next(iter(figures.comparison.planned))
     today = f" As the first one listed, {baseline} stands for today's dispatch." * stands
-    if evidence.search and (missed := _missed(figures.comparison, evidence.search, baseline)):
+    if evidence.search and (missed := evidence.search.goal.missed(figures.comparison, baseline)):
         today = f" But {baseline} misses a limit: {_in_words(figures, missed)}."
     return f"{size}: from {before} with {baseline} to {after} with {candidate}.{today}"
 
@@ -149,7 +148,7 @@ def _chance(figures: Figures, score: str, candidate: str) -> Check:
     if not figure.span:
         return Check("open", "It may be chance.", basis)
     interval = f"The 95% interval of the difference is {figure.span} {figure.wording.unit_of_change}".strip()
-    if figure.difference.low > 0 or figure.difference.high < 0:
+    if figure.difference.excludes_zero:
         return Check("good", "Chance is an unlikely cause.", f"{interval}. {basis}")
     return Check("open", "It may be chance.", f"{interval}. {basis}")
 
@@ -169,31 +168,26 @@ def _search_checks(figures: Figures, search: Search) -> list[Check]:
     limits = f"They are: {_in_words(figures, search.goal.limits)}. {tried}"
     if not search.meets_limits:
         return [Check("bad", "The limits are not met.", limits)]
-    if _missed(search.comparison, search, BEST):
+    if search.goal.missed(search.comparison, BEST):
         return [Check("open", "The limits are narrowly missed here, which may be chance.", limits)]
     return [Check("good", "The limits are met on nights new to the search.", limits)]
 
 
 def _limits_in_versions(search: Search) -> Check | None:
-    versions = [each for each in search.comparison.versions if BEST in each.comparison.strategies]
-    if not (versions and search.goal.limits):
+    held, missed = search.limits_in_versions()
+    if not held:
         return None
-    missed = [each for each in versions if _missed(each.comparison, search, BEST)]
-    title = (
-        f"The limits hold in {len(versions) - len(missed)} of {counted(len(versions), 'other version')} of this city."
-    )
+    title = f"The limits hold in {held}."
     return Check("bad", title, f"They do not if {missed[0].assumption}.") if missed else Check("good", title, "")
-
-
-def _missed(comparison: Comparison, search: Search, row: str) -> list[Limit]:
-    return [each for each in search.goal.limits if each.excess(comparison.mean(row, each.score).value) > 0]
 
 
 def _in_words(figures: Figures, limits: list[Limit]) -> str:
     def text(limit: Limit) -> str:
         if not (wording := figures.wordings.get(limit.score)):
             return str(limit)
-        bound = f"{wording.number(limit.bound * wording.scale)} {wording.unit}".replace(" %", "%").strip()
+        value = limit.bound * wording.scale
+        digits = exact_decimals(value, wording.digits if abs(value) < 1000 else 0)
+        bound = f"{number(value, digits)} {wording.unit}".replace(" %", "%").strip()
         return f"{wording.name.lower()} at {'least' if limit.at_least else 'most'} {bound}"
 
     return listed(map(text, limits))

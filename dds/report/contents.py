@@ -11,13 +11,15 @@ import numpy as np
 from dds.report import words
 from dds.report.advice import Advice, Evidence, advise
 from dds.report.summary import Summary
-from dds.report.table_numbers import Figures, plain
+from dds.report.table_numbers import Figures, json_numbers
 from dds.results.comparison import Comparison
-from dds.results.results import Results, Setting
+from dds.results.results import Results
 from dds.results.search import Search
+from dds.results.setting import Setting, first_of_each_scenario
 from dds.results.slices import Slices
 from dds.results.sweep import Across, sweeps_of
 from dds.results.verdict import direction
+from dds.results.wording import assignments
 
 MOST_ROWS = 600
 """Settings × strategies. Past it the page holds each scenario's first setting, and the best ones."""
@@ -131,7 +133,7 @@ class Contents:
             "label": setting.label,
             "changes": [[key, str(value)] for key, value in setting.changes.items()],
             "facts": {key: value for key, value in setting.facts.items() if key != "map"},
-            "orders": plain([setting.mean(each, "orders").value for each in setting.strategies[:1]], 7),
+            "orders": json_numbers([setting.mean(each, "orders").value for each in setting.strategies[:1]], 7),
             "scope": setting.scope,
             "fit": self._fit(setting),
             "strategies": setting.strategies,
@@ -149,8 +151,8 @@ def _shown(results: Results) -> list[Setting]:
 
     if sum(len(setting.planned) for setting in results.settings) <= MOST_ROWS:
         return results.settings
-    firsts = {setting.scenario: setting for setting in reversed(results.settings)}.values()
-    best = list(dict.fromkeys([*reversed(firsts), *sorted(results.settings, key=merit, reverse=True)]))
+    firsts = first_of_each_scenario(results.settings)
+    best = list(dict.fromkeys([*firsts, *sorted(results.settings, key=merit, reverse=True)]))
     count = np.searchsorted(np.cumsum([len(setting.planned) for setting in best]), MOST_ROWS, "right")
     kept = set(best[: max(int(count), 1)])
     return [setting for setting in results.settings if setting in kept]
@@ -174,9 +176,9 @@ def _search(search: Search, duration_s: float) -> dict[str, Any]:
 
     def axis(name: str) -> dict[str, Any]:
         if name not in wordings:
-            return {"title": name, "values": plain(search.numbers(name), 7)}
+            return {"title": name, "values": json_numbers(search.numbers(name), 7)}
         wording = wordings[name]
-        return {"title": f"{wording.name} ({wording.unit})", "values": plain(trials[name] * wording.scale, 7)}
+        return {"title": f"{wording.name} ({wording.unit})", "values": json_numbers(trials[name] * wording.scale, 7)}
 
     curves = [
         axis(limit.score)
@@ -188,7 +190,7 @@ def _search(search: Search, duration_s: float) -> dict[str, Any]:
         "findings": search.findings(),
         "objective": axis(goal.objective),
         "curves": curves or [axis(key) for key in search.best if search.numbers(key).notna().any()],
-        "labels": [", ".join(f"{key}={row[key]}" for key in search.best) for row in trials.to_dict("records")],
+        "labels": [assignments({key: row[key] for key in search.best}) for row in trials.to_dict("records")],
         "meets": trials["meets_limits"].tolist(),
         "winner": search.winner - 1,
     }

@@ -10,7 +10,8 @@ from dds.report.contents import Contents
 from dds.report.html_file import fixed_bytes, pack, write_document
 from dds.report.replays import pack_replays
 from dds.report.setting_details import details, map_of
-from dds.results.results import Results, Setting
+from dds.results.results import Results
+from dds.results.setting import Setting, first_of_each_scenario
 
 FILE = "report.html"
 MOST_BYTES = 9_900_000
@@ -53,9 +54,9 @@ def _later_parts(contents: Contents, room: int) -> dict[str, str]:
     settings, names = contents.settings, dict[int, str]()
     parts = {"replays": pack(pack_replays(settings, _REPLAYS_SHARE * room * 3 / 4))}
     room -= len(parts["replays"])
-    firsts = {setting.scenario: setting for setting in reversed(settings)}
+    firsts = first_of_each_scenario(settings)
     played = [(index, setting) for index, setting in enumerate(settings) if setting.strategies]
-    for index, setting in sorted(played, key=lambda each: each[1] is not firsts[each[1].scenario])[:MOST_DETAILED]:
+    for index, setting in sorted(played, key=lambda each: each[1] not in firsts)[:MOST_DETAILED]:
         # Settings may share their map and their summary.
         slices, drawing = contents.slices(setting), setting.facts["map"]
         shared = {"map": id(drawing), "summaries": id(contents.decided(setting))}

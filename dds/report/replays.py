@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dds.results.results import Setting
+from dds.results.setting import Setting, first_of_each_scenario
 from dds.results.store import Arrays
 
 FEWEST_SHOWN = 20
@@ -17,18 +17,17 @@ def pack_replays(settings: list[Setting], most_bytes: float) -> list[dict[str, A
 
     They are thinned until their arrays hold about `most_bytes` together.
     """
-    firsts = {setting.scenario: index for index, setting in reversed(list(enumerate(settings)))}
-    nights = {index: _recordings(settings[index]) for index in sorted(firsts.values())}
+    nights = {setting: _recordings(setting) for setting in first_of_each_scenario(settings)}
     size = sum(each["tracks"].nbytes + each["orders"].nbytes for night in nights.values() for each in night.values())
     share = min(most_bytes / max(size, 1), 1)
     return [
         {
-            "setting": index,
-            "start": settings[index].first_night[0],
-            "seed": settings[index].first_night[1],
+            "setting": settings.index(setting),
+            "start": setting.first_night[0],
+            "seed": setting.first_night[1],
             "sides": [{"name": name} | _thinned(each, share) for name, each in night.items()],
         }
-        for index, night in nights.items()
+        for setting, night in nights.items()
     ]
 
 

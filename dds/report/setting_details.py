@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from dds.arrays import Floats, Ints
-from dds.report.table_numbers import Figure, plain
+from dds.report.table_numbers import Figure, json_numbers
 from dds.report.words import REASONS, Wording, wordings
 from dds.results.named_areas import Areas
 from dds.results.slice_counts import TRIP_EDGES_KM
@@ -25,16 +25,16 @@ def details(slices: Slices, by_hour: bool = True) -> dict[str, Any]:
     return {
         "baseline": slices.baseline,
         "fewest": slices.fewest,
-        "orders": plain(slices.columns("area", strategies[0])["orders"], 6),
+        "orders": json_numbers(slices.columns("area", strategies[0])["orders"], 6),
         "hours": slices.rows("hour").tolist() * by_hour,
-        "hourly": {"area": areas.tolist(), "hour": hours.tolist(), "orders": plain(orders[areas, hours])},
+        "hourly": {"area": areas.tolist(), "hour": hours.tolist(), "orders": json_numbers(orders[areas, hours])},
         "strategies": [
             {
                 "name": strategy,
-                "means": {name: plain(mean, 6) for name, mean in slices.means[strategy].items()},
-                "lost": plain(_lost(slices, "area", strategy), 6),
-                "hourly_lost": plain(slices.area_hours[strategy][1][areas, hours]),
-                "reasons": plain(slices.columns("area", strategy)[f"lost_{each}"].sum() for each in REASONS),
+                "means": {name: json_numbers(mean, 6) for name, mean in slices.means[strategy].items()},
+                "lost": json_numbers(_lost(slices, "area", strategy), 6),
+                "hourly_lost": json_numbers(slices.area_hours[strategy][1][areas, hours]),
+                "reasons": json_numbers(slices.columns("area", strategy)[f"lost_{each}"].sum() for each in REASONS),
                 "worst": _worst_places(slices, strategy),
                 "slices": {rate: _sliced(slices, strategy, rate, rates[rate]) for rate in RATES},
             }

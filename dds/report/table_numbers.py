@@ -45,7 +45,7 @@ class Figure(NamedTuple):
 
     def for_page(self) -> dict[str, Any]:
         texts = {name: getattr(self, name) for name in ("side", "error", "change", "span", "relative")}
-        numbers = {"mean": plain(self.mean, 7), "difference": plain(self.difference)}
+        numbers = {"mean": json_numbers(self.mean, 7), "difference": json_numbers(self.difference)}
         return numbers | texts | {"shown": self.wording.number(self.mean.value)}
 
 
@@ -76,6 +76,6 @@ class Figures:
         ]
 
 
-def plain(values: Iterable[float], digits: int = 4) -> list[float | None]:
+def json_numbers(values: Iterable[float], digits: int = 4) -> list[float | None]:
     """Short JSON numbers, with null for a blank."""
     return [(float(f"{value:.{digits}g}") or 0) if math.isfinite(value) else None for value in values]

@@ -9,7 +9,7 @@ import shapely
 from dds.errors import InputError
 from dds.records.cache import once
 from dds.records.detect.zones import read_fields
-from dds.results.hex_map import Chart
+from dds.results.hex_map import HexMap
 from dds.space import land
 from dds.space.projection import flatten, plane_at, unflatten
 
@@ -18,15 +18,15 @@ _NAME_KEYS = "name", "zone", "district", "neighbo", "label"
 
 
 def basemap(
-    chart: Chart,
+    hex_map: HexMap,
     boundary: Path | None,
     blocked: Path | None,
     roads: Path | None,
     zones: Path | None,
     encoding: str | None,
 ) -> dict[str, Any]:
-    """`boundary`, `water` and `roads` as SVG paths in the chart's steps, and the name in `zones` of each hexagon."""
-    plane, reach_km = plane_at(chart.city.center), chart.side_km / 2
+    """`boundary`, `water` and `roads` as SVG paths in the map's steps, and the name in `zones` of each hexagon."""
+    plane, reach_km = plane_at(hex_map.city.center), hex_map.side_km / 2
     bounds, layers = (-reach_km, -reach_km, reach_km, reach_km), {}
     if boundary:
         layers["boundary"] = land.inside_boundary(once(land.read_boundary, [boundary], boundary), plane, bounds)
@@ -43,7 +43,7 @@ def basemap(
         parts = shapely.get_parts(shapely.clip_by_rect(shape, *bounds))
         lines = _simplified(parts if shapely.get_dimensions(shape) == 1 else shapely.get_rings(parts), reach_km / 4000)
         xy, line = shapely.get_coordinates(lines, return_index=True)
-        steps = chart.place(unflatten(plane, xy)).astype(int)
+        steps = hex_map.place(unflatten(plane, xy)).astype(int)
         moves, begins = np.diff(steps, axis=0, prepend=0), np.diff(line, prepend=-1) > 0
         return "".join(
             f"M{x} {y}l" if begin else f" {dx} {dy}"
@@ -51,7 +51,7 @@ def basemap(
         )
 
     named = _named(zones, encoding) or _named(boundary, None)
-    return {name: path_of(shape) for name, shape in layers.items()} | {"zones": _names_of_hexes(chart, named)}
+    return {name: path_of(shape) for name, shape in layers.items()} | {"zones": _names_of_hexes(hex_map, named)}
 
 
 def _simplified(lines: Any, tolerance_km: float) -> Any:
@@ -83,13 +83,13 @@ def _named(path: Path | None, encoding: str | None) -> list[tuple[str, shapely.G
     return [(name, shape) for name, shape in zip(fields[best], shapes, strict=True) if name]
 
 
-def _names_of_hexes(chart: Chart, named: list[tuple[str, shapely.Geometry]]) -> list[str]:
+def _names_of_hexes(hex_map: HexMap, named: list[tuple[str, shapely.Geometry]]) -> list[str]:
     """The zone at each hexagon's centre or, if there is none, the nearest within about a hexagon's width."""
     if not named:
         return []
-    shapes, names = [shape for _, shape in named], [""] * len(chart.hexes)
-    reach_km = chart.edge_km + 2 * (not shapely.area(shapes).any())  # a zone may be known only by its centre
-    pairs = shapely.STRtree(shapes).query_nearest(shapely.points(chart.centers[:, ::-1]), reach_km / 100)
+    shapes, names = [shape for _, shape in named], [""] * len(hex_map.hexes)
+    reach_km = hex_map.edge_km + 2 * (not shapely.area(shapes).any())  # a zone may be known only by its centre
+    pairs = shapely.STRtree(shapes).query_nearest(shapely.points(hex_map.centers[:, ::-1]), reach_km / 100)
     for hexagon, zone in pairs.T.tolist():
         names[hexagon] = named[zone][0]
     return names

@@ -12,14 +12,11 @@ from numpy.typing import NDArray
 
 from dds.arrays import Floats
 from dds.kernel.result import Result
-from dds.results.hex_map import Chart, chart_of
+from dds.results.hex_map import HexMap, hex_map_of
 from dds.results.local_time import clock_hours
-from dds.results.replay import Replay
 from dds.results.slice_counts import HOURS, TRIP_EDGES_KM, tally
 from dds.scenario.rules import Rules
 from dds.scenario.scenario import Scenario
-
-__all__ = ["Replay", "digest", "facts"]
 
 WAIT_BIN_S, WAIT_BINS = 30, 181  # the last bin holds every wait of 90 minutes or more
 PERIODS_S = (300, 900, 3600, 6 * 3600, 86_400, 7 * 86_400)
@@ -34,10 +31,10 @@ def digest(result: Result, timezone: str | None = None) -> dict[str, NDArray[Any
     And two tallies: `length` by band of trip length, and `area` by the origin's hexagon × `HOURS` + the hour it is due.
     """
     night, served = result.night, result.served
-    edges_s, chart = period_edges_s(night.rules.duration_s), chart_of(night.city)
+    edges_s, hex_map = period_edges_s(night.rules.duration_s), hex_map_of(night.city)
     periods = len(edges_s) - 1
     period = edges_s[1:-1].searchsorted(night.orders.due_s, "right")
-    hexagon = chart.of_cell[night.city.cell_of(night.orders.origin)]
+    hexagon = hex_map.of_cell[night.city.cell_of(night.orders.origin)]
     hour = clock_hours(night.rules.start, timezone, night.orders.due_s)
     free_s = result.ended_s + night.rules.dropoff_handover_s * served
     return {
@@ -67,7 +64,7 @@ def facts(scenario: Scenario) -> dict[str, Any]:
         "unix_starts_s": [start.replace(tzinfo=zone).timestamp() for start in scenario.starts],
         "edges_s": period_edges_s(scenario.duration_s).tolist(),
         "wait_bin_s": WAIT_BIN_S,
-        "map": _drawing(chart_of(scenario.city), maps, settings.orders.encoding),
+        "map": _drawing(hex_map_of(scenario.city), maps, settings.orders.encoding),
     }
 
 
@@ -79,13 +76,13 @@ def period_edges_s(duration_s: float) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _drawing(chart: Chart, maps: tuple[Path | None, ...], encoding: str | None) -> dict[str, Any]:
+def _drawing(hex_map: HexMap, maps: tuple[Path | None, ...], encoding: str | None) -> dict[str, Any]:
     if not any(maps):
-        return chart.drawing()
+        return hex_map.drawing()
     from dds.results.basemap import basemap
 
     boundary, blocked, roads, zones = maps
-    return chart.drawing() | basemap(chart, boundary, blocked, roads, zones, encoding)
+    return hex_map.drawing() | basemap(hex_map, boundary, blocked, roads, zones, encoding)
 
 
 def _by_fifth(earned: Floats, hours: Floats) -> Floats:

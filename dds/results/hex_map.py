@@ -14,7 +14,7 @@ MOST_HEXES = 3000
 SIDE = 2**16 - 1  # places and times are stored as whole numbers from 0 to this
 
 
-class Chart:
+class HexMap:
     """Each of `hexes` is one of the city's cells or, in a large city, holds those whose H3 parent it is."""
 
     def __init__(self, city: "City") -> None:
@@ -48,5 +48,5 @@ class Chart:
 
 
 @lru_cache(maxsize=4)
-def chart_of(city: "City") -> Chart:
-    return Chart(city)
+def hex_map_of(city: "City") -> HexMap:
+    return HexMap(city)

@@ -22,7 +22,7 @@ class Areas:
         central = np.hypot(*away_km.T).argmin()
         back = away_km[central, ::-1] * [1, -1] / gazetteer.km_per_degree(self.centers[central, 0])
         self.origin = np.array(drawing.get("origin", self.centers[central] + back))
-        """The point in the middle of the chart. Format 1 gives it only by the hexagon that is nearest to it."""
+        """The point in the middle of the map. Format 1 gives it only by the hexagon that is nearest to it."""
         edge_km = np.hypot(*(corners[central] - corners[central].mean(axis=0)).T).mean() * drawing["step_km"]
         resolution = np.abs(np.log([h3.average_hexagon_edge_length(each) / edge_km for each in range(16)])).argmin()
         self.cells = np.array([h3.latlng_to_cell(lat, lng, int(resolution)) for lat, lng in drawing["centers"]])

@@ -9,7 +9,7 @@ from dds.arrays import Bools, Floats, Ints, Points
 from dds.kernel.log import Event
 from dds.kernel.result import Result
 from dds.kernel.simulation import Simulation
-from dds.results.hex_map import SIDE, chart_of
+from dds.results.hex_map import SIDE, hex_map_of
 from dds.space.sphere import points_of
 
 MOST_DRIVERS, MOST_ORDERS = 1000, 15_000
@@ -41,7 +41,7 @@ class Replay:
             self._seen.append(_events(_SEEN, ids[kept], simulation.now_s, points[kept]))
 
     def arrays(self, result: Result) -> dict[str, NDArray[Any]]:
-        """The recording. Times are steps of the span, and places are the chart's.
+        """The recording. Times are steps of the span, and places are the map's.
 
         `tracks`: rows of (time, x, y, state), by driver and time, with `track_ends` between drivers. A driver
         goes straight from one row to the next, in the first one's state.
@@ -51,7 +51,7 @@ class Replay:
         `about`: the span in seconds, the night's drivers, and its orders in the span.
         """
         night = result.night
-        orders, served, chart = night.orders, result.served, chart_of(night.city)
+        orders, served, hex_map = night.orders, result.served, hex_map_of(night.city)
         gave_up_s = result.ended_s
         decided_s = np.where(served, result.matched_s, gave_up_s)
         span_s = min(decided_s.max(initial=night.rules.duration_s), LONGEST_S + night.rules.max_wait_s)
@@ -61,7 +61,7 @@ class Replay:
         frames_s = np.linspace(0, span_s, FRAMES + 1)
         happened_s = orders.arrived_s, decided_s[served], decided_s[~served]
         driver, tracks = self._tracks(result, span_s)
-        columns = _steps(times_s, span_s), chart.place(orders.origin[shown]), served[shown]
+        columns = _steps(times_s, span_s), hex_map.place(orders.origin[shown]), served[shown]
         return {
             "tracks": tracks,
             "track_ends": np.bincount(driver).cumsum().astype(np.int32),
@@ -85,7 +85,7 @@ class Replay:
         events, state = events[kept], state[kept]
         last_placed = np.maximum.accumulate(np.where(np.isnan(events[:, 3]), 0, np.arange(len(events))))
         driver, time_s = rank[events[:, 1].astype(np.intp)], events[:, 2]
-        place = chart_of(result.night.city).place(events[last_placed, 3:]).astype(float)
+        place = hex_map_of(result.night.city).place(events[last_placed, 3:]).astype(float)
         rows = np.column_stack([time_s / span_s * SIDE, place, state])
         kept = _cut_at_end(driver, rows) & ~_on_the_way(driver, rows)
         return driver[kept], np.rint(rows[kept]).astype(np.uint16)

@@ -19,8 +19,6 @@ from dds.results.slices import Slices
 from dds.results.store import EARLIER, FILE, MANIFEST, RunKey, Store, trace_stem
 from dds.results.sweep import Across, Sweep, sweeps_of
 
-__all__ = ["Results", "Setting"]
-
 SLICED = "hour", "area", "trip_length"
 
 
@@ -131,14 +129,18 @@ class Results:
 
     def traces(self, table: str = "orders") -> Any:
         """The `orders` or `drivers` of all the runs of a batch with `--trace`, as one DataFrame."""
-        runs = self.runs_with("start_key", "strategy_key").dropna(subset="run_s")  # a bound has no trace
-        stems = [trace_stem(RunKey(*key)) for key in zip(runs.start_key, runs.strategy_key, runs.seed, strict=True)]
-        runs = runs.drop(columns=[*self.scores, "start_key", "strategy_key"]).assign(trace=stems)
-        paths = {stem: self._home / f"{stem}.{table}.csv" for stem in stems}
+        runs = self.runs.drop(columns=self.scores).assign(trace=self.trace_stems()).dropna(subset="trace")
+        paths = {stem: self._home / f"{stem}.{table}.csv" for stem in runs["trace"]}
         if not (paths and all(path.is_file() for path in paths.values())):
             raise InputError(f"{self.folder} lacks traces of {table}; `dds run --trace` keeps orders and drivers")
         traces = pd.concat(pd.read_csv(path).assign(trace=stem) for stem, path in paths.items())
         return runs.merge(traces, on="trace", suffixes=("_of_run", ""))
+
+    def trace_stems(self) -> list[str | None]:
+        """For each row of `runs`, the path of its traces in the folder, without the suffix. A bound has none."""
+        runs = self.runs_with("start_key", "strategy_key")
+        keys = map(RunKey, runs["start_key"], runs["strategy_key"], runs["seed"])
+        return [trace_stem(key) if played else None for key, played in zip(keys, runs["run_s"].notna(), strict=True)]
 
     def _table(self, tables: list[Any], about: list[str], more: tuple[str, ...]) -> Any:
         runs = pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)

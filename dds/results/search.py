@@ -8,6 +8,7 @@ import pandas as pd
 
 from dds.kernel.scores import SCORES
 from dds.results import wording
+from dds.results.comparison import Comparison, Version
 from dds.results.setting import Setting
 from dds.results.stats import Interval
 from dds.results.sweep import Across
@@ -23,7 +24,7 @@ class Limit(NamedTuple):
     bound: float
 
     def __str__(self) -> str:
-        return f"{self.score} {'>=' if self.at_least else '<='} {wording.amount(self.score, self.bound)}"
+        return f"{self.score} {'>=' if self.at_least else '<='} {wording.exact_amount(self.score, self.bound)}"
 
     @property
     def scale(self) -> float:
@@ -47,6 +48,10 @@ class Goal(NamedTuple):
     def scores(self) -> list[str]:
         names = self.objective, *(limit.score for limit in self.limits)
         return [name for name in dict.fromkeys(names) if name in SCORES]
+
+    def missed(self, comparison: Comparison, row: str) -> list[Limit]:
+        """The limits that a row's means are past."""
+        return [each for each in self.limits if each.excess(comparison.mean(row, each.score).value) > 0]
 
 
 class Search:
@@ -114,7 +119,7 @@ class Search:
         return "\n".join([self.headline(), *self.findings()])
 
     def headline(self) -> str:
-        values = ", ".join(f"{key}={value}" for key, value in self.best.items())
+        values = wording.assignments(self.best)
         tried = f"{wording.counted(len(self.trials), 'setting')} tried with {self.strategy}"
         if self.meets_limits:
             return f"The best of the {tried} is {values}."
@@ -133,7 +138,9 @@ class Search:
         lines += self._against_current()
         leads = self.comparison.contenders()[:1] == [BEST]
         lines += map(_as_sentence, (self.comparison if leads else self._best).cautions())
-        lines += self._limits_in_versions()
+        held, missed = self.limits_in_versions()
+        if held:
+            lines.append(f"The limits are met in {held}" + (f": not if {missed[0].assumption}." if missed else "."))
         if ends := self._entry["at_an_end"]:
             lines.append(f"It lies at an end of the range of {wording.listed(ends)}, so a wider range may do better.")
         if failed := [each["failure"] for each in self._entry["trials"] if each["failure"]]:
@@ -159,22 +166,28 @@ class Search:
         lead, lines = self.comparison.lead(BEST, CURRENT), []
         if self.goal.objective in SCORES and lead.difference.value:
             lines.append(_as_sentence(f"{lead.text()}."))
-        for limit in self.goal.limits:
-            if limit.excess(value := self.comparison.mean(CURRENT, limit.score).value) > 0:
-                lines.append(f"The current setting misses {limit}, with {wording.amount(limit.score, value)}.")
+        for limit in self.goal.missed(self.comparison, CURRENT):
+            value = self.comparison.mean(CURRENT, limit.score).value
+            lines.append(f"The current setting misses {limit}, with {wording.amount(limit.score, value)}.")
         return lines
 
-    def _limits_in_versions(self) -> list[str]:
+    def limits_in_versions(self) -> tuple[str, list[Version]]:
+        """In how many other versions the winner meets the limits, in words, and those in which it does not.
+
+        The words are empty if there are no limits, or no version was played.
+        """
         versions = [each for each in self._best.versions if each.comparison.strategies]
         if not (versions and self.goal.limits):
-            return []
+            return "", []
         missed = [
             each
             for each in versions
             if not self._meets({name: each.comparison.mean(self.strategy, name) for name in self.goal.scores})
         ]
-        held = f"{len(versions) - len(missed)} of {wording.counted(len(versions), 'other version')} of this city"
-        return [f"The limits are met in {held}" + (f": not if {missed[0].assumption}." if missed else ".")]
+        return (
+            f"{len(versions) - len(missed)} of {wording.counted(len(versions), 'other version')} of this city",
+            missed,
+        )
 
 
 def _as_sentence(line: str) -> str:

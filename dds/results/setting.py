@@ -106,6 +106,13 @@ class Setting(Comparison):
         return pd.DataFrame(rows, columns=[*_RUN, *names])
 
 
+def first_of_each_scenario(settings: list[Setting]) -> list[Setting]:
+    firsts: dict[str, Setting] = {}
+    for setting in settings:
+        firsts.setdefault(setting.scenario, setting)
+    return list(firsts.values())
+
+
 def _version_entry(setting: dict[str, Any], version: dict[str, Any]) -> dict[str, Any]:
     inherited = {key: setting[key] for key in ("scenario", "description", "changes", "dirt", "notes", "recorded")}
     return version | inherited | {"label": f"{setting['label']}, version {version['number']}"}

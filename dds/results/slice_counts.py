@@ -36,7 +36,10 @@ def tally(name: str, keys: Ints, result: "Result") -> dict[str, NDArray[Any]]:
 
 
 def take_tallies(digest: dict[str, NDArray[Any]]) -> dict[str, tuple[Ints, Floats]]:
-    """Remove them from a digest. By `area`, `hour` and `trip_length`: each column's slice, and rows of `TOTALS`."""
+    """Remove the tallies from a digest, and return them by `area`, `hour` and `trip_length`.
+
+    Each is the slice of each column, and a row for each of `TOTALS`.
+    """
     if "area_keys" not in digest:  # format 1 counted only the orders and the losses of each area
         orders, lost = digest.pop("hex_orders"), digest.pop("hex_lost")
         unknown = np.full((len(TOTALS) - 2, len(orders)), np.nan)

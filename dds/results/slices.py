@@ -24,7 +24,7 @@ Columns = dict[str, Any]
 
 
 class Slices:
-    """Means a run, over the runs that are compared. What a digest of format 1 does not hold is NaN.
+    """A setting's means per run, over the runs that are compared. What a digest of format 1 does not hold is NaN.
 
     The baseline is the first strategy, or with `against`, that of another setting with the same nights, under a label.
     """
@@ -38,7 +38,7 @@ class Slices:
             "trip_length": len(TRIP_EDGES_KM),
         }
         self.fewest = FEWEST_ORDERS / max(setting.different_nights, 1)
-        """`FEWEST_ORDERS`, as a mean a run."""
+        """`FEWEST_ORDERS`, as a mean per run."""
         self.hours = (datetime.fromisoformat(setting.first_night[0]).hour + np.arange(HOURS)) % HOURS
         """The hours of the day, from the start."""
         self.means: dict[str, Arrays] = {}

@@ -17,6 +17,10 @@ class Interval(NamedTuple):
     low: float = math.nan
     high: float = math.nan
 
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
     def times(self, factor: float) -> "Interval":
         value, *ends = (factor * each + 0.0 for each in self)  # adding 0 turns -0 into 0
         return Interval(value, *sorted(ends))

@@ -48,7 +48,7 @@ class RunKey(NamedTuple):
     seed: int
 
 
-class Record(NamedTuple):
+class StoredRun(NamedTuple):
     """What is kept of a run: its scores as JSON, and packed arrays."""
 
     scores: str
@@ -102,7 +102,7 @@ class Store:
     def commit(self) -> None:
         self._db.commit()
 
-    def save(self, key: RunKey, record: Record) -> None:
+    def save(self, key: RunKey, record: StoredRun) -> None:
         run = record.scores.encode(), record.digest
         self._db.execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)", (*key, *run, _crc32(*run)))
         if record.replay:
@@ -185,7 +185,7 @@ class Store:
         with closing(old):
             self._create_tables()
             for key, scores, digest, replay in format_1.runs(old):
-                self.save(RunKey(*key), Record(scores, pack(digest), pack(replay) if replay else None))
+                self.save(RunKey(*key), StoredRun(scores, pack(digest), pack(replay) if replay else None))
             manifest, notes = format_1.notes(old)
             for name, value in notes.items():
                 self.save_note(name, value)

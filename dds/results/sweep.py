@@ -7,6 +7,7 @@ import pandas as pd
 from dds.errors import InputError, suggest
 from dds.results.comparison import Comparison
 from dds.results.setting import Setting
+from dds.results.wording import assignments
 
 
 class Across(Comparison):
@@ -54,7 +55,7 @@ class Sweep(Across):
         self.scenario, self.strategy, first = settings[0].scenario, strategy, settings[0].changes
         self.keys = [key for key in first if any(each.changes[key] != first[key] for each in settings)]
         self.fixed = {key: value for key, value in first.items() if key not in self.keys}
-        labels = (", ".join(f"{key}={each.changes[key]}" for key in self.keys) for each in settings)
+        labels = (assignments({key: each.changes[key] for key in self.keys}) for each in settings)
         super().__init__({label: (each, strategy) for label, each in zip(labels, settings, strict=True)}, score)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dds.kernel.result import Result
-from dds.results.hex_map import chart_of
+from dds.results.hex_map import hex_map_of
 from dds.results.local_time import clock_hours, local_s
 from dds.space.cells import cells_at
 
@@ -28,13 +28,13 @@ def trace_tables(result: Result, timezone: str | None, trace: str) -> dict[str, 
     def cells(points: Any) -> list[str]:
         return list(map(h3.int_to_str, cells_at(points, city.resolution)))
 
-    chart, origins = chart_of(city), city.cell_of(night.orders.origin)
+    hex_map, origins = hex_map_of(city), city.cell_of(night.orders.origin)
     orders = result.orders.assign(
         **local_times(result.orders, _ORDER_TIMES),
         hour=clock_hours(night.rules.start, timezone, night.orders.due_s),
         origin_cell=np.array(city.cells)[origins],
         destination_cell=cells(night.orders.destination),
-        area=chart.hexes[chart.of_cell[origins]],
+        area=hex_map.hexes[hex_map.of_cell[origins]],
         trace=trace,
     )
     drivers = result.drivers.assign(

@@ -34,12 +34,12 @@ class Lead:
     @property
     def is_clear(self) -> bool:
         """Whether the interval leaves out 0, on either side."""
-        return _is_clear(self.difference)
+        return self.difference.excludes_zero
 
     @property
     def suits_percent(self) -> bool:
         """A percentage of a small and uncertain mean can blur a difference that is clear, so the difference decides."""
-        return not math.isnan(self.percent.value) and _is_clear(self.percent) == self.is_clear
+        return not math.isnan(self.percent.value) and self.percent.excludes_zero == self.is_clear
 
     def gain(self, in_percent: bool = True) -> tuple[Interval, str]:
         """As it is shown, with its suffix: in percent where that can be, but a share in points."""
@@ -163,10 +163,6 @@ def trade_off_lines(trade_offs: list[Lead]) -> list[str]:
         loss = f"{size} {'higher' if is_higher else 'lower'} in {wording.label_of(lead.score)} ({span})"
         losses.setdefault((lead.leader, lead.rival), []).append(loss)
     return [f"But {a} is clearly worse than {b} elsewhere: {wording.listed(each)}." for (a, b), each in losses.items()]
-
-
-def _is_clear(interval: Interval) -> bool:
-    return interval.low > 0 or interval.high < 0
 
 
 def _named(outcome: Outcome) -> str:

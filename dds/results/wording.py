@@ -1,7 +1,7 @@
 """Scores and their intervals as text."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from dds.kernel.scores import SCORES
 from dds.results.stats import Interval
@@ -27,6 +27,17 @@ def amount(score: str, value: float) -> str:
     """`91.2%`, or `240.0 s`."""
     factor, suffix, digits = unit_of(score)
     return "blank" if math.isnan(value) else f"{value * factor:,.{digits}f}{suffix}"
+
+
+def exact_amount(score: str, value: float) -> str:
+    """As `amount`, for a number that the user chose: `99.95%` is not rounded."""
+    factor, suffix, digits = unit_of(score)
+    return f"{value * factor:,.{exact_decimals(value * factor, digits)}f}{suffix}"
+
+
+def exact_decimals(value: float, least: int) -> int:
+    """As many as show a number whole, but at most two more than `least`."""
+    return next((each for each in (least, least + 1) if math.isclose(round(value, each), value)), least + 2)
 
 
 def amount_with_interval(score: str, mean: Interval) -> str:
@@ -62,3 +73,8 @@ def listed(items: Iterable[str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def assignments(values: Mapping[str, object]) -> str:
+    """`drivers.count=40, step=30s`."""
+    return ", ".join(f"{key}={value}" for key, value in values.items())

@@ -1,17 +1,16 @@
 """The winner of a search, as a scenario file that extends the one that was searched."""
 
-import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dds.batch.manifest import plain
+from dds.batch.manifest import as_json
 from dds.batch.plan import Experiment
 from dds.batch.uncertain_versions import versions_in
 from dds.batch.write_scenario import ScenarioWriter, as_yaml
 from dds.errors import InputError
-from dds.files import resolved, write_atomically
+from dds.files import relative, resolved, write_atomically
 from dds.kernel.strategy import Strategy
 from dds.scenario.load import bundled, load_document
 from dds.scenario.yaml_document import CURVES
@@ -41,8 +40,8 @@ class BestFile(ScenarioWriter):
         versions = [each.changes for each in versions_in(best.document, best.strategies)]
         if versions != [each.changes for each in inherited]:
             changes["uncertain"] = versions or None
-        values = {"extends": self._extends, "description": description} | self.with_paths("", plain(changes))
-        values |= {"strategies": plain(list(map(self.entry, best.strategies))), "seeds": self.seeds(best.seeds)}
+        values = {"extends": self._extends, "description": description} | self.with_paths("", as_json(changes))
+        values |= {"strategies": as_json(list(map(self.entry, best.strategies))), "seeds": self.seeds(best.seeds)}
         body = as_yaml(values)
         self._check_replaceable()
         try:
@@ -60,10 +59,7 @@ class BestFile(ScenarioWriter):
                 raise InputError(f"{self._file} is not as a search left it; move it, or choose another --out")
 
     def _path(self, typed: str) -> str:
-        path = resolved(Path.cwd(), typed)
-        with suppress(ValueError):  # it is on another drive
-            return Path(os.path.relpath(path, self._file.resolve().parent)).as_posix()
-        return str(path)
+        return relative(resolved(Path.cwd(), typed), self._file.resolve().parent)
 
 
 def _header(body: bytes) -> bytes:

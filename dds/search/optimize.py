@@ -1,6 +1,5 @@
 """A whole search, as both `dds optimize` and `dds.optimize` run it."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -9,10 +8,8 @@ from typing import Any
 
 from dds import limits
 from dds.batch.evaluate import RunsFailed, pool_for, raise_failures
-from dds.batch.manifest import plain
 from dds.batch.plan import Source
 from dds.batch.run import Options, check_scored, open_runs, play_batch
-from dds.errors import InputError
 from dds.plugins.precompile import compile_if_new
 from dds.results.results import Results
 from dds.results.search import Goal, Search
@@ -29,7 +26,7 @@ _TRIALS_A_KEY, _FEWEST_TRIALS = 12, 24
 
 
 @dataclass(frozen=True)
-class Effort:
+class Budget:
     """As the flags of `dds optimize`."""
 
     trials: int | None = None
@@ -39,9 +36,10 @@ class Effort:
     uncertain: bool = True
 
     def __post_init__(self) -> None:
-        for name, least in {"trials": 1, "nights": 1, "seed": 0}.items():
-            if (value := getattr(self, name)) is not None and not (isinstance(value, int) and value >= least):
-                raise InputError(f"{name} is a whole number from {least}, not {value!r}")
+        if self.trials is not None:
+            limits.check_whole("trials", self.trials, 1)
+        limits.check_whole("nights", self.nights, 1)
+        limits.check_whole("seed", self.seed, 0)
         limits.check(self.trials or 0, limits.TRIALS, "trials", "narrow the ranges instead")
         limits.check((self.trials or _FEWEST_TRIALS) * self.nights, limits.RUNS, "runs", "use fewer trials or nights")
 
@@ -73,26 +71,26 @@ def optimize(
     `subject_to` lists limits such as `"on_time_rate>=90%"`. Nothing is written without `out` or `results`. The other
     arguments are the command's flags. `RunsFailed` is raised if every trial fails, or a run of the confirmation does.
     """
-    progress = Progress(shown=bool(sys.stderr and sys.stderr.isatty()))
-    effort = Effort(trials, nights, seeds, seed, uncertain)
+    progress = Progress.on_terminal()
+    budget = Budget(trials, nights, seeds, seed, uncertain)
     options = Options(None if results is None else Path(results), timeout_s, device=device, reuse=reuse)
     with pool_for(progress, jobs, timeout_s, cluster) as pool:
         compile_if_new(progress.say)
         problem = read_problem(scenario, strategy, vary, {})
         goal = read_goal(maximize, minimize, [subject_to] if isinstance(subject_to, str) else subject_to, problem.axes)
-        found = run_search(problem, goal, effort, None if out is None else Path(out), pool, options, progress)
+        found = run_search(problem, goal, budget, None if out is None else Path(out), pool, options, progress)
     raise_failures(found)
     assert found.search
     return found.search
 
 
 def run_search(
-    problem: Problem, goal: Goal, effort: Effort, out: Path | None, pool: Pool, options: Options, progress: Progress
+    problem: Problem, goal: Goal, budget: Budget, out: Path | None, pool: Pool, options: Options, progress: Progress
 ) -> Results:
     """The batch that it ends with plays the scenario as it is and the winner, and its manifest keeps the trials."""
     name, best_file = problem.base.name, BestFile(out, problem.base) if out else None
-    split = split_nights(Scenario(problem.base.document), effort.nights, effort.seeds)
-    confirming = problem if effort.uncertain and options.out else problem.without_versions()
+    split = split_nights(Scenario(problem.base.document), budget.nights, budget.seeds)
+    confirming = problem if budget.uncertain and options.out else problem.without_versions()
     current = confirming.setting({}, split.unseen, name)
     lowest = confirming.setting(problem.values((0,) * len(problem.axes)), split.unseen, name)
     for score in goal.scores:
@@ -103,12 +101,10 @@ def run_search(
 
     with open_runs(pool, options, progress) as prepare:
         trials = Trials(problem.without_versions(), goal, split, prepare)
-        count = effort.trials or max(_TRIALS_A_KEY * len(problem.axes), _FEWEST_TRIALS)
-        if not (winner := trials.winner(count, effort.seed, progress)):
+        count = budget.trials or max(_TRIALS_A_KEY * len(problem.axes), _FEWEST_TRIALS)
+        if not (winner := trials.winner(count, budget.seed, progress)):
             first = next(each for each in trials.tried if each.failure)
-            error = RunsFailed(f"No trial finished. The first to fail: {first.failure}\n\n{first.details}".strip())
-            error.runs, error.failures = None, []
-            raise error
+            raise RunsFailed(f"No trial finished. The first to fail: {first.failure}\n\n{first.details}".strip())
         values = problem.values(winner.point)
         ends = [
             axis.key
@@ -126,7 +122,7 @@ def run_search(
         }
         plan = [current, confirming.setting(values, split.unseen, f"{name}-best")]
         runs = prepare([replace(each, keeps_replay=bool(options.out)) for each in plan])
-        results = play_batch(runs, options, progress, {"search": plain(entry)})
+        results = play_batch(runs, options, progress, entry)
 
     if best_file and results.search and results.search.meets_limits:
         best = problem.experiment(values)

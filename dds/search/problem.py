@@ -80,7 +80,10 @@ def read_problem(source: Source, strategy: Any, vary: Mapping[str, Any], changes
 
 
 def _takes(problem: Problem, key: str, value: Any) -> bool:
-    """Nothing checks the options of a generator or a forecast, so there whole ends stand for whole numbers."""
+    """Whether a key accepts a value. It is asked of a fraction, to tell whether a range holds only whole numbers.
+
+    Nothing checks the options of a generator or a forecast, so those are taken to refuse it.
+    """
     try:
         problem.check({key: value})
     except InputError:

@@ -111,9 +111,9 @@ class Trials:
         return [self.tried[row] for row in ranked(standings) if not self.tried[row].failure]
 
     def _standings(self) -> Floats:
-        """A row for each trial: what it would be expected to show in a run-off.
+        """A row for each trial: its standing, corrected for the bias of the trials' few nights.
 
-        The trials' few nights are easier or harder than most, and much the same for all. The finalists tell how much.
+        Those nights are easier or harder than most, by much the same for every trial. The run-offs measure by how much.
         """
         shifts = [
             self._standing(each, each.run_off) + self._margins(each.run_off) - self._standing(each, each.played)

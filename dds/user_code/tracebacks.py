@@ -24,7 +24,7 @@ def is_users(path: str) -> bool:
     return not (path.startswith((_DDS, _PYTHON)) or is_installed(path))
 
 
-def blame(error: BaseException) -> str:
+def error_line(error: BaseException) -> str:
     """One line on an error, with the last place in the user's code that it passed through."""
     if isinstance(error, InputError | RuleError):
         return str(error)

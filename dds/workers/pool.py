@@ -63,7 +63,7 @@ class Job:
 
 
 class Pool:
-    """This one runs jobs in this process, where a debugger works and nothing is pickled, but no time limit holds."""
+    """The base class runs jobs in this process: a debugger works and nothing is pickled, but no time limit holds."""
 
     shares_files = True
 

@@ -1,5 +1,6 @@
 """Progress on stderr: bars on a terminal, and a line now and then in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -17,6 +18,11 @@ class Progress:
     def __init__(self, shown: bool = True) -> None:
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self.shown = shown
+
+    @classmethod
+    def on_terminal(cls) -> "Progress":
+        """For a call from Python, whose counting is shown only to someone who is watching."""
+        return cls(shown=bool(sys.stderr and sys.stderr.isatty()))
 
     def say(self, text: str) -> None:
         self._console.print(text)

@@ -26,7 +26,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
 from dds.imports import importing_libraries
-from dds.user_code.tracebacks import blame
+from dds.user_code.tracebacks import error_line
 
 _ONE_THREAD = dict.fromkeys(
     [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")] + ["VECLIB_MAXIMUM_THREADS"], "1"
@@ -43,7 +43,7 @@ class Failed(NamedTuple):
 
     @classmethod
     def of(cls, error: BaseException) -> "Failed":
-        return cls(blame(error), "".join(traceback.format_exception(error)))
+        return cls(error_line(error), "".join(traceback.format_exception(error)))
 
 
 class Call(NamedTuple):

@@ -268,3 +268,12 @@ def test_bad_input_is_refused_before_any_run(optimize, arguments, message):
     result = optimize("town.yaml", *arguments.split())
     assert (result.exit_code, Path("results").exists()) == (2, False)
     assert message in result.stderr
+
+
+def test_a_search_from_python_takes_numpy_counts_and_is_reported_as_it_was_asked_for(run):
+    vary, counts = {"drivers.count": [20, 40]}, {"trials": np.int64(2), "nights": np.int64(1), "seeds": 2}
+    goal = {"maximize": "served", "subject_to": ["response_rate<=99.95%", "pickup_km<=9.25"]}
+    search = dds.optimize("town.yaml", "nearest", vary=vary, **goal, **counts, results="results", jobs=1)
+    assert list(map(str, search.goal.limits)) == ["response_rate <= 99.95%", "pickup_km <= 9.25 km"]
+    assert "share served at most 99.95%" in Path("results/report.html").read_text("utf-8")
+    assert dds.Results.open("results").about["command"] == "dds.optimize(...)"

@@ -156,3 +156,8 @@ def test_a_worker_refuses_a_strategy_whose_installed_source_has_changed(town, mo
     write("lib/own_base.py", CENTER + "# edited")
     with pytest.raises(dds.InputError, match="other source for own_base"):
         pickle.loads(pickle.dumps(plan[0].strategies))
+
+
+def test_a_worker_loads_no_tables_or_statistics_to_play_a_run():
+    code = "import sys, dds.batch.play_plan; print({'pandas', 'scipy.special', 'dds.analysis'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "set()"

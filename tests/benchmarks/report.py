@@ -13,7 +13,8 @@ import dds
 from dds.kernel.play_night import play
 from dds.plugins.find import resolve
 from dds.report.page import write_report
-from dds.results.digest import Replay, digest
+from dds.results.digest import digest
+from dds.results.replay import Replay
 from dds.results.safe_csv import as_csv
 from dds.results.store import pack
 

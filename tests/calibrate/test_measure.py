@@ -111,4 +111,4 @@ def test_the_search_finds_a_known_point_through_noise_and_says_what_it_cannot_te
     surface = moment_search.search(play, np.zeros((1, 3)), groups=2, points=16)
     best = surface.best()
     assert best[:2] == pytest.approx(truth[:2], abs=0.1)
-    assert (np.sqrt(np.diag(surface.doubt(best))) < 0.3).tolist() == [True, True, False]
+    assert (np.sqrt(np.diag(surface.covariance(best))) < 0.3).tolist() == [True, True, False]

@@ -12,8 +12,8 @@ from batches import TOWN, write
 from click.testing import CliRunner
 
 from dds.cli import report
+from dds.cli.flags import read_sets
 from dds.cli.main import main
-from dds.cli.run import read_sets
 from dds.scenario.yaml_document import read_value
 
 

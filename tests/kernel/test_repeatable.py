@@ -12,7 +12,7 @@ from stories import at, matcher, night, order, scenario, shift
 
 import dds
 from dds.results.digest import digest
-from dds.results.hex_map import chart_of
+from dds.results.hex_map import hex_map_of
 from dds.results.slice_counts import HOURS
 
 
@@ -82,7 +82,7 @@ def test_nan_is_outside_the_city_however_often_the_city_has_been_asked():
 def test_the_reports_map_counts_orders_in_the_zones_that_a_strategy_sees(night_city):
     zones, seen = night_city.city.zones(6), []
     result = dds.simulate(night_city, matcher(lambda view: seen.extend(zones.of_cell[view.arrived.origin_cell])))
-    chart, counted = chart_of(night_city.city), digest(result)
-    by_hexagon = np.bincount(counted["area_keys"] // HOURS, counted["area_counts"].sum(0), chart.of_cell.max() + 1)
-    drawn = by_hexagon[chart.of_cell]
+    hex_map, counted = hex_map_of(night_city.city), digest(result)
+    by_hexagon = np.bincount(counted["area_keys"] // HOURS, counted["area_counts"].sum(0), hex_map.of_cell.max() + 1)
+    drawn = by_hexagon[hex_map.of_cell]
     assert list(zones.total(drawn)) == list(np.bincount(seen, minlength=len(zones)))

@@ -10,8 +10,9 @@ import dds
 from dds.kernel.play_night import play
 from dds.plugins.find import resolve
 from dds.results import replay
-from dds.results.digest import Replay, digest, facts, period_edges_s
-from dds.results.hex_map import MOST_HEXES, SIDE, chart_of
+from dds.results.digest import digest, facts, period_edges_s
+from dds.results.hex_map import MOST_HEXES, SIDE, hex_map_of
+from dds.results.replay import Replay
 
 SMALL = {"orders.count": 150, "drivers.count": 15}
 BREAK = [("18:00", "18:20"), ("18:30", "18:50")]
@@ -99,7 +100,7 @@ def test_watching_does_not_change_the_run(night_city, strategy):
 def test_tracks_pass_through_what_the_kernel_showed(night_city, strategy):
     views = []
     result, arrays = recorded(night_city, strategy, also=lambda simulation: views.append(simulation.view()))
-    chart, span_s = chart_of(night_city.city), arrays["about"][0]
+    hex_map, span_s = hex_map_of(night_city.city), arrays["about"][0]
     tracks = np.split(arrays["tracks"].astype(float), arrays["track_ends"][:-1])
     gaps_km, wrong = [], 0
     for view in views[1::7]:
@@ -108,9 +109,9 @@ def test_tracks_pass_through_what_the_kernel_showed(night_city, strategy):
         states = np.array([([replay.OFF, *track[:, 3]])[track[:, 0].searchsorted(step, "right")] for track in rows])
         wrong += len(set(np.flatnonzero(states == replay.IDLE)) ^ set(view.drivers.id))
         wrong += len(set(np.flatnonzero(states >= replay.FETCHING)) ^ set(view.busy.id))
-        for driver, place in zip(view.drivers.id, chart.place(view.drivers.position), strict=True):
+        for driver, place in zip(view.drivers.id, hex_map.place(view.drivers.position), strict=True):
             shown = [np.interp(step, rows[driver][:, 0], rows[driver][:, axis]) for axis in (1, 2)]
-            gaps_km.append(np.hypot(*(shown - place)) * chart.side_km / SIDE)
+            gaps_km.append(np.hypot(*(shown - place)) * hex_map.side_km / SIDE)
     assert wrong <= 4  # times are rounded to half a second
     assert max(gaps_km) < 0.35  # a minute's ride
     assert arrays["tally"][:, -1].tolist() == [500, result.scores["served"], 500 - result.scores["served"]]

@@ -13,10 +13,13 @@ from dds.results import store
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*"))
 each_format = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+SEARCHES = sorted(Path(__file__).parent.glob("format-*/search"))
+each_search = pytest.mark.parametrize("folder", SEARCHES, ids=lambda folder: folder.parent.name)
 
 
 def test_the_current_formats_have_an_example():
     assert {f"format-{model.FORMAT}", f"format-{store.FORMAT}"} <= {folder.name for folder in FOLDERS}
+    assert f"format-{store.FORMAT}" in {folder.parent.name for folder in SEARCHES}
 
 
 @each_format
@@ -55,3 +58,23 @@ def test_a_folder_takes_new_runs_and_keeps_its_own(folder, tmp_path):
     assert (earlier / "runs.csv").read_bytes() == (folder / "batch/runs.csv").read_bytes()
     assert dds.Results.open(earlier).runs.equals(before)
     assert set(dds.Results.open(copy).runs.strategy) == {"nearest"}
+
+
+@each_search
+def test_a_search_opens_whole(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "search")
+    results = dds.Results.open(copy)
+    search, trials = results.search, pd.read_csv(copy / "trials.csv", dtype={"failure": str}).fillna({"failure": ""})
+    for table, stored in ((search.trials, trials), (results.runs, pd.read_csv(copy / "runs.csv"))):
+        pd.testing.assert_frame_equal(table[stored.columns], stored, check_dtype=False)
+    assert (search.best, search.meets_limits) == ({"drivers.count": 12, "matching.radius": "4km"}, True)
+    assert search.confirmed("response_rate").value == pytest.approx(76 / 120)
+    assert search.winner in set(search.front()["trial"])
+    assert search.headline() in write_report(copy).read_text("utf-8")
+
+
+@each_search
+def test_the_winner_of_a_search_still_plays(folder):
+    runs = dds.evaluate(folder / "best.yaml", jobs=1)
+    assert runs[["strategy", "orders"]].to_numpy().tolist() == [["hotspot", 40]] * 3
+    assert len(dds.load(folder / "best.yaml").night().driver_ids) == 12
