@@ -103,7 +103,7 @@ def init(path, *flags):
 
 def question(path, *flags):
     """What `dds init` asks, and the flags of each answer that it offers."""
-    result = run("init", path, *flags, "--out", path.with_name("never.yaml"))
+    result = run("init", path, *flags, "--out", path.with_name("never.yaml"), "--no-fit")
     assert result.exit_code == 2, result.output
     lines = [line for line in result.output.splitlines() if "(dds init: " in line]
     return result.output, [shlex.split(line.partition("(dds init: ")[2].rpartition(")")[0]) for line in lines]

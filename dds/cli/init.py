@@ -12,8 +12,11 @@ from dds.errors import InputError
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from dds.records.layout import Reading
+
 Keys = TypeVar("Keys", bound="BaseModel")
 
+_MOST_PASSES = 20
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -62,8 +65,6 @@ def init(
     from dds.calibrate.draft import Request, write_scenario
     from dds.calibrate.write_fit import recalibrate
     from dds.cli.check_scenario import show_basis, show_files
-    from dds.records.layout import Reading
-    from dds.scenario.file_keys import TableFile
     from dds.scenario.load import load
     from dds.scenario.schema import CitySettings, known_zone
     from dds.workers.progress import Progress
@@ -77,15 +78,13 @@ def init(
     stated, fleet = _stated(columns, settings), _fleet(drivers)
     if stated["drivers"] and not isinstance(fleet, Path):
         raise InputError("a setting for drivers needs a file of shifts: add --drivers FILE")
-    for_both = {"encoding": encoding, "date_format": date_format}
-    orders, shifts = (
-        Reading(section, _checked(TableFile, section, for_both | stated[section]).layout(), timezone, asks=True)
-        for section in ("orders", "drivers")
-    )
+    for section in ("orders", "drivers"):
+        stated[section] = {"encoding": encoding, "date_format": date_format} | stated[section]
+    paths, zones = list(dict.fromkeys(map(_located, trips))), zones and _located(zones)
+    orders, shifts = _readings(stated, timezone, paths, zones, fleet)
     city = _checked(CitySettings, "city", stated["city"])
     town = (city.center, city.radius_km) if city.center and city.radius_km else None
-    paths = list(dict.fromkeys(map(_located, trips)))
-    calibration = write_scenario(Request(out, paths, orders, zones and _located(zones), fleet, shifts, town))
+    calibration = write_scenario(Request(out, paths, orders, zones, fleet, shifts, town))
     path = shlex.quote(str(out))
     if calibration.can_be_fitted and not no_fit:
         try:
@@ -97,6 +96,50 @@ def init(
     show_files(scenario := load(out))
     show_basis(calibration, scenario)
     click.echo(f"Wrote {out}. Look over the layout and the guesses, then: dds check {path} && dds run {path}")
+
+
+def _readings(
+    stated: dict[str, Any], timezone: str | None, paths: list[Path], zones: Path | None, fleet: int | Path | None
+) -> tuple["Reading", "Reading"]:
+    """How the trips and the shifts are read, or else every open question in one error.
+
+    Reading goes on past each question with its likeliest answer, to come upon those that lie behind it.
+    """
+    from dataclasses import replace
+
+    from dds.records.layout import Question, Reading
+    from dds.records.read import read_shifts, read_trips
+    from dds.scenario.file_keys import TableFile
+
+    questions, flags = list[str](), list[str]()
+    while True:
+        try:
+            orders, shifts = (
+                Reading(section, _checked(TableFile, section, stated[section]).layout(), timezone, asks=True)
+                for section in ("orders", "drivers")
+            )
+            times_s = read_trips(paths, orders, zones).rows.time_s
+            if isinstance(fleet, Path):
+                read_shifts([fleet], shifts := replace(shifts, near_s=float(times_s[len(times_s) // 2])))
+            break
+        except InputError as error:
+            proposed = error.proposed if isinstance(error, Question) else []
+            if str(error) in questions or len(questions) > _MOST_PASSES:
+                break
+            questions.append(str(error))
+            for advice in proposed:
+                stated = _merged(stated, advice.setting)
+                flags.append(shlex.join(advice.flags))
+            if not proposed:
+                break
+    if flags:
+        if len(questions) > 1:
+            questions.insert(1, "If the likeliest answers are right, this is open too:")
+        questions.append("To answer all at once, correct these guesses and add them to the command:")
+        questions[-1] += "\n  " + " \\\n  ".join(flags)
+    if questions:
+        raise InputError("\n\n".join(questions))
+    return orders, shifts
 
 
 def _stated(columns: tuple[str, ...], settings: tuple[str, ...]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import re
 import tempfile
 import zipfile
 import zlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -172,8 +173,9 @@ def _source(
     magic = _magic(opener)
     if magic in (_ZIP, _OLD_EXCEL) or magic.startswith(_GZIP):
         raise InputError("a workbook or an archive inside an archive is not read; unpack it first")
+    encoding = "utf-16" if magic[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else reading.stated.encoding or "utf-8"
     with opener() as file:
-        first = _unpack(file, None if magic == _PARQUET else reading.stated.encoding or "utf-8", scratch)
+        first = _unpack(file, None if magic == _PARQUET else encoding, scratch)
     if magic == _PARQUET:
         return _parquet_source(db, scratch)
     if not first:

@@ -4,11 +4,11 @@ import json
 import re
 import shlex
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-from dds.errors import suggest
+from dds.errors import InputError, suggest
 from dds.records import time_zones
 
 # The size of each unit in the one that we keep.
@@ -23,8 +23,8 @@ ORDER_TIMES = ("time", "due_time", "match_time", "driver_arrival_time", "pickup_
 CHAIN = ("time", "match_time", "driver_arrival_time", "pickup_time", "dropoff_time")  # these come in this order
 ORDER_ROLES: dict[str, Mapping[str, float]] = {
     "id": {},
-    **dict.fromkeys(ORDER_TIMES, SECONDS),
-    "date": {},
+    **dict.fromkeys((*ORDER_TIMES, "eta_time"), SECONDS),
+    **{role: {} for role in ("date", "booked")},
     **{end + part: DEGREES for end in ("origin", "destination") for part in ("_lat", "_lng", "")},
     **{role: {} for role in ("route", "origin_zone", "destination_zone", "zone_id")},
     **dict.fromkeys(("trip_s", "patience_s", "quoted_wait_s"), SECONDS),
@@ -35,7 +35,7 @@ ORDER_ROLES: dict[str, Mapping[str, float]] = {
 SHIFT_ROLES: dict[str, Mapping[str, float]] = {
     "id": {},
     **dict.fromkeys(("lat", "lng", "position"), DEGREES),
-    **dict.fromkeys(("start", "end", "length_s"), SECONDS),
+    **dict.fromkeys(("start", "end", "length_s", "break_start", "break_end", "break_s"), SECONDS),
     "speed_kmh": KMH,
     "mileage_limit_km": KILOMETRES,
     **{role: {} for role in ("date", "status", "group")},
@@ -44,12 +44,12 @@ UNITS = ORDER_ROLES | SHIFT_ROLES
 SIGNS = {"pickup_time", "dropoff_time", "trip_s", "fare", "distance"}  # only an order that was ridden has these
 BY_OUTCOME = {*SIGNS, *ORDER_TIMES[2:], "status", "driver"}  # a table of one outcome may have no column for these
 
-ORDER_STATUSES = ("served", "cancelled", "timed_out", "ignored")
+ORDER_STATUSES = ("served", "cancelled", "timed_out", "ignored", "cancelled_after_match")
 SHIFT_STATUSES = ("online", "offline")
 ANY_OTHER = "*"  # among the statuses: every value that is not listed
 UNREAD = "none"  # as a column's name: the file has nothing for this role
 
-WAITS = ("wait", "after_match")  # lengths of time since the order, and since its match
+WAITS = {"wait": "time", "after_match": "match_time", "after_arrival": "driver_arrival_time"}  # what each counts from
 NUMBER_FORMATS = ("unix", "spreadsheet", "hhmm", "hhmmss", "clock", "count", *WAITS)
 HALVES = ("from", "to")  # the formats for a cell such as 20:00-02:00
 
@@ -59,7 +59,7 @@ class Column:
     """The column for one role. None means the plain reading or, in what a user states, that it is left open."""
 
     name: str = ""
-    """`a + b` joins the cells of two columns, and `a | b` takes the first that is filled."""
+    """`a + b` joins the cells of two columns, `a | b` takes the first that is filled, and `a - b` subtracts."""
     unit: str | None = None
     format: str | None = None
     """Of a time: one of `NUMBER_FORMATS` or `HALVES`, or a `date_format` for this column alone."""
@@ -76,6 +76,8 @@ class Column:
     order: str | None = None
     """Of a point: `lat_lng` or `lng_lat`."""
     decimal: str | None = None
+    value: str | None = None
+    """Of `booked`: what marks a booking, if that is no plain yes."""
 
     @staticmethod
     def of(written: Any) -> "Column":
@@ -147,6 +149,21 @@ def common(layouts: list[Layout], stated: Layout) -> Layout:
     return replace(stated, **keys)
 
 
+class Advice(str):
+    """How to give a setting, in words. It keeps the setting, and the flags that give it to `dds init`."""
+
+    setting: dict[str, Any]
+    flags: list[str]
+
+
+class Question(InputError):
+    """A doubt that the user can settle. `proposed` are the likeliest answers."""
+
+    def __init__(self, text: str, proposed: Iterable[str] = ()) -> None:
+        super().__init__(text)
+        self.proposed = [one for one in proposed if isinstance(one, Advice)]
+
+
 @dataclass(frozen=True)
 class Reading:
     """What a user has said about a file."""
@@ -158,6 +175,8 @@ class Reading:
     """The city's."""
     asks: bool = False
     """Whether to ask, as `dds init` does, where a scenario takes the documented default."""
+    near_s: float | None = None
+    """Of drivers: a time among the orders, which tells the day of a shift from its month."""
 
     def advice(self, key: str, value: Any) -> str:
         """Say how to give a setting, both in a scenario and to `dds init`."""
@@ -171,7 +190,9 @@ class Reading:
         else:
             flags = ["--set", f"{self.section}.{key}={as_yaml(value)}"]
         line = f"write `{self.section}.{key}: {as_yaml(value)}` in the scenario"
-        return line if self.section == "history" else f"{line} (dds init: {shlex.join(flags)})"
+        advice = Advice(line if self.section == "history" else f"{line} (dds init: {shlex.join(flags)})")
+        advice.setting, advice.flags = {self.section: {key: value}}, flags
+        return advice
 
     def column_advice(self, role: str, name: str, **details: str) -> str:
         return self.advice("columns", {role: {"name": name, **details} if details else name})

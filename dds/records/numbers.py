@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from dds.arrays import Floats, Ints
-from dds.records.layout import SECONDS, Column
+from dds.records.layout import MONEY, SECONDS, Column
 from dds.records.table import Table, remembered
 from dds.records.words import unit_of
 
@@ -89,7 +89,8 @@ def _amount(text: str, mark: str, units: Mapping[str, float]) -> tuple[float, fl
     if re.fullmatch(rf"\d{{1,3}}([{group}]\d{{2,3}})*[{group}]\d{{3}}([{mark}]\d+)?", digits):
         digits = digits.replace(group, "")
     size = units.get(unit_of(unit, units) or "", math.nan)
-    if not re.fullmatch(r"\d*[.,]?\d+", digits) or (unit and math.isnan(size)):
+    is_currency = units == MONEY and len(unit) > 1
+    if not re.fullmatch(r"\d*[.,]?\d+", digits) or (unit and math.isnan(size) and not is_currency):
         return math.nan, math.nan
     return (-1 if {"-", "("} & {before, minus, after} else 1) * float(digits.replace(",", ".")), size
 

@@ -1,12 +1,14 @@
 """What was read, held against what is believable. A layout that fails here is wrong, whatever the names say."""
 
 import re
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from dds.arrays import Floats
 from dds.errors import InputError
+from dds.records import time_zones
 from dds.records.detect.proposal import ENOUGH, FEW, known, typical
 from dds.records.detect.time_evidence import grows_with
 from dds.records.layout import CHAIN, ORDER_TIMES, UNREAD, Column, Layout
@@ -14,7 +16,7 @@ from dds.records.shifts import ShiftRows
 from dds.records.table import Table
 from dds.records.time_zones import DAY_S
 from dds.records.times import read_times, shown
-from dds.records.trips import SERVED, Trips
+from dds.records.trips import CANCELLED, SERVED, Trips
 from dds.records.words import meanings
 from dds.space.travel import distance_km
 
@@ -22,8 +24,7 @@ from dds.space.travel import distance_km
 _SLOWEST_KMH, _FASTEST_KMH = 1, 150  # in a straight line
 _LONGEST_PATIENCE_S = 3 * 3600
 _SHORTEST_SHIFT_S = 120
-# Roughly how believable an order is in each hour of the day: evenings are busy, and the hours before dawn dead.
-_BUSY = np.repeat([8, 5, 2, 1, 2, 4, 8], [2, 1, 1, 2, 1, 12, 5])
+_STAMP = re.compile(r"(?i:creat|insert|timestamp|[_ ]at$|_ts$)|[a-z]At$")  # as databases name their columns
 
 
 def check_order_times(table: Table, layout: Layout) -> None:
@@ -90,7 +91,7 @@ def _check_gap(table: Table, layout: Layout, earlier: str, later: str, gaps_s: F
 
 def check_trips(table: Table, layout: Layout, trips: Trips) -> None:
     """Trips have believable speeds, and outcomes agree with drop-offs and fares."""
-    _check_hours(table, layout, typical(trips.origin[:, 1]))
+    _check_hours(table, layout, "time", trips.time_s - trips.lead_s, typical(trips.origin[:, 1]))
     trips = trips.take(slice(ENOUGH))
     served, roles = trips.outcome == SERVED, layout.columns.keys()
     line_km = distance_km(trips.origin, trips.destination)
@@ -100,8 +101,21 @@ def check_trips(table: Table, layout: Layout, trips: Trips) -> None:
     if table.reading.asks and served.sum() >= 4 * FEW:
         if np.isnan(trips.dropoff_s[served]).mean() > 0.5:
             _doubt(table, layout, "dropoff_time", "this leaves most served orders without one")
-        if "trip_s" not in roles and grows_with(trips.trip_s, line_km) is False:
-            _doubt(table, layout, "dropoff_time", "this has long trips take no longer than short ones")
+        measures = {"trip_s" if "trip_s" in roles else "dropoff_time": trips.trip_s, "fare": trips.fare}
+        for role in (role for role, values in measures.items() if grows_with(values, line_km) is False):
+            if role != "trip_s" or np.ptp(known(trips.trip_s)):
+                _doubt(table, layout, role, "this is no more for long trips than for short ones")
+        if grows_with(trips.quoted_wait_s, line_km):
+            _doubt(table, layout, "quoted_wait_s", "this grows with the length of the trip")
+        late_s = known(np.fmin(trips.driver_arrival_s, trips.pickup_s)[trips.lead_s > 0])
+        if len(late_s) >= FEW and not -2400 < np.median(late_s) < 2700:
+            cause = f"this has drivers come {np.median(late_s) / 60:+,.0f} min from it; its `timezone` may be another"
+            _doubt(table, layout, "due_time", cause)
+        if np.mean((trips.lead_s > 120) & (trips.lead_s < 1500)) > 0.5:
+            _doubt(table, layout, "due_time", "this has most orders booked a few minutes ahead, as a promise would")
+        untimed = np.isnan(trips.cancel_s[(trips.outcome == CANCELLED) & ~trips.accepted])
+        if "timed_out" not in layout.statuses and FEW <= untimed.sum() < 0.9 * len(untimed):
+            _doubt(table, layout, "status", "this has orders cancelled at no time, which may have timed out")
     idle = served & np.isnan(trips.dropoff_s) & ~(trips.fare > 0)
     unlisted = table.reading.asks and not table.reading.stated.statuses
     if unlisted and {"status", "dropoff_time", "fare"} <= roles and idle.sum() >= max(FEW, served.sum() / 20):
@@ -112,23 +126,41 @@ def check_trips(table: Table, layout: Layout, trips: Trips) -> None:
         _doubt(table, layout, "cancel_time", f"this has the usual customer wait {wait_s / 3600:,.0f} h")
 
 
-def _check_hours(table: Table, layout: Layout, lng: float) -> None:
-    """Databases keep UTC and do not say so. It shows where the hours are far more believable by the city's sun."""
-    column, reading = layout.columns["time"], table.reading
+def _check_hours(table: Table, layout: Layout, role: str, busy_s: Floats, lng: float) -> None:
+    """Databases keep UTC and do not say so. The hours show it, or else nothing rules it out."""
+    column, reading = layout.columns[role], table.reading
     one = shown(table, column, layout.date_format)
-    is_said = column.timezone or "local" in meanings(column.name) or one.absolute().any()
-    if not reading.asks or is_said or one.anchor != "date" or len(hours := known(one.seconds) // 3600) < 10 * FEW:
+    is_said = column.timezone or "local" in meanings(column.name)
+    if not reading.asks or is_said or one.anchor != "date" or len(busy_s := known(busy_s)) < 4 * FEW:
         return
-    written, moved = (np.log(_BUSY[(hours.astype(int) + shift) % 24]).mean() for shift in (0, round(lng / 15)))
-    if moved - written > np.log(1.5):
+    offset_s = time_zones.unix_s(time_zones.local(busy_s[0], reading.timezone), None) - busy_s[0]
+    hours = (busy_s + offset_s) / 3600
+    ahead = offset_s / 3600 if reading.timezone else np.round(lng / 15) or 1  # summer time, at the least
+    is_stamp = _STAMP.search(column.name) and re.match(r"\d{4}-", table.samples(column.name)[0])
+    if one.absolute().any():
+        if not _is_believable(hours) and _is_believable(hours - ahead) and not np.any(np.nan_to_num(one.offset_s)):
+            advice = partial(reading.column_advice, role, column.name)
+            answers = {f"If they are {zone}": advice(timezone=zone) for zone in ("local", "UTC")}
+            raise table.question(column.name, "these times say UTC, and their hours would suit local time", answers)
+    elif abs(ahead) > 0.1 and _is_believable(hours + ahead) and (is_stamp or not _is_believable(hours)):
         answers = {f"If they are {zone}": reading.advice("times_in", zone) for zone in ("UTC", "local")}
-        raise table.question(column.name, "these times name no zone, and their hours are more like UTC", answers)
+        raise table.question(column.name, "these times name no zone, and their hours would suit UTC", answers)
+
+
+def _is_believable(hours: Floats) -> bool:
+    """Whether a service is busy around the late evening or, if all day, quietest before dawn."""
+    middle = np.exp(2j * np.pi * hours / 24).mean()
+    if abs(middle) > 0.5:
+        return bool(-4.5 < np.angle(middle) * 12 / np.pi < 2)
+    counts = np.bincount((hours % 24).astype(int), minlength=24)
+    return bool(2 <= np.argmin(counts + np.roll(counts, 1) + np.roll(counts, -1)) <= 6)
 
 
 def check_shifts(table: Table, layout: Layout, shifts: ShiftRows) -> None:
     """Shifts are undamaged and have believable lengths. A scenario may hold any, so only `dds init` asks."""
     if "start" in layout.columns:
         _check_rounding(table, layout.columns["start"])
+        _check_hours(table, layout, "start", (shifts.start_s + shifts.end_s) / 2, typical(shifts.position[:, 1]))
     lengths_s = known(shifts.end_s - shifts.start_s)
     if table.reading.asks and len(lengths_s) >= FEW and not _SHORTEST_SHIFT_S <= typical(lengths_s) <= DAY_S:
         role = "end" if "end" in layout.columns else "length_s"

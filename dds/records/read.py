@@ -21,7 +21,17 @@ from dds.records.detect import shifts as detect_shifts
 from dds.records.detect.places import is_wanted
 from dds.records.dirt import FIRST_ROWS, Dirt
 from dds.records.file_formats import FEWER_ROWS, NoTable, Part, check_size, opened, parts_of
-from dds.records.layout import BY_OUTCOME, ORDER_ROLES, ORDER_STATUSES, SHIFT_ROLES, SIGNS, UNREAD, Layout, Reading
+from dds.records.layout import (
+    BY_OUTCOME,
+    ORDER_ROLES,
+    ORDER_STATUSES,
+    SHIFT_ROLES,
+    SIGNS,
+    UNREAD,
+    Layout,
+    Question,
+    Reading,
+)
 from dds.records.shifts import ShiftRows
 from dds.records.table import NoRows, Table
 from dds.records.times import Anchor, cells
@@ -70,8 +80,8 @@ def read_shifts(paths: Sequence[Path], reading: Reading) -> DriverFiles:
 
 
 def check_one_clock(orders: TripFiles, drivers: DriverFiles, of_orders: Reading, of_drivers: Reading) -> None:
-    """Ask if a trip file and a driver file seem to be in different time zones, unless the user has stated either's."""
-    if of_orders.stated.times_in or of_drivers.stated.times_in or not orders.anchor == drivers.anchor == "date":
+    """Ask if a trip file and a driver file seem to be in different time zones, unless the latter's is stated."""
+    if of_drivers.stated.times_in or not orders.anchor == drivers.anchor == "date":
         return
     if hours := plausibility.hours_apart(orders.rows, drivers.rows):
         raise InputError(
@@ -123,7 +133,7 @@ def _read_shifts(paths: tuple[Path, ...], reading: Reading) -> DriverFiles:
     def read(table: Table, earlier: list[DriverFiles]) -> DriverFiles:
         layout = detect_shifts.propose(table)
         rows, anchor = shifts.read_rows(table, layout, len(earlier), sum(one.count for one in earlier))
-        rows = rows.take(table.kept)
+        rows = shifts.without_breaks(table, layout, rows)
         plausibility.check_shifts(table, layout, rows)
         return Files(rows, [table.label], [layout], anchor)
 
@@ -178,7 +188,8 @@ def _placed(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{place}: {error}") from None
+        error.args = (f"{place}: {error}",)
+        raise
 
 
 def _chosen(parts: list[Part], reading: Reading) -> list[Part]:
@@ -197,9 +208,10 @@ def _chosen(parts: list[Part], reading: Reading) -> list[Part]:
     if len(chosen) == 1 or (any(tables.values()) and not parts[0].is_sheet):
         return chosen
     names = [part.name for part in chosen] or names
-    raise InputError(
+    raise Question(
         f"the {reading.section} could be in {' or '.join(names)}; to choose one, {reading.advice('sheet', names[0])}\n"
-        f"  To read them all, {reading.advice('sheet', names)}"
+        f"  To read them all, {reading.advice('sheet', names)}",
+        [reading.advice("sheet", names)],
     )
 
 

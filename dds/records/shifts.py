@@ -1,7 +1,7 @@
 """Recorded shifts, read as a layout says. A row is a shift, or an entry in a log of drivers' states."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,17 @@ def read_rows(table: Table, layout: Layout, file: int, first_id: int) -> tuple[S
         row=table.rows,
     )
     return rows, anchor
+
+
+def without_breaks(table: Table, layout: Layout, rows: ShiftRows) -> ShiftRows:
+    """The usable rows, and two for a shift with a break. One known only by its length is taken mid-shift."""
+    times = read_times(table, layout, ("start", "break_start", "break_end"), report=False)[0]
+    length_s = not_negative(table, layout, "break_s")
+    from_s = times.get("break_start", (rows.start_s + rows.end_s - length_s) / 2)
+    to_s = times.get("break_end", from_s + length_s)
+    split = table.kept & (rows.start_s < from_s) & (from_s < to_s) & ~(to_s >= rows.end_s)
+    before = replace(rows, end_s=np.where(split, from_s, rows.end_s)).take(table.kept)
+    return ShiftRows.join([before, replace(rows, start_s=to_s).take(split)]) if split.any() else before
 
 
 def _read_hours(table: Table, layout: Layout) -> tuple[Floats, Floats, Anchor]:

@@ -14,9 +14,9 @@ from dds.arrays import Bools, Floats, Ints
 from dds.errors import InputError
 from dds.records.dirt import FIRST_ROWS, Dirt
 from dds.records.file_formats import FEWER_ROWS, NoTable, Source, quoted
-from dds.records.layout import Reading
+from dds.records.layout import Question, Reading
 
-JOIN, EITHER = " + ", " | "
+JOIN, EITHER, MINUS = " + ", " | ", " - "
 
 _HEAD_ROWS, _HEADER_WITHIN = 2000, 30
 _EMPTY = ("", "null", "nan", "nat", "none", "na", "n/a", "#n/a", "<na>", "\\n", "-", "--", "—", "–", "/", "nil", "无")
@@ -99,18 +99,18 @@ class Table:
         return at + 1, joined[: max((at + 1 for at, name in enumerate(joined) if name), default=0)], names
 
     def find(self, name: str) -> str | None:
-        """The table's own spelling of a name, or of several with `JOIN` or `EITHER` between them."""
+        """The table's own spelling of a name, or of several with `JOIN`, `EITHER` or `MINUS` between them."""
         for spelling in (str.strip, lambda text: re.sub(r"[\W_]", "", text).lower()):
             for names in (self.names, self._short_names):
                 fits = [own for own, one in zip(self.names, names, strict=False) if spelling(one) == spelling(name)]
                 if len(fits) == 1:
                     return fits[0]
-        mark = JOIN if JOIN in name else EITHER
+        mark = _mark(name)
         parts = [self.find(part) for part in name.split(mark)] if mark in name else [None]
         return mark.join(cast(list[str], parts)) if all(parts) else None
 
     def parts(self, name: str) -> list[str]:
-        return [name] if name in self._samples else name.split(JOIN if JOIN in name else EITHER)
+        return [name] if name in self._samples else name.split(_mark(name))
 
     def samples(self, name: str, most: int = 60) -> list[str]:
         """Some of a column's values, without the empty ones."""
@@ -145,6 +145,9 @@ class Table:
         cells = [f"c{self.names.index(part)}" for part in self.parts(name)]
         if len(cells) > 1 and JOIN in name:
             return " || ' ' || ".join(f"coalesce({cell}, '-')" for cell in cells).join("()")
+        if len(cells) > 1 and _mark(name) == MINUS:
+            numbers = (f"try_cast(replace({cell}, ',', '.') AS DOUBLE)" for cell in cells)
+            return f"round({MINUS.join(numbers)}, 6)::VARCHAR"
         return cells[0] if len(cells) == 1 else f"coalesce({', '.join(cells)})"
 
     def floats(self, expression: str) -> Floats:
@@ -205,9 +208,10 @@ class Table:
         first, *others = dict.fromkeys(repr(text[:60]) if text else "nothing" for (text,) in cells)
         return f"row {rows[0]}, column {name}, holds {first}" + f" (then {', '.join(others[:2])})" * bool(others)
 
-    def question(self, name: str, doubt: str, answers: Mapping[str, str]) -> InputError:
-        """Show a column's values, say what is in doubt, and list each possible answer with how to give it."""
-        return InputError("\n  ".join([f"{self.show(name)}: {doubt}.", *map(", ".join, answers.items())]))
+    def question(self, name: str, doubt: str, answers: Mapping[str, str]) -> Question:
+        """Show a column's values, say what is in doubt, and list the answers, the likeliest first."""
+        lines = [f"{self.show(name)}: {doubt}.", *map(", ".join, answers.items())]
+        return Question("\n  ".join(lines), [*answers.values()][:1])
 
     def report(self, where: Bools, reason: str, dropped: bool = False) -> None:
         """Count a fault among the rows still kept."""
@@ -232,6 +236,10 @@ class Table:
 
     def note(self, inferred: str) -> None:
         self.notes.append(f"{self.label}: {inferred}")
+
+
+def _mark(name: str) -> str:
+    return next((mark for mark in (JOIN, EITHER) if mark in name), MINUS)
 
 
 def _cleaned(cell: str) -> str:

@@ -76,7 +76,7 @@ def read_times(
         one = shown(table, column, layout.date_format)
         anchor, first_s = next(iter(anchors.values()), None), next(iter(times.values()), None)
         if one.anchor == "order" and first_s is not None:
-            times[role] = one.seconds + (first_s if column.format == "wait" else times.get("match_time", first_s))
+            times[role] = one.seconds + times.get(WAITS[str(column.format)], first_s)
             continue
         if anchor and (one.anchor == "midnight" or column.date):
             one = _following(one, first if role in ("match_time", "cancel_time") else earlier, anchor)
@@ -97,9 +97,10 @@ def read_times(
 
 def _from_due_time(times: dict[str, Floats], columns: dict[str, Column]) -> dict[str, Floats]:
     """Waits count from a booking's due time, if counting from the order has most drivers come long before it."""
-    since_order = WAITS if columns.get("match_time", Column(format="wait")).format in WAITS else ("wait",)
-    waits = [role for role in times if role != "due_time" and columns[role].format in since_order]
-    came = next((role for role in CHAIN[2:] if role in waits), None)
+    waits: list[str] = []
+    for role in (role for role in times if role != "due_time"):
+        waits += [role] * (WAITS.get(columns[role].format or "") in ("time", *waits))
+    came = next((role for role in (*CHAIN[2:], "match_time", "cancel_time") if role in waits), None)
     if not came or "due_time" not in times:
         return times
     lead_s = np.fmax(times["due_time"] - times["time"], 0)

@@ -1,5 +1,6 @@
 """Recorded orders, one row each: read as a layout says, and cleaned by the rules for recorded orders."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,10 +14,11 @@ from dds.records.layout import CHAIN, ORDER_STATUSES, ORDER_TIMES, UNREAD, Layou
 from dds.records.places import columns_of, read_place
 from dds.records.table import Table
 from dds.records.times import Anchor, read_times, shown
+from dds.records.words import yes_or_no
 from dds.records.zones import Zones
 from dds.space.travel import distance_km
 
-SERVED, CANCELLED, TIMED_OUT, _IGNORED = range(len(ORDER_STATUSES))
+SERVED, CANCELLED, TIMED_OUT, _IGNORED, _AFTER_MATCH = range(len(ORDER_STATUSES))
 LONGEST_TRIP_S = 3 * 3600
 LONGEST_WAIT_S = 3600  # who is picked up later than this had booked
 ROUNDING_S = 120  # by which a duration may exceed its own start to end
@@ -77,11 +79,12 @@ def read_rows(
 
     The rows that cannot be used are marked in `table.kept`.
     """
-    times, anchor = read_times(table, layout, ORDER_TIMES)
+    times, anchor = read_times(table, layout, (*ORDER_TIMES, "eta_time"))
+    eta_s = times.pop("eta_time", None)
     placed_s, due_s = _placed_and_due(table, layout, times)
     grain_s = _grain_s(placed_s, times, table.kept)
     amounts = {role: quantity(table, layout, role) for role in ("fare", "distance", "trip_s")}
-    outcome = _outcome(table, layout, times, amounts)
+    outcome, matched = outcomes(table, layout, times, amounts)
     table.drop(outcome == _IGNORED, "a status that is to be ignored", [name_of(layout, "status") or ""])
     served = outcome == SERVED
     origin, origin_zone = _read_end(table, layout, "origin", zones, np.zeros_like(served))
@@ -96,12 +99,9 @@ def read_rows(
     events = _events(table, layout, times, placed_s, due_s, served)
     trip_s, holds_handover = _trip_s(table, layout, times, due_s, amounts["trip_s"], served, grain_s)
     table.report(served & (amounts["fare"] < 0), "a negative fare, which counts as not recorded")
-    driver = table.texts(name_of(layout, "driver"), id_key)
-    if "driver" in layout.columns:
-        driver[~served & ((driver == "0") | (driver == "-1"))] = ""
-    has_only_driver = "driver" in layout.columns and "match_time" not in times
-    named = (outcome == CANCELLED) & (driver != "") if has_only_driver else False
-    accepted = served | named | ~np.isnan(events["match_s"]) | ~np.isnan(events["driver_arrival_s"])
+    is_late = ~np.isnan(times.get("match_time", table.nothing)) & np.isnan(events["match_s"])  # after it was cancelled
+    accepted = served | (matched & ~is_late) | ~np.isnan(events["driver_arrival_s"])
+    quoted_s = not_negative(table, layout, "quoted_wait_s") if eta_s is None else np.maximum(eta_s - due_s, 0)
     table.report(accepted & ~served, "cancelled after a match, which only shows that the customer waited for it")
     trips = Trips(
         id=table.ids(name, first_id),
@@ -117,11 +117,11 @@ def read_rows(
         distance_km=amounts["distance"],
         patience_s=_patience_s(table, layout, events["cancel_s"], accepted),
         **events,
-        quoted_wait_s=not_negative(table, layout, "quoted_wait_s"),
+        quoted_wait_s=quoted_s,
         declines=_declines(table, layout, accepted),
         outcome=outcome.astype(np.int8),
         accepted=accepted,
-        driver=driver,
+        driver=_drivers(table, layout, served),
         file=np.full_like(table.rows, file),
         row=table.rows,
     )
@@ -141,16 +141,24 @@ def _placed_and_due(table: Table, layout: Layout, times: Times) -> tuple[Floats,
     other = table.reading.column_advice("time", "NAME")
     advice = f"{_RESPELL}; if not, the names may be shifted against the columns; to use another, {other}"
     table.drop(np.isnan(placed_s), "no usable time", filter(None, [column.name, column.date]), advice)
+    marked = np.zeros(len(due_s), bool)
+    if mark := layout.columns.get("booked"):
+        marked = table.texts(mark.name, lambda text: "y" * bool(text == mark.value or yes_or_no(text))) == "y"
+        due_s = np.where(marked, due_s, placed_s)
     if "due_time" not in times and (came := [times[r] for r in ("driver_arrival_time", "pickup_time") if r in times]):
         came_s = np.fmin(came[0], came[-1])
-        booked = (came_s - placed_s > LONGEST_WAIT_S) & (came_s - placed_s < 60 * 86_400)
-        table.report(booked, "picked up over an hour after the order, so taken as booked for the pickup")
+        booked = (came_s - placed_s > LONGEST_WAIT_S * ~marked) & (came_s - placed_s < 60 * 86_400)
+        cause = "marked as booked" if mark else "picked up over an hour after the order"
+        table.report(booked, f"{cause}, so taken as booked for the pickup")
         due_s = np.where(booked, came_s, due_s)
     return placed_s, due_s
 
 
-def _outcome(table: Table, layout: Layout, times: Times, amounts: Times) -> Ints:
-    """By the status. A row with none is unserved if it was cancelled, or if nothing shows that it was ridden."""
+def outcomes(table: Table, layout: Layout, times: Times, amounts: Times, report: bool = True) -> tuple[Ints, Bools]:
+    """What became of each order, and whether it shows a match.
+
+    A row with no status is unserved if it was cancelled, or if nothing shows that it was ridden.
+    """
     outcome = np.full(len(table.rows), SERVED)
     stated = meanings_of_rows(table, layout, ORDER_STATUSES)
     later = [role for role in CHAIN[1:] if role in times and layout.columns[role] != layout.columns["time"]]
@@ -172,8 +180,22 @@ def _outcome(table: Table, layout: Layout, times: Times, amounts: Times) -> Ints
         cancelled = shown(table, layout.columns["cancel_time"], layout.date_format).given
         if "pickup_time" in filled:  # one driver cancelled, and another came
             cancelled = cancelled & ~(times["pickup_time"] > times["cancel_time"])
-    table.report((outcome != SERVED) & ~cancelled & (stated < 0), "no sign of a trip, so counted as unserved")
-    return np.where(stated >= 0, stated, np.where(cancelled, CANCELLED, outcome))
+    table.report(report & (outcome != SERVED) & ~cancelled & (stated < 0), "no sign of a trip, so counted as unserved")
+    outcome = np.where(stated >= 0, stated, np.where(cancelled, CANCELLED, outcome))
+    matched = np.any([stated == _AFTER_MATCH, *(filled[role] for role in CHAIN[1:3] if role in filled)], axis=0)
+    if name and "match_time" not in times:
+        matched |= (outcome == CANCELLED) & (_drivers(table, layout, outcome == SERVED) != "")
+    return np.where(stated == _AFTER_MATCH, CANCELLED, outcome), matched
+
+
+def _drivers(table: Table, layout: Layout, served: Bools) -> NDArray[Any]:
+    """0, -1 and a name such as `unassigned`, which many lost orders have and no served one, stand for no driver."""
+    driver = table.texts(name_of(layout, "driver"), id_key)
+    if "driver" in layout.columns:
+        fillers = [name for name, count in Counter(driver[~served]).most_common(2) if count >= 5]
+        for filler in ("0", "-1", *(name for name in fillers if name not in driver[served])):
+            driver[~served & (driver == filler)] = ""
+    return driver
 
 
 def ends_trips(ended_s: Floats, dropoff_s: Floats) -> bool:

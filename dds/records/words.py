@@ -8,7 +8,8 @@ from collections.abc import Container
 _WORDS = {
     # events and ends of a trip
     "request": "request requested req rq book booked booking create created creation call called placed placement "
-    "submit submitted hail ordered received entry entered opened crt 建立 下单 发单 创建 呼叫 叫车 请求 发起 来电 "
+    "submit submitted hail ordered received entry entered opened crt ctime "
+    "建立 下单 发单 创建 呼叫 叫车 请求 发起 来电 "
     "bestellung bestell bestellt anfrage buchung buchungs gebucht erstellt eingang demande solicitud solicitado "
     "solicitacao creado creacion criado criacao cree llamada richiesta",
     "due": "due scheduled schedule sched reserved reservation appoint appointment rsv planned prebook prebooked "
@@ -53,7 +54,7 @@ _WORDS = {
     "place": "location loc point position pos coordinates coordinate coords coord geom geometry geo wkt place 位置 "
     "坐标 座标 地点 经纬度 ort koordinaten coordenadas",
     "route": "route polyline path trajectory 轨迹",
-    "zone": "zone area tract district region taz station 区域 小区 网格 站点 zona",
+    "zone": "zone area areas tract district region taz station 区域 小区 网格 站点 zona",
     "id": "id uid uuid key no number num nr code cd ref reference 编号 号 编码 工号 nummer folio numero",
     "fare": "fare price subtotal 车费 车资 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
     "amount": "amount amt cost revenue income gmv money charge charged value 金额 费用 应付 应收 收入 betrag umsatz "
@@ -73,7 +74,7 @@ _WORDS = {
     "quote": "eta quoted quote promised estimated estimate est expected expect predicted 预估 预计",
     "after": "after offset since delay latency",
     "decline": "decline declines declined reject rejects rejected rejection rejections refusals 拒单 拒绝",
-    "offer": "offer offers offered attempts",
+    "offer": "offer offers offered attempts notified pinged",
     "count": "count cnt n 次数",
     "status": "status stat state outcome result disposition event action activity 状态 结果 事件 statut etat estado "
     "situacao esito",
@@ -81,17 +82,18 @@ _WORDS = {
     "failure": "noshow expired timeout unfulfilled unserved",
     "reason": "reason by 原因 方 grund motivo motif",
     "flag": "flag",
+    "break": "break breaks pause lunch meal descanso pausa 休息",
     "speed": "speed 速度 车速 时速 geschwindigkeit",
     "limit": "limit max maximum cap budget 上限 限制 最大",
     "group": "group class tier team category type 组 分组 组别 类型 等级 gruppe",
-    "name": "name 姓名 名称",
+    "name": "name nombre nome nom 姓名 名称",
     # whose it is
     "order": "order job inserted 订单 单 auftrag auftrags commande pedido",
     "trip": "trip ride journey travel travelled traveled tour rental meter drive driving 行程 行驶 fahrt course "
     "trajet viaje corrida corsa",
-    "driver": "driver drv drvr chauffeur courier captain callsign 司机 代驾员 师傅 fahrer conductor motorista "
+    "driver": "driver drivers drv drvr chauffeur courier captain callsign 司机 代驾员 师傅 fahrer conductor motorista "
     "chofer autista",
-    "employee": "employee staff",
+    "employee": "employee staff personal",
     "vehicle": "taxi cab vehicle veh car medallion plate 车辆 车牌 fahrzeug movil",
     "customer": "passenger customer rider user client pax 乘客 客户 用户 kunde kunden cliente",
     # units, zones and systems of coordinates
@@ -116,7 +118,8 @@ _WORDS = {
     "other": "tip tips toll tolls tax vat surcharge extra extras discount coupon promo commission updated update "
     "modified payment pay payout earnings weekday week address rating rated rate per vendor surge factor multiplier "
     "currency model exported export synced sync loaded ingested deleted settled invoice invoiced refund "
-    "gratuity birth signup license licence break phone 小费 优惠 支付 结算 更新 修改 导出 注册 地址 "
+    "gratuity birth signup license licence phone app version platform device channel company stars "
+    "mwst propina pourboire gorjeta wage 小费 优惠 支付 结算 更新 修改 导出 注册 地址 "
     "评分 评价 电话 手机 trinkgeld",
     # and these say nothing
     "": "at on of the in is was has or up off de du da del il la en am um gps deg degrees centroid center centre "
@@ -169,6 +172,8 @@ _STATUS_WORDS = {
     r"not ?(found|served|fulfilled|matched|assigned|accepted|covered)|unavailable|denied|refused|reject|declin|"
     r"fail|missed|na?o atendid|kein|nicht vermittelt|abgelaufen|sin (conductor|chofer|taxi|movil)|sem motorista|"
     r"tiempo agotado|scadut|aucun|sans chauffeur)|超时|逾时|无人|未接|未应答|无应答|无司机|无车|流单|失败",
+    "matched": r"(after|post) ?(driver )?(dispatch|match|assign|accept|alloc|arriv)|no ?show|by (the )?driver|"
+    r"(?<!no )driver (cancel|assigned)|cancel\w* (driver|en ?route|on arrival)|司机取消|(接单|派单|到达)后|爽约",
     "ignored": r"^(test|duplicate|dummy)\b|测试",
     "online": r"\b(on ?line|open|avail|idle|free|vacant|busy|occupied|hired|on ?(a )?(trip|job|duty|shift|ride)|"
     r"in ?(trip|ride|service)|en ?route|pick ?up|dispatch|assigned|accepted|arriv|driving|waiting|engaged|active|"
@@ -184,6 +189,7 @@ _ABOUT_PAYMENT = r"(payment|pay|charge|card) (fail|declin|reject)\w*|支付失�
 _BY_NOBODY = r"(system|auto\w*) ?cancel\w*|cancel\w* (by )?(system|auto\w*)|(系统|自动)取消"  # often a time-out
 _REWORDED = {_NEGATED: "served", _ABOUT_PAYMENT: "unpaid", "not (served|fulfil)": "unfulfil"}
 _REWORDED |= {_UNFINISHED: "?", _BY_NOBODY: "?"}
+BOOKING = r"(?i)sched|reserv|advance|pre.?(book|order)|later|vorbest|termin\b|program|agend|[预預予][约約订訂]"
 _YES, _NO = r"1|true|t|yes|y|x|是|ja|si|sim|oui|wahr", r"0|false|f|no|n|否|nein|nao|non|falsch|-"
 
 

@@ -1,6 +1,7 @@
 """Recorded drivers: the rows of `drivers.file` as one night's shifts."""
 
 import math
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -32,7 +33,9 @@ class Roster:
 
     def __init__(self, settings: Settings, demand: Demand) -> None:
         drivers = settings.drivers
-        files = read_shifts(paths_of(drivers, "drivers"), reading_of(drivers, "drivers", settings.timezone))
+        near_s = time_zones.unix_s(demand.starts[0], settings.timezone)
+        reading = replace(reading_of(drivers, "drivers", settings.timezone), near_s=near_s)
+        files = read_shifts(paths_of(drivers, "drivers"), reading)
         self.dirt, self.notes = list(files.dirt), list(files.notes)
         self.layout, self.unread = files.layouts[0], files.unread
         self._timezone, self._anchor = settings.timezone, files.anchor

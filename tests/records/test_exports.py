@@ -71,7 +71,7 @@ EXPORTS = {
     ),
     "a database with zeros for nothing": (
         NIGHT,
-        times(unix, 0, placed="create_time", booked="zzz_time", match="grab_time", arrival="arrive_time")
+        times(unix, 0, placed="create_time", booked="book_time", match="grab_time", arrival="arrive_time")
         | times(unix, 0, pickup="begin_time", dropoff="end_time", cancel="cancel_time")
         | {"update_time": cell("due", lambda due: unix(due) + 9000), "pay_status": status(1, 0, 0)}
         | places("start_lat,start_lng,end_lat,end_lng")
@@ -220,7 +220,7 @@ EXPORTS = {
     ),
     "Oracle's spelling": (
         AT_ONCE,
-        times("%d-%b-%y %I.%M.%S.000000 %p", placed="ZZZ_DTTM", pickup="PU_DTTM", dropoff="DO_DTTM") | USUAL,
+        times("%d-%b-%y %I.%M.%S.000000 %p", placed="CRT_DTTM", pickup="PU_DTTM", dropoff="DO_DTTM") | USUAL,
         "pickup",
     ),
     "JavaScript's spelling": (

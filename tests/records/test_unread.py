@@ -1,6 +1,7 @@
 """What matters in an export is read or asked about, in whatever language its names are."""
 
 import json
+import shlex
 import zipfile
 from datetime import timedelta
 
@@ -11,6 +12,8 @@ from exports import ZONE, as_csv, as_json_lines, cell, init, make_night, questio
 from trip_files import at, read, write
 
 from dds.errors import InputError
+from dds.records.layout import Reading
+from dds.records.read import read_shifts
 from dds.scenario.open_files import open_trips
 
 NIGHT = make_night(150)
@@ -107,7 +110,7 @@ def test_a_scenario_only_notes_it(tmp_path):
 
 
 def test_a_unit_or_a_currency_settles_it_and_other_columns_raise_no_question(tmp_path):
-    others = {"Juomaraha": cell("id", lambda number: number % 7), "Asiakas": cell("id", lambda number: number % 40)}
+    others = {"Juomaraha": cell("id", lambda number: number % 7), "customer": cell("id", lambda number: number % 40)}
     others |= {"Tyhja km": cell("quote", lambda quote_s: quote_s / 200), "Ajettu km": "km", "Total (zł)": "fare"}
     trips = trips_of(tmp_path, RIDE | others)
     np.testing.assert_equal([trips.distance_km, trips.fare], [truth("km"), truth("fare")])
@@ -125,11 +128,10 @@ def test_the_drivers_ride_to_the_customer_counts_from_the_match(tmp_path, column
     np.testing.assert_equal(answered(tmp_path, RIDE | column, "after_match").driver_arrival_s, waits_s)
 
 
-def test_a_driver_makes_one_trip_at_a_time(tmp_path):
+def test_what_may_say_who_drove_is_asked_about(tmp_path):
     ridden = sorted((order for order in NIGHT if order["pickup"]), key=lambda order: order["pickup"])
     drivers = {order["id"]: str(100 + turn % 20) for turn, order in enumerate(ridden)}
     names = [drivers.get(order["id"], "") for order in NIGHT]
-    assert trips_of(tmp_path, RIDE | {"driver_sk": cell("id", drivers.get)}).driver.tolist() == names
     assert answered(tmp_path, RIDE | {"Kuski": cell("id", drivers.get)}, "driver=Kuski").driver.tolist() == names
 
 
@@ -220,9 +222,9 @@ def test_a_time_that_ends_every_order_tells_when_customers_gave_up(tmp_path, nam
     np.testing.assert_equal([trips.cancel_s, trips.trip_s], [waits_s, truth("trip")])
 
 
-def test_a_stamp_that_comes_long_after_the_drop_off_ends_no_order(tmp_path):
+def test_a_stamp_that_comes_long_after_the_drop_off_is_asked_about(tmp_path):
     stamp = {"updated_at": lambda order: (order["dropoff"] or order["cancel"]) + timedelta(minutes=order["id"] % 15)}
-    assert np.isnan(trips_of(tmp_path, RIDE | stamp).cancel_s).all()
+    assert np.isnan(answered(tmp_path, RIDE | stamp, "ignore").cancel_s).all()
 
 
 def test_hired_is_an_orders_time_only_if_its_values_fit(tmp_path):
@@ -358,10 +360,12 @@ def test_an_end_that_is_not_the_rides_is_asked_about(tmp_path, key):
 
 def test_fares_that_may_be_cents_are_asked_about(tmp_path):
     cents, round_cents = (cell("fare", lambda fare, to=to: round(round(fare, to) * 100)) for to in (2, 0))
-    np.testing.assert_allclose(answered(tmp_path, RIDE | {"price": cents}, "cent").fare, truth("fare"))
-    in_dollars = write(tmp_path, as_csv(rows_of(NIGHT, RIDE | {"price": round_cents, "currency": lambda _: "usd"})))
-    assert "cents" in question(in_dollars)[0]
-    in_yen = trips_of(tmp_path, RIDE | {"price": round_cents})
+    np.testing.assert_allclose(answered(tmp_path, RIDE | {"price": cents}, "unit: cent").fare, truth("fare"))
+    assert "cents" in question(write(tmp_path, as_csv(rows_of(NIGHT, RIDE | {"price": round_cents}))))[0]
+    assert (
+        "cents" in question(write(tmp_path, as_csv(rows_of(NIGHT, RIDE | {"Hinta": cents}))), "--column=fare=Hinta")[0]
+    )
+    in_yen = trips_of(tmp_path, RIDE | {"price": round_cents, "currency": lambda _: "jpy"})
     np.testing.assert_allclose(in_yen.fare, truth("fare") * 100, atol=50)
 
 
@@ -387,3 +391,73 @@ def test_json_may_hold_each_order_under_its_id(tmp_path):
 def test_of_two_mileages_the_one_that_fits_the_trips_is_read(tmp_path):
     miles = {"DEAD_MILES": cell("quote", lambda quote: quote / 200), "PAID_MILES": cell("km", lambda km: km / 1.609344)}
     np.testing.assert_allclose(trips_of(tmp_path, RIDE | miles).distance_km, truth("km"))
+
+
+def test_every_open_question_comes_in_one_message_with_one_answer(tmp_path):
+    times = {"Tilattu": "due", "Hyväksytty": "match", "Saapui": "arrival", "Alkoi": "pickup", "Päättyi": "dropoff"}
+    rest = {"Hinta": "fare", "Kuski": "driver", "Peruttu": "cancel"}
+    path = write(tmp_path, as_csv(rows_of(NIGHT, times | dict(zip("qjzw", PLACES.values(), strict=True)) | rest)))
+    flags = shlex.split(question(path)[0].rpartition("the command:")[2].replace("\\\n", ""))
+    trips = open_trips(init(path, *flags).settings.orders, "orders", None).rows
+    np.testing.assert_equal([trips.trip_s, trips.fare], [truth("trip"), truth("fare")])
+    assert trips.driver.tolist() == [order["driver"] or "" for order in NIGHT]
+
+
+KIND = {"type": lambda order: "Scheduled" if order["booked"] else "ASAP"}
+MET = {"started": "pickup", "ended": "dropoff", "status": status("done", "cancelled", "expired")}
+
+
+@pytest.mark.parametrize(
+    ("columns", "name"),
+    [
+        ({"created": "placed", **PLACES, **MET, **KIND}, "type"),
+        (ORDER | MET | {"was_matched": lambda order: int(bool(order["match"]))}, "was_matched"),
+        (ORDER | MET | {"Total incl. VAT": "fare"}, "Total incl. VAT"),
+        (ORDER | MET | {"eta_minutes": cell("trip", lambda trip_s: trip_s // 60)}, "eta_minutes"),
+        (ORDER | MET | {"distance": cell("km", lambda km: round(km * 10))}, "distance"),
+        (ORDER | MET | {"started": "match", "duration_s": "trip"}, "duration_s"),
+        (ORDER | MET | {"scheduled": cell("due", lambda due: due + timedelta(minutes=9))}, "scheduled"),
+        ({"created": cell("due", "%FT%TZ"), **PLACES}, "created"),
+    ],
+)
+def test_a_clear_name_is_not_enough_where_the_values_leave_doubt(tmp_path, columns, name):
+    with pytest.raises(InputError, match=f"column {name},"):
+        trips_of(tmp_path, columns)
+
+
+def test_a_mark_tells_bookings_from_promises(tmp_path):
+    promise = {"scheduled": lambda order: order["booked"] or order["due"] + timedelta(minutes=9)}
+    trips = answered(tmp_path, ORDER | promise | MET | KIND, "booked")
+    assert (trips.lead_s > 0).tolist() == [bool(order["booked"]) for order in NIGHT]
+
+
+def test_odometers_promised_arrivals_and_a_status_that_tells_of_a_match(tmp_path):
+    def before(order):
+        return order["km"] and 50_000 + order["id"] % 97 * 311
+
+    def outcome(order):
+        return status("done", f"cancelled {'after' if order['match'] else 'before'} dispatch", "expired")(order)
+
+    columns = {"odo_a": before, "odo_b": lambda order: order["km"] and before(order) + order["km"], "status": outcome}
+    columns["Estimated Arrival"] = lambda order: order["due"] + timedelta(seconds=order["quote"])
+    trips = trips_of(tmp_path, ORDER | MET | columns)
+    np.testing.assert_allclose([trips.distance_km, trips.quoted_wait_s], [truth("km"), truth("quote")])
+    assert trips.accepted.tolist() == [bool(order["match"]) for order in NIGHT]
+
+
+def test_a_bookings_wait_for_a_match_counts_from_its_due_time(tmp_path):
+    trips = trips_of(tmp_path, ORDER | MET | {"time_to_accept_s": cell("match", lambda _: 40)})
+    assert set(trips.match_s[trips.accepted]) == {40}
+
+
+def test_near_utc_a_databases_stamp_is_asked_about(tmp_path):
+    night = make_night(center=(50.08, 14.43))
+    with pytest.raises(InputError, match="would suit UTC"):
+        read(tmp_path, as_csv(rows_of(night, {"created_at": "due"} | PLACES)), timezone="Europe/Prague", asks=True)
+
+
+def test_a_break_divides_a_shift_and_the_orders_tell_its_day_from_its_month(tmp_path):
+    path = write(tmp_path, "driver,date,start,end,Break Start,Break End\na,03/10/2024,12:00,20:00,15:00,15:30")
+    noon_s = np.datetime64("2024-03-10T12:00:00").astype(float)
+    shifts = read_shifts([path], Reading("drivers", asks=True, near_s=noon_s)).rows
+    assert ((np.array([shifts.start_s, shifts.end_s]).T - noon_s) / 3600).tolist() == [[0, 3], [3.5, 8]]

@@ -201,11 +201,11 @@ def test_ids_stay_as_written_and_repeats_are_reported(tmp_path):
 
 def test_other_encodings_are_asked_for_and_then_read(tmp_path):
     text = f"下单时间,起点纬度,起点经度,终点纬度,终点经度\n{NOON},{PLACES}"
-    for encoding in ("gbk", "utf-16"):
-        with pytest.raises(InputError, match=r"not UTF-8.*--encoding"):
-            read(tmp_path, text.encode(encoding))
-        assert len(read(tmp_path, gzip.compress(text.encode(encoding)), encoding=encoding).rows) == 1
-    assert len(read(tmp_path, text.encode("utf-8-sig")).rows) == 1
+    with pytest.raises(InputError, match=r"not UTF-8.*--encoding"):
+        read(tmp_path, text.encode("gbk"))
+    assert len(read(tmp_path, gzip.compress(text.encode("gbk")), encoding="gbk").rows) == 1
+    for marked in ("utf-8-sig", "utf-16"):
+        assert len(read(tmp_path, text.encode(marked)).rows) == 1
 
 
 @pytest.mark.parametrize(

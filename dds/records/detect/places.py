@@ -8,7 +8,7 @@ import numpy as np
 
 from dds.errors import InputError
 from dds.records.detect.proposal import Proposal, typical
-from dds.records.layout import DEGREES, UNREAD, Column
+from dds.records.layout import DEGREES, UNREAD, Column, Question
 from dds.records.places import PLACES, WKB_POINT, columns_of, middle, written_points
 from dds.records.table import Table
 from dds.records.words import UNKNOWN, meanings
@@ -38,7 +38,8 @@ def find_places(proposal: Proposal, places: tuple[str, ...], with_zones: bool = 
             _find_order(proposal, place)
         elif place == "position":
             if proposal.is_open("lat") and (error := _unnamed(proposal, place)):
-                raise InputError(f"{error}\n  If none does, {proposal.reading.column_advice('lat', UNREAD)}")
+                advice = proposal.reading.column_advice("lat", UNREAD)
+                raise Question(f"{error}\n  If none does, {advice}", error.proposed)
         elif f"{place}_zone" not in proposal.columns or not with_zones:
             raise _no_place(proposal, place, with_zones)
     proposal.keys["coordinates"] = proposal.reading.stated.coordinates or _system(proposal, places)
@@ -161,13 +162,16 @@ def _no_place(proposal: Proposal, place: str, with_zones: bool) -> InputError:
     )
 
 
-def _unnamed(proposal: Proposal, place: str) -> InputError | None:
+def _unnamed(proposal: Proposal, place: str) -> Question | None:
     """The question to ask if some columns look like coordinates, and no name says whose."""
     samples = {name: " ".join(proposal.table.samples(name)) for name in proposal.free("number")}
     axes = [one for one in samples if re.search(r"[.,]\d{3}", samples[one]) or proposal.said(one) & {"lat", "lng"}]
     points = proposal.free("point")
     more = f" These may hold coordinates: {', '.join(points or axes)}."
-    return proposal.missing(PLACES[place][2 if points else 0], more) if points or axes else None
+    ends = ("origin", "destination") if place == "origin" else (place,)
+    roles = [role for end in ends for role in (PLACES[end][2:] if points else PLACES[end][:2])]
+    likely = dict(zip(roles, points or axes, strict=False))
+    return proposal.missing(roles[0], more, likely if len(likely) == len(roles) else None) if likely else None
 
 
 def _roles(proposal: Proposal, place: str) -> list[str]:

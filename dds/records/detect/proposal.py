@@ -12,7 +12,7 @@ import numpy as np
 from dds.arrays import Floats
 from dds.errors import InputError, suggest
 from dds.records import date_spellings
-from dds.records.layout import BY_OUTCOME, ORDER_ROLES, SHIFT_ROLES, UNREAD, Column, Layout
+from dds.records.layout import BY_OUTCOME, ORDER_ROLES, SHIFT_ROLES, UNREAD, Advice, Column, Layout, Question
 from dds.records.numbers import AMOUNT, plain
 from dds.records.places import WKB_POINT
 from dds.records.table import Table
@@ -39,6 +39,9 @@ class Proposal:
         self.columns: dict[str, Column] = {}
         self.keys: dict[str, Any] = {}
         """The keys of the layout other than `columns`, as far as they are found."""
+        self.doubts: list[Question] = []
+        self.proposed: set[str] = set()
+        """The roles that the likeliest answers to `doubts` would fill."""
         self._stated = {role: self._located(role, column) for role, column in self.reading.stated.columns.items()}
         self._ignored = {table.find(name) for name in self.reading.stated.ignore}
         prefixes = {name.rpartition(".")[0] for name in table.names}  # a database puts its table's name before each
@@ -71,7 +74,10 @@ class Proposal:
         timed = {name for name in others if self.is_orders and self.look(name) in ("moment", "clock")}
         unwanted = self._ignored | (others - timed)
         self._loaded = [name for name in self.table.names if name not in unwanted]
-        self.table.load(self.table.names if everything else [*self._loaded, *Layout(self._stated).names()])
+        # A name that is about something else may yet be the only fare's, or a note that a driver stayed away.
+        self._checked = [name for name in self.table.names if name not in self._ignored]
+        self._checked = self._checked if self.reading.asks else self._loaded
+        self.table.load(self.table.names if everything else [*self._checked, *Layout(self._stated).names()])
         self._looks.clear()
         self.dates = [name for name in self.free("date", "moment", "number") if self._is_date(name)]
         """The columns that hold a day and no time."""
@@ -115,13 +121,19 @@ class Proposal:
         used = {part for name in Layout(self.columns).names() for part in self.table.parts(name)}
         return [name for name in self._loaded if name not in used and (not looks or self.look(name) in looks)]
 
+    def unread(self) -> list[str]:
+        """The columns that hold something, and that neither have a role nor are ignored."""
+        used = {part for name in Layout(self.columns).names() for part in self.table.parts(name)}
+        return [name for name in self._checked if name not in used and self.look(name) != "empty"]
+
     def said(self, name: str) -> frozenset[str]:
         return meanings(self.table.parts(name)[0].removeprefix(self._prefix))
 
     def look(self, name: str) -> Look:
         """What most of a column's values look like."""
         if name not in self._looks:
-            looks = Counter(_look(text) for text in self.table.samples(name) if not date_spellings.is_never(text))
+            texts = [text for text in self.table.samples(name, most=2000) if not date_spellings.is_never(text)]
+            looks = Counter(map(_look, texts[:: len(texts) // 60 + 1]))
             zeros: Look = "number" if set(self.table.samples(name)) & {"0", "0.0"} else "empty"
             self._looks[name] = looks.most_common(1)[0][0] if looks else zeros
         return self._looks[name]
@@ -173,29 +185,43 @@ class Proposal:
             kept += [name] * (self.look(name) != "empty" and not any(copies))
         return kept or names[:1]
 
-    def either(self, role: str, names: list[str]) -> InputError:
-        values = "; ".join(map(self.table.show, names[:4]))
-        return InputError(
-            f"{role} could be {' or '.join(names)}: {values}; to choose, {self.reading.column_advice(role, names[0])}"
-        )
+    def either(self, role: str, names: list[str]) -> Question:
+        values, advice = "; ".join(map(self.table.show, names[:4])), self.reading.column_advice(role, names[0])
+        return Question(f"{role} could be {' or '.join(names)}: {values}; to choose, {advice}", [advice])
 
-    def missing(self, role: str, more: str = "") -> InputError:
-        names = ", ".join(self.table.names[:40])
-        advice = self.reading.column_advice(role, "NAME")
-        return InputError(
-            f"no column seems to hold {role}; if one does, {advice}.{more} The columns are: {names[:900]}"
-        )
+    def missing(self, role: str, more: str = "", likely: Mapping[str, str] | None = None) -> Question:
+        """`likely` are the columns that we would try for this role, and for those that go with it."""
+        names, advice = ", ".join(self.table.names[:40]), self.reading.column_advice(role, "NAME")
+        text = f"no column seems to hold {role}; if one does, {advice}.{more} The columns are: {names[:900]}"
+        return Question(text, [self.reading.advice("columns", likely)] if likely else [])
 
-    def which(self, name: str, doubt: str, roles: list[str], more: Mapping[str, str] | None = None) -> InputError:
+    def which(self, name: str, doubt: str, roles: list[str], more: Mapping[str, str] | None = None) -> Question:
         """Ask which of some roles a column plays, if any. `more` adds other answers."""
         answers = {f"If it is {role}": self.reading.column_advice(role, name) for role in roles} | dict(more or {})
-        return self.table.question(name, doubt, answers | {"To leave it unread": self.reading.advice("ignore", [name])})
+        answers["To leave it unread"] = self.reading.advice("ignore", [name])
+        if name in Layout(self.columns).names():
+            answers["To leave it unread"] = self.reading.column_advice(roles[0], UNREAD) if roles else ""
+        question = self.table.question(name, doubt, {case: advice for case, advice in answers.items() if advice})
+        for advice in (one for one in answers.values() if isinstance(one, Advice)):
+            keys = advice.setting[self.reading.section]
+            if "statuses" not in keys and self.proposed.isdisjoint(keys.get("columns", ())):
+                self.proposed.update(keys.get("columns", ()))
+                return Question(str(question), [advice])
+        return question
 
-    def doubt(self, name: str, doubt: str, roles: list[str], more: Mapping[str, str] | None = None) -> None:
-        """Ask in `dds init`. A scenario can do without the column, so there the question is a note."""
-        if self.reading.asks:
-            raise self.which(name, doubt, roles, more)
-        self.table.note(f"{name} is not read: {self.which(name, doubt, roles, more)}")
+    def doubt(
+        self, name: str, doubt: str, roles: list[str], more: Mapping[str, str] | None = None, needed: bool = False
+    ) -> None:
+        """Keep a question for `ask`. In a scenario it is only a note, unless the column is `needed`."""
+        question = self.which(name, doubt, roles, more)
+        if self.reading.asks or needed:
+            self.doubts.append(question)
+        else:
+            self.table.note(f"{name} is not read: {question}")
+
+    def ask(self) -> None:
+        if self.doubts:
+            raise Question("\n".join(map(str, self.doubts)), [one for each in self.doubts for one in each.proposed])
 
 
 def known(values: Floats) -> Floats:

@@ -3,21 +3,24 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from dds.arrays import Floats
 from dds.records.detect.proposal import FEW, Proposal, known, typical
+from dds.records.detect.time_evidence import grows_with
 from dds.records.layout import KILOMETRES, MONEY, SECONDS, UNREAD, Column
 from dds.records.numbers import AMOUNT, amounts, is_plain, plain, plain_numbers, quantities
-from dds.records.table import Table
+from dds.records.table import MINUS, Table
 from dds.records.words import UNKNOWN, unit_of
 
 _USUAL_KMH, _USUAL_DETOUR = 20, 1.33
 _SLOWEST_KMH, _FASTEST_KMH = 1, 100  # in a straight line, for the median trip
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _NOT_MONEY = {"km", "mi", "min", "h"}  # as in `paid miles`
-_DEAR = re.compile("(?i)USD|CAD|AUD|NZD|SGD|EUR|GBP|CHF|CNY|BRL|PLN")  # no usual fare is 800 of these
+_NO_CENTS = "JPY|KRW|CLP|VND|IDR|COP|[円원đ₩₫]|Tokyo|Seoul|Santiago|Ho_Chi_Minh|Jakarta|Bogota"  # or time zones
 
 _FARES = "fare, fare amount|fee|paid, total fare, total fare amount, request fare, amount, total amount, paid amount, "
 _FARES += "request amount, paid, total fee, total, base fare, base fare amount, fee, amount ?"
@@ -40,12 +43,37 @@ def find_order_quantities(proposal: Proposal, line_km: Floats, elapsed_s: Floats
     if proposal.choose("quoted_wait_s", _QUOTES, etas, needed=False):
         take_length(proposal, "quoted_wait_s", (45, 2400), needed=False)
     _find_fare(proposal)
-    if name := proposal.choose("distance", _DISTANCES, proposal.free("number"), needed=False):
-        unit = unit_of(name, KILOMETRES) or _nearest(_bare(proposal, "distance"), line_km * _USUAL_DETOUR, KILOMETRES)
-        proposal.take("distance", unit=unit)
+    _find_distance(proposal, line_km)
     counts = [name for name in proposal.free("number") if is_plain(proposal.table, name)]
     proposal.choose("declines", _DECLINES, counts, needed=False)
     proposal.choose("offers", "offer count, dispatch offer|count, offer, driver offer", counts, needed=False)
+
+
+def distance_units(values: Floats, line_km: Floats) -> list[str]:
+    """The units in which some numbers are the lengths of roads between the ends of the trips."""
+    ratio = typical(values / np.where(line_km > 0, line_km, np.nan))
+    return [unit for unit, size in KILOMETRES.items() if 0.95 < ratio * size < (1.8 if unit == "mi" else 2.5)]
+
+
+def _find_distance(proposal: Proposal, line_km: Floats) -> None:
+    """By its name, or as what an odometer gains from one column to the next."""
+    table, reading, numbers = proposal.table, proposal.reading, proposal.free("number")
+    proposal.choose("distance", _DISTANCES, numbers, needed=False)
+    for before, after in pairwise(numbers) if reading.asks and proposal.is_open("distance") else ():
+        gain = plain_numbers(table, after) - (start := plain_numbers(table, before))
+        if typical(start / np.where(gain > 0, gain, np.nan)) > 100 and grows_with(gain, line_km):
+            proposal.take("distance", after + MINUS + before)
+    if "distance" in proposal.columns:
+        name, values = proposal.name("distance"), _bare(proposal, "distance")
+        named, units = unit_of(table.parts(name)[0], KILOMETRES), distance_units(values, line_km)
+        is_sure = (len(units) == 1 and named in (None, *units)) or (named in units)
+        if reading.asks and len(known(values)) >= 4 * FEW and not (is_sure or proposal.stated("distance").unit):
+            advice = partial(reading.column_advice, "distance", name)
+            answers = {f"If it is in {one}": advice(unit=one) for one in units or KILOMETRES}
+            answers["To leave it unread"] = reading.column_advice("distance", UNREAD)
+            raise table.question(name, "the lengths of the trips do not settle the unit of this distance", answers)
+        likeliest = units[0] if len(units) == 1 else _nearest(values, line_km * _USUAL_DETOUR, KILOMETRES)
+        proposal.take("distance", unit=named or likeliest)
 
 
 def _find_fare(proposal: Proposal) -> None:
@@ -60,18 +88,23 @@ def _find_fare(proposal: Proposal) -> None:
         proposal.take("fare", actual[0][0])  # beside it, a plain fare is the quoted one
     if name := proposal.choose("fare", _FARES, varied) or proposal.choose("fare", _FARES, names):
         proposal.take("fare", unit=unit_of(name, MONEY), decimal=decimal_mark(proposal.table, name))
-        if proposal.reading.asks and not (proposal.columns["fare"].unit or proposal.stated("fare").name):
+        if proposal.reading.asks and not proposal.columns["fare"].unit:
             _ask_about_cents(proposal, name)
 
 
 def _ask_about_cents(proposal: Proposal, name: str) -> None:
-    """Large fares are round in yen or won. Otherwise, or beside a currency such as USD, they may be cents."""
+    """Large whole fares may be cents, unless they are written as money, or in a currency that has none in use."""
     table, fares = proposal.table, known(plain_numbers(proposal.table, name))
     if len(fares := fares[fares > 0]) < 4 * FEW or (fares % 1).any() or np.median(fares) < 800:
         return
-    if np.mean(fares % 5 > 0) > 0.5 or any(_DEAR.fullmatch(text) for one in table.names for text in table.samples(one)):
-        answers = {"If they are cents": proposal.reading.column_advice("fare", name, unit="cent")}
-        answers["If they are whole units"] = proposal.reading.column_advice("fare", name)
+    texts = [
+        name,
+        str(proposal.reading.timezone),
+        *(text for one in table.names for text in table.samples(one, most=3)),
+    ]
+    if is_plain(table, name) and not any(re.search(rf"(?i)(?<![a-z])({_NO_CENTS})(?![a-z])", text) for text in texts):
+        units = {"If they are cents": "cent", "If they are whole units": "whole"}
+        answers = {case: proposal.reading.column_advice("fare", name, unit=unit) for case, unit in units.items()}
         raise table.question(name, "these fares are large whole numbers, as cents would be", answers)
 
 
@@ -106,6 +139,11 @@ def _find_trip_unit(proposal: Proposal, line_km: Floats, elapsed_s: Floats) -> N
     is_wrong = typical(seconds - 1.25 * elapsed_s) > 60 or 0 < kmh < _SLOWEST_KMH or kmh > _FASTEST_KMH
     has_pickup = proposal.columns.get("pickup_time") not in (None, proposal.columns["time"])
     differs = has_pickup and not proposal.is_given("trip_s") and apart_s > 60 + 0.03 * usual_s
+    if differs and reading.asks and not is_wrong and grows_with(elapsed_s - seconds, line_km) is False:
+        more = {"If that is not the trip's start": reading.column_advice("pickup_time", UNREAD)}
+        more["To leave it unread"] = reading.column_advice("trip_s", UNREAD)
+        doubt = f"this is not the time from {proposal.name('pickup_time')} to the drop-off"
+        raise proposal.table.question(name, doubt, {"If it is right": reading.column_advice("trip_s", name)} | more)
     if (is_wrong or differs) and usual_s > 0 and not (is_settled or stated.name):
         proposal.table.note(f"{name} does not fit the trips' own start and end, so those are read instead")
         del proposal.columns["trip_s"]

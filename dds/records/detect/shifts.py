@@ -8,10 +8,10 @@ from dds.arrays import Floats
 from dds.records.column_readers import name_of
 from dds.records.detect import time_formats
 from dds.records.detect.places import find_places
-from dds.records.detect.proposal import UNITS, Proposal, typical
+from dds.records.detect.proposal import UNITS, Proposal
 from dds.records.detect.quantities import decimal_mark, take_length
 from dds.records.detect.statuses import find_shift_statuses
-from dds.records.detect.suspect_columns import ask_about_drivers
+from dds.records.detect.unread import ShiftAccount
 from dds.records.layout import HALVES, SHIFT_STATUSES, Layout, id_key
 from dds.records.numbers import plain_numbers
 from dds.records.table import Table
@@ -29,7 +29,8 @@ _OTHERS = {
     "group": "group, driver|vehicle group, group id, group name",
 }
 _LENGTHS = "duration, length, h, online|total duration|h|min|s, online time, min|s"
-_BELIEVABLE_S = (1800, 20 * 3600)
+_BREAKS = {"break_start": "break start|origin", "break_end": "break end|destination"}
+_BELIEVABLE_S = {"length_s": (1800, 20 * 3600), "break_s": (300, 3 * 3600)}
 
 
 def propose(table: Table) -> Layout:
@@ -46,9 +47,8 @@ def propose(table: Table) -> Layout:
     times = read_times(table, proposal.layout(), ("start", "end"), report=False)[0]
     usable = table.kept & ~np.isnan(times["start"]) if "start" in times else table.kept
     find_shift_statuses(proposal, usable, is_log=_is_log(proposal, times))
-    _ask_about_the_rest(proposal)
-    if "start" in times:
-        ask_about_drivers(proposal, times["start"], times.get("end", table.nothing))
+    ShiftAccount(proposal, times).settle()
+    proposal.ask()
     if not proposal.columns.keys() & {"id", "start", "end", "lat", "position"}:
         raise proposal.missing("id", " A driver file needs ids, hours or positions.")
     proposal.columns.pop("date", None)  # each time now names its own
@@ -104,8 +104,14 @@ def _describe_ends(proposal: Proposal) -> None:
         time_formats.check_undated(proposal, "start")
     if "end" not in roles:
         proposal.choose("length_s", _LENGTHS, proposal.free("number", "clock", "unix"))
-    if "length_s" in proposal.columns:
-        take_length(proposal, "length_s", _BELIEVABLE_S, needed=True)
+    for role, patterns in _BREAKS.items():
+        said = {name: proposal.said(name) - {"time", "date"} for name in proposal.free("moment", "clock", "unix")}
+        if proposal.is_open(role) and proposal.reading.asks and (groups := proposal.ranked(role, patterns, said)):
+            proposal.take(role, groups[0][0])
+        if role in proposal.columns:
+            proposal.columns[role] = time_formats.describe(proposal, role, proposal.name(role), "start", assumed)
+    for role in filter(proposal.columns.__contains__, _BELIEVABLE_S):
+        take_length(proposal, role, _BELIEVABLE_S[role], needed=True)
 
 
 def _are_clock_times(proposal: Proposal, roles: list[str]) -> bool:
@@ -133,20 +139,3 @@ def _is_log(proposal: Proposal, times: dict[str, Floats]) -> bool:
     drivers = proposal.table.texts(name_of(proposal.layout(), "id"), id_key)[:20_000]
     ends = {(driver, end_s + slack) for driver, end_s in zip(drivers, times["end"], strict=False) for slack in (0, 1)}
     return bool(np.mean([pair in ends for pair in zip(drivers, times["start"], strict=False)]) > 0.3)
-
-
-def _ask_about_the_rest(proposal: Proposal) -> None:
-    """No time goes unread in silence while a shift has no start or no end."""
-    reading, columns = proposal.reading, proposal.columns
-    ended = "length_s" in columns or ("status" in columns and "start" in columns)
-    roles = [role for role in _ENDS if proposal.is_open(role) and not (role == "end" and ended)]
-    for name in proposal.free() if roles else ():
-        said, look = proposal.said(name), proposal.look(name)
-        named = said & {"time", "h", "end", "duration"} or "shift" in name.lower()
-        if look == "number" and reading.asks and roles == ["end"] and said == {UNKNOWN}:
-            named = 2 <= typical(plain_numbers(proposal.table, name)) <= 14  # as hours would be
-        timed = look in ("moment", "clock", "range", "unix") or proposal.has_clock(name)
-        timed |= look == "number" and bool(named)
-        if timed and name not in proposal.dates and not said & {"id", "request", "speed"}:
-            options = roles + ["length_s"] * (look != "moment" and "end" in roles)
-            raise proposal.which(name, f"this looks like a time, and the shifts have no {' or '.join(roles)}", options)

@@ -52,6 +52,8 @@ def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs) -> None
     vague = [value for value in found if found[value] == _UNSERVED and status_key(value) not in time_outs]
     if not proposal.reading.asks or (len(vague) == 1 and "cancelled" not in found.values()):
         found |= dict.fromkeys(vague, "cancelled")
+    if proposal.reading.asks and "match_time" not in proposal.columns:
+        found |= {one: "cancelled_after_match" for one in found if found[one] == "cancelled" and "matched" in said[one]}
     _take(proposal, name, found, ORDER_STATUSES)
 
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from dds.arrays import Floats
 from dds.errors import InputError
 from dds.records import date_spellings
 from dds.records.detect.proposal import FEW, Proposal, typical
-from dds.records.layout import NUMBER_FORMATS, SECONDS, UNREAD, Column
+from dds.records.layout import NUMBER_FORMATS, SECONDS, UNREAD, Column, Question
 from dds.records.numbers import plain_numbers
 from dds.records.table import JOIN
 from dds.records.time_zones import DAY_S
@@ -19,6 +20,7 @@ from dds.records.words import UNKNOWN, unit_of
 EVENTS = {"request", "due", "accept", "match", "dispatch", "cancel", "arrival", "pickup", "dropoff"}
 EVENTS |= {"start", "end", "complete", "close", "origin", "destination", "online", "offline"}
 
+_BARE = {"date", UNKNOWN}
 _CLOSED_S = 5 * 3600  # a pause so long lies between two nights
 
 
@@ -43,6 +45,8 @@ def describe(
     if proposal.is_orders and role != first_role and "empty" not in keys and (filler := _filler(proposal, name)):
         keys["empty"] = filler
     timezone = keys.get("timezone") or _zone_of(proposal, name)
+    if first.timezone == "local" and _is_marked(proposal, first.name or name) and _is_marked(proposal, name):
+        timezone = timezone or ("local" if "utc" not in proposal.said(name) else None)  # one false mark shows all
     return replace(Column(**keys), date=None if date == UNREAD else date, timezone=timezone)
 
 
@@ -116,6 +120,7 @@ def _find_date(proposal: Proposal, name: str) -> str | None:
     dates = {one: proposal.said(one) for one in proposal.dates if proposal.said(one) & {"date", "day", "business"}}
     events = proposal.said(name) & EVENTS
     own = [one for one, said in dates.items() if events and said & EVENTS == events]
+    own = own or [one for one, said in dates.items() if said ^ proposal.said(name) == {"date", "time"} and said - _BARE]
     if not own and not (filled := proposal.table.filled(name)).all():  # a date that only the same rows have
         own = [one for one in proposal.dates if np.array_equal(proposal.table.filled(one), filled)]
     if len(own) == 1:
@@ -176,6 +181,9 @@ def find_day_order(proposal: Proposal, columns: list[Column]) -> None:
     elif len(left := [form for form in (best, *tied) if tied and _runs_past_midnight(proposal, columns, form)]) == 1:
         best, tied = left[0], []
         table.note(f"dates are read as {best}, since only then does a night run on past midnight")
+    elif len(left := [form for form in (best, *tied) if tied and _is_near(days[form], proposal.reading.near_s)]) == 1:
+        best, tied = left[0], []
+        table.note(f"dates are read as {best}, since only then are they those of the orders")
     elif tied == [date_spellings.ORDERS["mdy"]] and all("." in day for day in cells(table, names[0]).days[1]):
         tied = []
         table.note("dates with full stops are read with the day first")
@@ -185,13 +193,19 @@ def find_day_order(proposal: Proposal, columns: list[Column]) -> None:
         if other in tied or (only_other.sum() > max(1, read.sum() / 100) and "%y" not in best + other):
             where = (read & (days[best] != days[other]) if other in tied else only_other).reshape(len(names), -1)
             at = int(where.any(axis=1).argmax())
-            raise InputError(
+            advice = proposal.reading.advice("date_format", best)
+            raise Question(
                 f"{table.show(names[at], where[at])}, and the dates are ambiguous: {best} and {other} "
                 f"{'both fit' if other in tied else 'each fit some rows'}; "
-                f"if the first is right, {proposal.reading.advice('date_format', best)}"
+                f"if the first is right, {advice}",
+                [advice],
             )
     if not np.array_equal(days[best], days[date_spellings.ORDERS["ymd"]], True):
         proposal.keys["date_format"] = best
+
+
+def _is_near(days: Floats, near_s: float | None) -> bool:
+    return near_s is not None and bool((abs(days - near_s) < 2 * DAY_S).any())
 
 
 def _runs_past_midnight(proposal: Proposal, columns: list[Column], form: str) -> bool:
@@ -252,12 +266,16 @@ def find_date_of(proposal: Proposal) -> None:
         proposal.take("time", date_of="due_time")
 
 
+def _is_marked(proposal: Proposal, name: str) -> bool:
+    marks = (date_spellings.clock(date_spellings.split(text)[1])[1:] for text in proposal.table.samples(name, most=5))
+    return proposal.look(name) == "unix" or any(zone or not np.isnan(offset_s) for offset_s, zone in marks)
+
+
 def _zone_of(proposal: Proposal, name: str) -> str | None:
     """The zone of times that name none themselves: that in the column's name, or else the file's."""
     if offset := re.search(r"(?i)(?:utc|gmt)\s*([-+])\s*(1[0-4]|0?\d)(:?[0-5]\d)?", name):
         return f"UTC{offset[1]}{offset[2]}{offset[3] or ''}" if proposal.reading.timezone else None
-    marks = (date_spellings.clock(date_spellings.split(text)[1])[1:] for text in proposal.table.samples(name, most=5))
-    if proposal.look(name) == "unix" or any(zone or not np.isnan(offset_s) for offset_s, zone in marks):
+    if _is_marked(proposal, name):
         return None
     said = proposal.said(name)
     return "UTC" if "utc" in said else None if "local" in said else proposal.reading.stated.times_in

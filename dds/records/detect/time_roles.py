@@ -6,24 +6,24 @@ from itertools import combinations
 
 from dds.arrays import Floats
 from dds.records.detect import time_formats
-from dds.records.detect.proposal import FEW, Proposal, typical
+from dds.records.detect.proposal import Proposal
 from dds.records.detect.quantities import length_column
 from dds.records.detect.time_evidence import Evidence
 from dds.records.detect.time_formats import EVENTS
-from dds.records.layout import CHAIN, ORDER_TIMES, UNREAD, WAITS, Column
+from dds.records.layout import CHAIN, ORDER_TIMES, WAITS, Column
 from dds.records.table import EITHER
 from dds.records.time_zones import DAY_S
 from dds.records.words import UNKNOWN
 
 _TIME, _DUE, _MATCH, _ARRIVAL, _PICKUP, _DROPOFF, _CANCEL = ORDER_TIMES
-_ONLY_MEASURED = {_MATCH, _ARRIVAL}  # no order depends on these, so in a scenario a doubt is only noted
+_ONLY_MEASURED = {_MATCH, _ARRIVAL}  # no order depends on these, so in a scenario a doubt leaves them unread
 
 Offers = dict[str, float]  # role → how far-fetched it is
 Roles = dict[str, str]  # role → column
 
 # The first line whose words a name has gives the roles that it allows.
 _OFFERS: list[tuple[str, Offers]] = [
-    ("other|paid|limit|offer|decline|month|year", {}),
+    ("other|break|paid|limit|offer|decline|month|year", {}),
     ("due|request|quote dropoff|end|destination|complete", {}),
     ("quote", {_DUE: 3}),
     ("cancel", {_CANCEL: 0}),
@@ -50,14 +50,13 @@ _OFFERS: list[tuple[str, Offers]] = [
 ]
 _BARE: Offers = {_TIME: 2, _DUE: 3}  # a name that says no more than "time"
 _NOT_TIMES = {"id", "amount", "fare", "fee", "zone", "place", "lat", "lng", "distance", "count"}
+_WAITS_S = {_MATCH: (3, 900), _PICKUP: (20, 2400), _CANCEL: (20, 2400), _DUE: (900, 3 * DAY_S)}  # believable medians
 _RULED_OUT = 100
 
 
 def find_events(proposal: Proposal, line_km: Floats) -> None:
     events = _Events(proposal, line_km)
     roles = events.best()
-    while events.adopt_what_is_proven(roles):
-        roles = events.best()
     for role, name in roles.items():
         proposal.take(role, **events.columns[name].given())
     time_formats.find_day_start(proposal, _TIME)
@@ -66,7 +65,8 @@ def find_events(proposal: Proposal, line_km: Floats) -> None:
         if proposal.columns[role].date == proposal.columns[_TIME].date:
             proposal.take(role, day_starts=proposal.columns[_TIME].day_starts)
     time_formats.find_date_of(proposal)
-    events.ask_about_the_rest(roles)
+    if eta := proposal.columns.get("eta_time"):
+        proposal.take("eta_time", **time_formats.describe(proposal, "eta_time", eta.name, _TIME).given())
     time_formats.check_undated(proposal, _TIME)
     # In a taxi meter's records the order's time is the start of its trip.
     said = proposal.said(roles[_TIME])
@@ -77,7 +77,7 @@ def find_events(proposal: Proposal, line_km: Floats) -> None:
         proposal.take(_PICKUP, **proposal.columns[_TIME].given())
 
 
-def _offers(said: frozenset[str]) -> Offers | None:
+def offers_of(said: frozenset[str]) -> Offers | None:
     """The roles that a name allows: none if it is about something else, and None if we cannot tell."""
     for pattern, offers in _OFFERS:
         if all(said & set(words.split("|")) for words in pattern.split()):
@@ -104,10 +104,10 @@ def _time_columns(proposal: Proposal) -> list[str]:
     for name in proposal.free("moment", "clock", "unix", "number", "text"):
         said, look, samples = proposal.said(name), proposal.look(name), proposal.table.samples(name)
         named = said & {"time", "date"} or (said & EVENTS and said & {"s", "ms", "min", "after", "duration"})
-        if name in proposal.dates or _offers(said) == {} or (look != "moment" and said & _NOT_TIMES):
+        if name in proposal.dates or offers_of(said) == {} or (look != "moment" and said & _NOT_TIMES):
             continue
         if look == "text":  # in a spelling that we do not know, which reading will point out
-            times += [name] * bool(named and _offers(said) and re.search(r"\d", "".join(samples)))
+            times += [name] * bool(named and offers_of(said) and re.search(r"\d", "".join(samples)))
         elif said & {"duration", "length", "quote"} and look in ("clock", "number"):
             times += [name] * _is_wait(proposal, name)
         elif look == "clock" and not said & EVENTS and all(re.match(r"0?[0-3]:", text) for text in samples):
@@ -116,12 +116,12 @@ def _time_columns(proposal: Proposal) -> list[str]:
             times.append(name)
         elif named:
             (times if _is_wait(proposal, name) else numbers).append(name)
-    cancels = [name for name in times if (_offers(proposal.said(name)) or {}).get(_CANCEL, 9) < 2]
+    cancels = [name for name in times if (offers_of(proposal.said(name)) or {}).get(_CANCEL, 9) < 2]
     if len(cancels) > 1 and not any(proposal.said(name) & {"utc", "local"} for name in cancels):
         cancels = [name for name in cancels if proposal.look(name) == proposal.look(cancels[0])]
         cancels.sort(key=lambda name: "driver" in proposal.said(name))  # the customer's ends the order
         times = [name for name in times if name not in cancels] + [EITHER.join(cancels)] * proposal.is_open(_CANCEL)
-    if any(_is_dated(proposal, name) and _TIME in (_offers(proposal.said(name)) or [_TIME]) for name in times):
+    if any(_is_dated(proposal, name) and _TIME in (offers_of(proposal.said(name)) or [_TIME]) for name in times):
         return times
     return times + ([name for name in numbers if proposal.said(name) - {"time"} != {"trip"}] or numbers)
 
@@ -136,7 +136,9 @@ class _Events:
         # Our own name is a strong offer. Where the values do not look like times, it is all that there is to go by.
         self._given = {role: name for role, name in own.items() if name not in names and role != _TIME}
         self._given |= {role: proposal.name(role) for role in ORDER_TIMES if role in proposal.columns}
-        self._offers = {name: _offers(proposal.said(name)) or {} for name in names if name not in self._given.values()}
+        self._offers = {
+            name: offers_of(proposal.said(name)) or {} for name in names if name not in self._given.values()
+        }
         for role, name in own.items():
             if name in self._offers and (role != _TIME or not proposal.reading.asks):
                 self._offers[name] = self._offers[name] | {role: -1}
@@ -159,7 +161,7 @@ class _Events:
         is_length = is_stopwatch or not _is_dated(proposal, name)
         if stated.format in WAITS or (is_length and self._dated and role != _TIME and not stated.format):
             wait, needed = Column(name, stated.unit, stated.format or "wait"), role in (_CANCEL, name.lower())
-            return length_column(proposal, role, wait, (3, 1800), needed) if role else None
+            return length_column(proposal, role, wait, _WAITS_S.get(role, (45, 2400)), needed) if role else None
         needs_zone = proposal.look(name) == "unix" and not proposal.reading.timezone
         if not role and (is_length or needs_zone) and len(self._offers) + len(self._given) > 1:
             return None
@@ -232,68 +234,13 @@ class _Events:
         proposal, unnamed = self._proposal, [name for name, offers in self._offers.items() if not offers]
         if len(self.columns) == 1 == len(unnamed) and "time" in proposal.said(unnamed[0]) and proposal.is_open(_TIME):
             return {_TIME: unnamed[0]}
-        named = [name for name in proposal.free() if "time" in proposal.said(name) and _offers(proposal.said(name))]
+        named = [name for name in proposal.free() if "time" in proposal.said(name) and offers_of(proposal.said(name))]
         if named and not proposal.dates and not self._offers.keys() & named:
             cause = "so no row can be used; the names may be shifted against the columns"
             raise proposal.missing(_TIME, f" In {proposal.table.show(named[0])}, {cause}.")
         if proposal.dates and not unnamed:
             raise proposal.missing(_TIME, f" In {proposal.table.show(proposal.dates[0])}, which has no time of day.")
-        raise proposal.missing(_TIME, f" These hold times: {', '.join(unnamed)}." * bool(unnamed))
-
-    def _unread(self, roles: Roles) -> list[str]:
-        return [name for name in self._offers if name not in roles.values() and self._evidence.filled(name).any()]
-
-    def adopt_what_is_proven(self, roles: Roles) -> bool:
-        """Offer a role to a column whose name we do not know, if its values leave no doubt. Return whether one did."""
-        evidence, dropoff = self._evidence, roles.get(_DROPOFF)
-        possible = {name: self._possible(name, roles) for name in self._unread(roles) if not self._offers[name]}
-        for role in (_TIME, _DROPOFF, _DUE, _CANCEL):
-            names = [name for name in possible if role in possible[name]]
-            if len(names) != 1 or evidence.filled(names[0]).sum() < FEW:
-                continue
-            if role == _DROPOFF:
-                proven = _PICKUP in roles and evidence.is_ride(roles[_PICKUP], names[0])
-            else:
-                proven = possible[names[0]] == [role] and (role == _TIME or dropoff is not None)
-            if proven:
-                self._offers[names[0]] = {role: 1}
-                self._proposal.table.note(f"{names[0]} is read as {role}, going by its values")
-                return True
-        return False
-
-    def ask_about_the_rest(self, roles: Roles) -> None:
-        """No time goes unread in silence while a role that it could fill is open."""
-        proposal = self._proposal
-        for name in self._unread(roles):
-            offers, options = self._offers[name], self._possible(name, roles)
-            if len(offers) == 1 and proposal.stated(*offers).name == UNREAD:
-                continue  # the user has turned down the only role that its name allows
-            doubt = "this looks like one of an order's times, and its name does not say which"
-            if UNKNOWN not in proposal.said(name) and offers not in ({}, _BARE):
-                options = [role for role in options if offers.get(role, 3) < 3]
-            if not options and offers and offers[role := min(offers, key=offers.__getitem__)] < 3:
-                outranks = self._offers.get(roles.get(role, ""), {}).get(role, 0) > offers[role]
-                options = [role, *[_DUE] * (role == _PICKUP)] if outranks or proposal.is_open(role) else []
-                doubt = f"by its name this is {role}, but it does not fit among the order's other times"
-                doubt += "; if it is in another time zone than they are, state the `timezone` of each"
-            if not {*options} <= _ONLY_MEASURED:
-                raise proposal.which(name, doubt, options)
-            if options:
-                proposal.doubt(name, doubt, options)
-
-    def _possible(self, name: str, roles: Roles) -> list[str]:
-        """The roles, open or held by a stand-in, that a column's values would fit."""
-        evidence, placed, dropoff = self._evidence, roles[_TIME], roles.get(_DROPOFF)
-        filled, gap_s = evidence.filled(name), typical(evidence.gap_s(placed, name))
-        stands_in = self._offers.get(placed, {}).get(_TIME, 0) > 1 or evidence.filled(placed).mean() < 0.5
-        if not evidence.follows(placed, name):
-            return [_TIME] * bool(stands_in and filled.mean() > 0.9 and gap_s > -30 * DAY_S)
-        fits = {_DUE: gap_s < 30 * DAY_S and evidence.is_booking(placed, name, dropoff)}
-        fits[_DUE] &= not dropoff or bool(evidence.follows(name, dropoff))
-        for at, role in enumerate(CHAIN[1:], 1):
-            pairs = [(roles[one], name) for one in CHAIN[:at] if one in roles]
-            pairs += [(name, roles[one]) for one in CHAIN[at:] if one in roles]
-            fits[role] = 0 < gap_s < 3 * 3600 and filled.mean() > 0.3 and all(evidence.follows(*pair) for pair in pairs)
-        unridden = evidence.filled(dropoff)[filled].mean() < 0.5 if dropoff else filled.mean() < 0.6
-        fits[_CANCEL] = gap_s < DAY_S and unridden
-        return [role for role in fits if fits[role] and role not in roles and self._proposal.is_open(role)]
+        full = [name for name in unnamed if self._evidence.filled(name).mean() > 0.9]
+        first = [name for name in full if all(self._evidence.follows(name, other) for other in full)]
+        likely = {_TIME: first[0]} if first else None
+        raise proposal.missing(_TIME, f" These hold times: {', '.join(unnamed)}." * bool(unnamed), likely)
