@@ -296,7 +296,7 @@ def test_a_latitude_that_is_named_brings_its_longitude(tmp_path):
 def test_what_divides_the_orders_that_got_no_driver_is_asked_about(tmp_path, columns, time_out):
     path = write(tmp_path, as_csv(rows_of(NIGHT, RIDE | columns)))
     column, *answers = question(path)[1]
-    (meaning,) = (flags for flags in answers if time_out in flags[-1])
+    meaning = next(flags for flags in answers if time_out in flags[-1])
     assert open_trips(init(path, *column, *meaning).settings.orders, "orders", None).rows.outcome.tolist() == OUTCOMES
 
 

@@ -180,10 +180,13 @@ class OrderAccount(Account):
             either = proposal.name("cancel_time") + EITHER + name
             more = {"If it ends other lost orders": proposal.reading.column_advice("cancel_time", either)}
         doubt = "this looks like one of an order's times, and it is not clear which"
-        if not fits:
+        if fits in ([], ["time"]):
+            roles = fits + roles
             doubt = "this looks like a time, and does not fit among the order's other times; if it is in another zone "
             doubt += "than they are, state the `timezone` of each"
-        is_needed = bool({*roles} & {*(ORDER_TIMES if offers is None or UNKNOWN in said else offers)} - _MEASURED)
+        is_needed = bool(
+            {*roles} - {"time"} & {*(ORDER_TIMES if offers is None or UNKNOWN in said else offers)} - _MEASURED
+        )
         roles = roles or ([] if more else fits or self.open(*ORDER_TIMES))
         proposal.doubt(name, doubt, roles, more, is_needed or (fits == ["time"] and offers is None))
 
