@@ -26,7 +26,11 @@ def best_matches(
     wanted = min((crowd or np.bincount(view.orders.origin_cell).max()) + SPARE_DRIVERS, len(view.drivers))
     allowed = max(MOST_PAIRS // len(view.orders), SPARE_DRIVERS)
     pairs = view.pairs(nearest=min(wanted, allowed))
-    value = gain(pairs) + TIE_PRICE * (pairs.pickup_km.max(initial=0) + 1 - pairs.pickup_km)
+    if not len(pairs):
+        return dds.Matches(pairs.order, pairs.driver)
+    value = gain(pairs) + TIE_PRICE * (pairs.pickup_km.max() + 1 - pairs.pickup_km)
+    if refuse and value.max() <= 0:
+        return dds.Matches(pairs.order[:0], pairs.driver[:0])
     best = dds.assign(view, value, pairs, most_orders=not refuse)
     if wanted <= allowed:
         return best

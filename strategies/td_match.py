@@ -8,10 +8,12 @@ from pydantic import Field
 
 import dds
 from dds.arrays import Floats, Ints, Points
+from dds.compiled import compiled
 from dds.strategies.match_by_value import best_matches
 
 PERIOD_S = 600.0
 _SHIFTS = np.array([[0, 0], [1, 3], [2, 2], [3, 1]]) / 4  # of each grid, in tiles
+_SHARES = np.full(len(_SHIFTS), 1 / len(_SHIFTS))
 _MOST_TILES = 500  # along a grid's side
 _FIRST_BOOST = 8  # practice begins at so many times the learning rate, since a few nights are little to learn from
 _PRACTICE_ORDERS = 20_000  # it plays no more past nights once they hold so many
@@ -27,7 +29,7 @@ class TDMatch(dds.Strategy):
     practice: Annotated[int, Field(ge=0)] = 20  # the most past nights that it plays first; with 0, values start at 0
 
     def prepare(self, history: dds.History) -> None:
-        self.values = history.once((type(self), repr(self)), lambda: self._practised(history)).copy()
+        self.values = copy.deepcopy(history.once((type(self), repr(self)), lambda: self._practised(history)))
         self._last_s = -np.inf
 
     def match(self, view: dds.View) -> dds.Matches | None:
@@ -37,20 +39,16 @@ class TDMatch(dds.Strategy):
             return None
         tiles = self.values.tiles(drivers.position)
         here = self.values.at(tiles)
-        error, matches = (self.discount ** (waited_s / PERIOD_S) - 1) * here, None
-        if len(orders):
-            there = self.values.at(self.values.tiles(orders.destination))
+        error = (self.discount ** (waited_s / PERIOD_S) - 1) * here
 
-            def weight(order: Ints, driver: Ints, job_s: Floats) -> Floats:
-                return orders.fare[order] + self.discount ** (job_s / PERIOD_S) * there[order] - here[driver]
+        def weight(pairs: dds.Pairs) -> Floats:
+            there = self.values.at(self.values.tiles(orders.destination))[pairs.order]
+            after = orders.fare[pairs.order] + self.discount ** (pairs.job_s / PERIOD_S) * there
+            return np.asarray(pairs.success * (after - here[pairs.driver]))
 
-            matches = best_matches(view, lambda p: p.success * weight(p.order, p.driver, p.job_s), self.refuse)
-            assert matches
+        if (matches := best_matches(view, weight, self.refuse)) and len(matches.order_ids):
             order, driver = orders.rows(matches.order_ids), drivers.rows(matches.driver_ids)
-            pickup_s = view.travel_s(drivers.position[driver], orders.origin[order], drivers.speed_kmh[driver])
-            quoted_s = orders.waited_s[order] + pickup_s
-            success = view.rules.success(pickup_s, quoted_s.clip(0), drivers.group[driver])
-            error[driver] = success * weight(order, driver, pickup_s - quoted_s.clip(max=0) + orders.service_s[order])
+            error[driver] = weight(dds.Pairs(orders, drivers, order, driver, view.pickup_km(order, driver)))
         self.values.learn(tiles, error, self.learning_rate)
         return matches
 
@@ -61,7 +59,8 @@ class TDMatch(dds.Strategy):
             player.learning_rate = min(self.learning_rate * max(_FIRST_BOOST * (1 - number / self.practice), 1), 1)
             simulation, player._last_s = dds.Simulation(night), -np.inf
             while simulation.advance():
-                simulation.match(player.match(simulation.view()) or dds.Matches([], []))
+                if (matches := player.match(simulation.view())) and len(matches.order_ids):
+                    simulation.match(matches)
             if (played := played + len(night.orders)) >= _PRACTICE_ORDERS:
                 break
         return player.values
@@ -72,23 +71,44 @@ class TiledValues:
 
     def __init__(self, city: dds.City, tile_km: float) -> None:
         half_km = np.abs(city.to_plane(city.centers)).max() + city.edge_km
-        self._city, self._tile_km = city, max(tile_km, 2 * half_km / _MOST_TILES)
-        self._side = 2 * int(half_km / self._tile_km) + 4
+        tile_km, degree_km = max(tile_km, 2 * half_km / _MOST_TILES), city.straight_km((0, 0), (1, 0))
+        self._center = np.array(city.center)
+        self._per_degree = np.array([1, np.cos(np.radians(self._center[0]))]) * degree_km / tile_km
+        self._side = 2 * int(half_km / tile_km) + 4
         self._weights = np.zeros(len(_SHIFTS) * self._side**2)
-
-    def copy(self) -> "TiledValues":
-        return copy.deepcopy(self)
+        self._counts = np.zeros(len(self._weights), np.intp)  # scratch space, all 0 between calls
 
     def tiles(self, points: Points) -> Ints:
         """Each point's tile in each grid. A point beyond the grids counts to their edge."""
-        at = self._city.to_plane(points)[:, None] / self._tile_km + _SHIFTS + self._side // 2
-        column, line = at.clip(0, self._side - 1).astype(np.intp).T
-        return (column.T * self._side + line.T) * len(_SHIFTS) + np.arange(len(_SHIFTS))
+        return _tiles(points, self._center, self._per_degree, self._side)
 
     def at(self, tiles: Ints) -> Floats:
-        return self._weights[tiles].mean(axis=1)
+        return np.asarray(self._weights[tiles] @ _SHARES)
 
     def learn(self, tiles: Ints, error: Floats, rate: float) -> None:
         """Move each tile by its points' mean TD error, as far as that many steps of `rate` would, so never past it."""
-        used, place, count = np.unique(tiles.ravel(), return_inverse=True, return_counts=True)
-        self._weights[used] += np.bincount(place, error.repeat(len(_SHIFTS))) / count * (1 - (1 - rate) ** count)
+        _learn(self._weights, self._counts, tiles, error, float(rate))
+
+
+@compiled
+def _tiles(points: Points, center: Points, per_degree: Floats, side: int) -> Ints:
+    tiles = np.empty((len(points), len(_SHIFTS)), np.intp)
+    for i in range(len(points)):
+        north = (points[i, 0] - center[0]) * per_degree[0] + side // 2
+        east = ((points[i, 1] - center[1] + 180) % 360 - 180) * per_degree[1] + side // 2
+        for grid in range(len(_SHIFTS)):
+            column = int(min(max(east + _SHIFTS[grid, 0], 0), side - 1))
+            line = int(min(max(north + _SHIFTS[grid, 1], 0), side - 1))
+            tiles[i, grid] = (column * side + line) * len(_SHIFTS) + grid
+    return tiles
+
+
+@compiled(allocates=False)
+def _learn(weights: Floats, counts: Ints, tiles: Ints, error: Floats, rate: float) -> None:
+    for tile in tiles.flat:
+        counts[tile] += 1
+    for i in range(len(tiles)):
+        for tile in tiles[i]:
+            weights[tile] += error[i] / counts[tile] * (1 - (1 - rate) ** counts[tile])
+    for tile in tiles.flat:
+        counts[tile] = 0
