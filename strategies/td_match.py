@@ -46,7 +46,7 @@ class TDMatch(dds.Strategy):
             after = orders.fare[pairs.order] + self.discount ** (pairs.job_s / PERIOD_S) * there
             return np.asarray(pairs.success * (after - here[pairs.driver]))
 
-        if (matches := best_matches(view, weight, self.refuse)) and len(matches.order_ids):
+        if (matches := best_matches(view, weight, self.refuse)) and np.size(matches.order_ids):
             order, driver = orders.rows(matches.order_ids), drivers.rows(matches.driver_ids)
             error[driver] = weight(dds.Pairs(orders, drivers, order, driver, view.pickup_km(order, driver)))
         self.values.learn(tiles, error, self.learning_rate)
@@ -59,7 +59,7 @@ class TDMatch(dds.Strategy):
             player.learning_rate = min(self.learning_rate * max(_FIRST_BOOST * (1 - number / self.practice), 1), 1)
             simulation, player._last_s = dds.Simulation(night), -np.inf
             while simulation.advance():
-                if (matches := player.match(simulation.view())) and len(matches.order_ids):
+                if (matches := player.match(simulation.view())) and np.size(matches.order_ids):
                     simulation.match(matches)
             if (played := played + len(night.orders)) >= _PRACTICE_ORDERS:
                 break
