@@ -20,13 +20,15 @@ from dds.kernel.snapshot import Snapshot, after_offers
 from dds.kernel.state import IDLE
 from dds.kernel.strategy import Strategy, halves
 from dds.kernel.view import View
+from dds.live.check_tables import UNIX_TIME_S
 from dds.live.service_state import Service, read_report
-from dds.plugins.find import resolve
+from dds.plugins.find import find, resolve
 from dds.scenario.load import load
 from dds.scenario.scenario import Scenario
 from dds.scenario.streams import Streams
 from dds.scenario.traffic import DAY_S
 from dds.scenario.units import read_local_time
+from dds.user_code.importing import UserFile
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Dispatcher:
     `seed` fixes the strategy's random draws. The strategy itself sees times from the beginning of the scenario's hours,
     and whole numbers for ids. Ties go to the lower driver id if ids are whole numbers, and otherwise to the earlier
     row.
+
+    With `skip_bad_rows`, a row that cannot be used counts as missing, and `skipped` has the latest call's messages.
     """
 
     def __init__(
@@ -53,9 +57,18 @@ class Dispatcher:
         strategy: str | Strategy | type[Strategy] = "stay",
         start: datetime | str | None = None,
         seed: int = 0,
+        skip_bad_rows: bool = False,
     ) -> None:
         self.scenario = scenario = scenario if isinstance(scenario, Scenario) else load(scenario)
-        self._strategy, self._seed, self._zone = resolve(strategy), seed, ZoneInfo(scenario.settings.timezone or "UTC")
+        spec = find(strategy)
+        self._strategy = strategy if isinstance(strategy, Strategy) else resolve(spec)
+        self._seed, self._zone = seed, ZoneInfo(scenario.settings.timezone or "UTC")
+        self._files = [half.source for half in spec.halves if isinstance(half.source, UserFile)]
+        for file in self._files:
+            file.spare = {}  # the rest of its folder may be the service's own code, which no pickle should hold
+        self._files += [scenario.forecast.file] if scenario.forecast.file else []
+        self._skips_bad_rows = skip_bad_rows
+        self.skipped: list[str] = []
         self._name = strategy if isinstance(strategy, str) else str(self._strategy)
         self.start = self._local(start)
         known = self.start if self.start in scenario.starts else None
@@ -64,6 +77,12 @@ class Dispatcher:
         self._offered: tuple[Snapshot, Ints, Ints] | None = None
         self._repositioned = False
         self._begin_night(0.0)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The user's files go first, since the classes of the state are imported from them."""
+        for file in self._files:
+            file.stay_imported()  # a later dispatcher may have loaded another module of the same name
+        return _restored, (type(self), self._files), vars(self)
 
     def decide(self, now_s: float, orders: Any, drivers: Any) -> Plan:
         """`match`, then `reposition` as if every offer is accepted."""
@@ -74,11 +93,13 @@ class Dispatcher:
 
         A table that cannot be used raises `InputError`, and leaves the dispatcher as it was.
         """
-        if not isinstance(now_s, Real) or not 0 <= now_s < 1e9:
+        if not isinstance(now_s, Real) or not 0 <= now_s < UNIX_TIME_S:
             raise InputError(f"now_s is a number of seconds since {self.start}, not {now_s!r}")
         if now_s < self._now_s:
             raise InputError(f"now_s is {now_s:g}, but the call before was at {self._now_s:g}; time cannot run back")
-        report = read_report(self.scenario, float(now_s), orders, drivers)
+        skipped: list[str] = []
+        report = read_report(self.scenario, float(now_s), orders, drivers, skipped if self._skips_bad_rows else None)
+        self.skipped = skipped
         if self._offered:
             self._service.note_jobs(self._answered(*self._offered))
         if now_s >= self._next_night_s:
@@ -94,7 +115,7 @@ class Dispatcher:
 
     def declined(self, order: Hashable, driver: Hashable) -> None:
         """Note that a driver declined an order. That pair is not offered again."""
-        self._service.declined.setdefault(order, set()).add(driver)
+        self._service.note_decline(order, driver)
 
     def reposition(self) -> pd.DataFrame:
         """The moves that follow the last `match`. A driver who has `declined` since then is idle for them."""
@@ -128,7 +149,9 @@ class Dispatcher:
 
     def _local(self, start: datetime | str | None) -> datetime:
         if isinstance(start, datetime):
-            if start.tzinfo and self.scenario.settings.timezone:
+            if start.tzinfo:
+                if not self.scenario.settings.timezone:
+                    raise InputError(f"start: {start} has an offset; give local time, or the scenario a `timezone`")
                 start = start.astimezone(self._zone)
             return datetime.combine(start.date(), start.time())
         try:
@@ -163,3 +186,11 @@ class Dispatcher:
             yield
         except RuleError as error:
             raise RuleError(f"{self._name} broke a rule at {self._now_s:.10g} s: {error}") from None
+
+
+def _restored(kind: type[Dispatcher], files: list[UserFile]) -> Dispatcher:
+    """A dispatcher that pickle has yet to fill, with the user's files imported."""
+    for file in files:
+        file.spare = {}  # the service's own modules come from the disk
+        file.stay_imported()
+    return object.__new__(kind)

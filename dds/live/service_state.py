@@ -9,6 +9,7 @@ import numpy as np
 
 from dds import limits
 from dds.arrays import Bools, Floats, Ints
+from dds.errors import InputError
 from dds.kernel.snapshot import OrderBook, Snapshot, driver_list, waiting_list
 from dds.live.check_tables import GivenTable
 from dds.scenario.demand import Requests, complete
@@ -33,30 +34,38 @@ class Report(NamedTuple):
     """Columns for `driver_list`. An idle driver's `free_s` is NaN where `idle_s` was not given."""
 
 
-def read_report(scenario: Scenario, now_s: float, orders: Any, drivers: Any) -> Report:
-    """Raises `InputError`, which names the row, for a table that cannot be used."""
-    table, city = GivenTable("orders", orders, limits.ORDERS), scenario.city
+def read_report(scenario: Scenario, now_s: float, orders: Any, drivers: Any, skipped: list[str] | None) -> Report:
+    """Raises `InputError` for a table that cannot be used, and for a bad row unless `skipped` takes its message."""
+    of_orders = _read_orders(GivenTable("orders", orders, limits.ORDERS, skipped), scenario, now_s)
+    of_drivers = _read_drivers(GivenTable("drivers", drivers, limits.DRIVERS, skipped), scenario, now_s)
+    return Report(now_s, *of_orders, *of_drivers)
+
+
+def _read_orders(table: GivenTable, scenario: Scenario, now_s: float) -> tuple[list[Hashable], Requests, Bools]:
     placed_s = table.numbers("time_s")
     table.refuse(placed_s > now_s + _SKEW_S, "time_s", f"now_s is only {now_s:g}. A booking's time goes in due_s")
     placed_s = np.minimum(placed_s, now_s)
     due_s = np.fmax(table.numbers("due_s", math.nan), placed_s)
-    ends = table.points("origin_", city), table.points("destination_")
-    recorded = table.numbers("trip_s", math.nan, least=0), table.numbers("fare", math.nan, least=0)
-    requests = Requests(np.arange(len(table)), due_s, *ends, *recorded, patience_s=math.inf, lead_s=due_s - placed_s)
-    waiting = table.numbers("waiting", 1.0, least=0) > 0
+    origin, destination = table.points("origin_", scenario.city), table.points("destination_", scenario.city)
+    trip_s, fare = table.numbers("trip_s", math.nan, least=0), table.numbers("fare", math.nan, least=0)
+    waiting, rows = table.truths("waiting"), table.usable_rows()
+    columns = due_s[rows], origin[rows], destination[rows], trip_s[rows], fare[rows]
+    requests = Requests(np.arange(len(rows)), *columns, patience_s=math.inf, lead_s=(due_s - placed_s)[rows])
+    return [table.ids[row] for row in rows.tolist()], requests, waiting[rows]
 
-    fleet = GivenTable("drivers", drivers, limits.DRIVERS)
+
+def _read_drivers(fleet: GivenTable, scenario: Scenario, now_s: float) -> tuple[list[Hashable], dict[str, Any]]:
     group = fleet.groups([each.name for each in scenario.settings.drivers.groups or []])
     usual, moved_km = traits(scenario.settings, group), fleet.numbers("moved_km", 0.0, least=0)
     free_s, idle_s = fleet.numbers("free_s", math.nan), fleet.numbers("idle_s", math.nan, least=0)
     speed_kmh = fleet.numbers("speed_kmh", usual["speed_kmh"])
     fleet.refuse(speed_kmh <= 0, "speed_kmh", "it must be above 0")
-    left_km = fleet.numbers("mileage_left_km", math.inf, least=0)
+    left_km = np.maximum(fleet.numbers("mileage_left_km", math.inf), 0)  # a real driver may overrun the limit
     unstated = ~fleet.filled("mileage_left_km")
     columns = {
         "busy": free_s > now_s,
-        "position": fleet.points("", city),
-        "target": fleet.points("target_", optional=True),
+        "position": fleet.points("", scenario.city),
+        "target": fleet.points("target_", scenario.city, optional=True),
         "group": group,
         "speed_kmh": speed_kmh,
         "moved_km": moved_km,
@@ -65,7 +74,8 @@ def read_report(scenario: Scenario, now_s: float, orders: Any, drivers: Any) -> 
         "shift_end_s": fleet.numbers("end_s", math.inf),
         "free_s": np.where(free_s > now_s, free_s, now_s - idle_s),
     }
-    return Report(now_s, table.ids, requests, waiting, fleet.ids, columns)
+    rows = fleet.usable_rows()
+    return [fleet.ids[row] for row in rows.tolist()], {name: column[rows] for name, column in columns.items()}
 
 
 class Numbering:
@@ -94,14 +104,16 @@ class Service:
         self.drivers, self.orders = Numbering(driver_ids), Numbering([])
         self.declined: dict[Hashable, set[Hashable]] = {}
         self._free_s: dict[Hashable, float] = {}
-        self._waiting: list[Hashable] = []
+        self._order_ids: set[Hashable] = set()
+        self._driver_ids: set[Hashable] = set()
+        """Those of the latest report."""
 
     def begin_night(self, rules: Rules, offset_s: float, since_s: float) -> None:
         """Forget the orders so far. `offset_s` turns the caller's time into the night's, and `since_s` may be NaN."""
         self.rules, self._offset_s, self._since_s = rules, offset_s, since_s
         self.orders, self._arrived = Numbering([]), np.arange(0)
         self._known: list[Orders] = []
-        self.declined = {order: self.declined[order] for order in self._waiting if order in self.declined}
+        self.declined = {order: self.declined[order] for order in self._order_ids if order in self.declined}
 
     def snapshot(self, report: Report) -> Snapshot:
         """Take in a report."""
@@ -111,7 +123,8 @@ class Service:
         arrived = int(orders.arrived_s.searchsorted(now_s, "right"))
         waits = np.isin(orders.id[:arrived], numbers[report.waiting])
         new = (~np.isin(orders.id[:arrived], self._arrived)).nonzero()[0]
-        self._known, self._arrived, self._waiting = [orders], orders.id[:arrived], self.orders.given(numbers)
+        self._known, self._arrived = [orders], orders.id[:arrived]
+        self._order_ids, self._driver_ids = set(report.order_ids), set(report.driver_ids)
         if math.isnan(self._since_s):  # rows of orders that are over tell of the time before the first call
             self._since_s = float(orders.arrived_s[:arrived][~waits].min(initial=now_s))
 
@@ -125,6 +138,17 @@ class Service:
         waiting, log = waiting_list(waits.nonzero()[0], declined)
         book, drivers = OrderBook(city, self.rules, orders, orders.id), driver_list(city, self.rules, now_s, columns)
         return Snapshot(now_s, self._since_s, book, arrived, new, waiting, drivers, log)
+
+    def note_decline(self, order: Hashable, driver: Hashable) -> None:
+        """An unknown id may be from before a restart, so it is refused only where it is plainly another id."""
+        fits_swapped = driver in self._order_ids and order in self._driver_ids
+        if fits_swapped and driver not in self._driver_ids and order not in self.orders.ids:
+            raise InputError(f"declined takes the order and then the driver, but {order!r} is a driver")
+        for what, one, known in (("order", order, self._order_ids), ("driver", driver, self._driver_ids)):
+            if one not in known:
+                for alike in (each for each in known if str(each) == str(one)):
+                    raise InputError(f"declined: no {what} has the id {one!r}; the tables have it as {alike!r}")
+        self.declined.setdefault(order, set()).add(driver)
 
     def note_jobs(self, snapshot: Snapshot) -> None:
         """Remember when each driver is free, for a service that does not say how long they have been idle."""
@@ -151,7 +175,7 @@ class Service:
             np.isnan(columns["free_s"]), np.minimum(last_free_s, report.now_s), columns["free_s"]
         )
         rows = (columns["busy"] | (columns["shift_end_s"] > report.now_s)).nonzero()[0].tolist()
-        if all(isinstance(one, int) for one in ids):
+        if all(isinstance(one, int | np.integer) for one in ids):
             rows.sort(key=ids.__getitem__)
         ids, columns = [ids[row] for row in rows], {name: column[rows] for name, column in columns.items()}
         for name in ("free_s", "shift_end_s"):

@@ -44,11 +44,11 @@ def find(strategy: Any) -> Spec:
     return specs[0]
 
 
-def resolve(strategy: str | Strategy | type[Strategy]) -> Strategy:
+def resolve(strategy: str | Strategy | type[Strategy] | Spec) -> Strategy:
     """One strategy, to keep. A plugin's modules stay importable; `find(strategy).built()` leaves nothing behind."""
     if isinstance(strategy, Strategy):
         return strategy
-    spec = find(strategy)
+    spec = strategy if isinstance(strategy, Spec) else find(strategy)
     for half in spec.halves:
         if isinstance(half.source, UserFile):
             half.source.stay_imported()

@@ -77,9 +77,16 @@ class UserFile:
             yield module
 
     def stay_imported(self) -> None:
-        """Keep its folder's modules importable, for an object that is used outside any `imported` block."""
+        """Keep its folder's modules importable, for an object that is used outside any `imported` block.
+
+        The program keeps those that it imported from that folder itself, unless this file imports them too.
+        """
         self._importer.stays = True
-        self._importer.install()
+        needed = {name.partition(".")[0] for name in self.code.local}
+        for name, module in self._importer.install().items():
+            is_beside = Path(getattr(module, "__file__", None) or "/").resolve().is_relative_to(self.path.parent)
+            if is_beside and name.partition(".")[0] not in needed:
+                sys.modules[name] = module
 
     def explain(self, error: BaseException) -> str:
         """One line on an exception, with the last line of this file that it passed through."""

@@ -1,7 +1,9 @@
 """The live dispatcher, driven as a service would drive it."""
 
 import pickle
-from datetime import datetime
+import subprocess
+import sys
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -156,9 +158,9 @@ def test_idle_time_is_followed_where_it_is_not_given():
     ("orders", "drivers", "message"),
     [
         (orders_at(0, 1, origin_lat=[0, np.nan]), None, r"orders, row 1 \(id 'o1'\): origin_lat is nan"),
-        (orders_at(0, 1, id=[7, 7]), None, r"orders, row 1 \(id 7\): this id is in row 0 too"),
+        (orders_at(0, 1, id=[7, 7]), None, r"orders, row 0 \(id 7\): this id is in row 1 too, with other values"),
         (orders_at(0, fare=["dear"]), None, "row 0 .*fare is 'dear'"),
-        (orders_at(0, time_s=1.7e9), None, "row 0 .*now_s is only 60"),
+        (orders_at(0, time_s=900), None, "row 0 .*now_s is only 60"),
         (orders_at(0, time_s=pd.to_datetime(["2026-01-01"])), None, "time_s holds dates"),
         (orders_at(0, id=[None]), None, "row 0 .*not blank"),
         ({"id": [1], "time": [0]}, None, "no column time_s; did you mean time"),
@@ -167,7 +169,16 @@ def test_idle_time_is_followed_where_it_is_not_given():
         (orders_at(0), drivers_at(0, group=["fast"]), "drivers, row 0 .*group is 'fast'"),
         (orders_at(0), drivers_at(0, target_lat=[0]), "drivers, row 0 .*target_lng"),
         (orders_at(0), drivers_at(0, 1, end_s=[1]), "end_s has 1 rows, but id has 2"),
-        ([{"id": 1}], None, "orders must be a DataFrame or a dict of columns"),
+        ([(1, 0)], None, "orders must be a DataFrame, a dict of columns or a list of dicts"),
+        (orders_at(0, destination_lat=[30]), None, "row 0 .*destination_lat is 30; .*over 500 km"),
+        (orders_at(0), drivers_at(0, target_lat=30, target_lng=0), "row 0 .*target_lat is 30; .*over 500 km"),
+        (orders_at(0, waiting=["maybe"]), None, "waiting is 'maybe'; it must be true or false"),
+        *((orders_at(0, **{name: 1.7e9}), None, f"{name} is .*Unix time") for name in ("time_s", "due_s")),
+        *((None, drivers_at(0, **{name: 1.7e12}), f"{name} is .*Unix time") for name in ("free_s", "end_s")),
+        *((orders_at(0, **{name: 1}), None, f"{name} would be ignored; .* due_s") for name in ("due", "dueTime")),
+        (orders_at(0, is_waiting=False), None, "rename it to waiting"),
+        *((None, drivers_at(0, **{name: 1}), "to free_s") for name in ("free_at", "free_in_s", "Free_S", "fre_s")),
+        (None, drivers_at(0, shift_end_s=1), "to end_s"),
     ],
 )
 def test_a_bad_table_is_named_and_changes_nothing(orders, drivers, message):
@@ -177,6 +188,96 @@ def test_a_bad_table_is_named_and_changes_nothing(orders, drivers, message):
     with pytest.raises(dds.InputError, match=message):
         live.decide(60, orders, drivers)
     assert pickle.dumps(live) == before
+
+
+def test_columns_of_the_services_own_do_no_harm():
+    orders = orders_at(0, customer="x", trip_id=1, trip_km=2, waiting_s=3, due_s=0, due_time="21:00")
+    drivers = drivers_at(1, name="Ann", group_id=3, end_lat=1, rating=5)
+    assert pairs(dds.Dispatcher(scenario()).decide(0, orders, drivers)) == [("o0", ("d", 0))]
+
+
+def test_rows_may_come_as_json_gives_them_and_twice():
+    seen, big = [], 2**62 + 1
+    live = dds.Dispatcher(scenario(), mover(lambda view: seen.append((len(view.arrived), len(view.busy)))))
+    first, second = pd.DataFrame(orders_at(0, 0)).to_dict("records")
+    orders = [first | {"waiting": "False"}, second | {"fare": ""}, second | {"fare": None, "try": 2}]
+    place = dict(zip(("lat", "lng"), at(0), strict=True))
+    drivers = [place | {"id": 1, "free_s": "90"}, place | {"id": big, "mileage_left_km": -1}]
+    assert pairs(live.decide(0, orders, drivers * 2)) == [("o1", big)]
+    assert seen == [(2, 2)]
+
+
+def test_skipped_rows_count_as_missing_and_are_each_named_once():
+    orders = pd.DataFrame(orders_at(0, 1, 2, 3, 4, id=["a", "b", None, "d", "d"], fare=["dear", 1, 1, 1, 1]))
+    drivers = pd.DataFrame(drivers_at(0, 1, 2, 3, group=[0, "fast", 0, 0], speed_kmh=[0, 9, 9, 9]))
+    drivers.loc[0, "lat"] = np.inf
+    live = dds.Dispatcher(scenario(), "batch", skip_bad_rows=True)
+    expected = pairs(dds.Dispatcher(scenario(), "batch").decide(0, orders.iloc[[1, 4]], drivers.iloc[2:]))
+    assert pairs(live.decide(0, orders, drivers)) == expected
+    assert len(expected) == 2
+    rows = ["drivers, row 0", "drivers, row 1", "orders, row 0", "orders, row 2", "orders, row 3"]
+    assert sorted(message.partition(" (")[0] for message in live.skipped) == rows
+    with pytest.raises(dds.InputError, match="no column lat"):
+        live.decide(30, orders, drivers.drop(columns="lat"))
+    live.decide(30, None, None)
+    assert not live.skipped
+
+
+def test_a_decline_that_is_plainly_misaddressed_is_refused():
+    live = dds.Dispatcher(scenario())
+    live.declined("o0", 7)  # from before a restart
+    assert pairs(live.decide(0, orders_at(0), drivers_at(1, 2, id=[7, 8]))) == [("o0", 8)]
+    with pytest.raises(dds.InputError, match="the order and then the driver"):
+        live.declined(8, "o0")
+    with pytest.raises(dds.InputError, match="no driver has the id '8'; the tables have it as 8"):
+        live.declined("o0", "8")
+    live.decide(30, orders_at(0, id=[1]), drivers_at(1, id=[2]))
+    live.decide(60, orders_at(0, id=[2]), drivers_at(1, id=[1]))
+    live.declined(1, 2)  # late, and only by chance like a swapped pair
+
+
+def test_a_start_with_an_offset_needs_the_scenarios_zone(night_city):
+    start = datetime(2026, 3, 12, 13, tzinfo=UTC)
+    with pytest.raises(dds.InputError, match="has an offset"):
+        dds.Dispatcher(night_city, start=start)
+    assert dds.Dispatcher(night_city.changed({"timezone": "Asia/Shanghai"}), start=start).start.hour == 21
+
+
+_COUNTING = """import dds, step
+class Counting(dds.Strategy):
+    calls = 0
+    def prepare(self, history):
+        self.forecast = history.forecast
+    def match(self, view):
+        self.calls += step.SIZE
+        print(self.calls, self.forecast.expected(view, 60).max())
+"""
+_FLAT = "import dds\nclass Flat(dds.Forecast):\n  def expected(self, *_): return [7] * len(self.city.cells)\n"
+_SERVICE = """import pickle, sys, dds, own
+if sys.argv[1] == "first":
+    live = dds.Dispatcher(dds.load("night-city", {"forecast": "flat.py:Flat"}), "plugins/counting.py+stay")
+else:
+    live, _ = pickle.load(open("saved", "rb"))
+    import later
+live.decide(0, None, None)
+pickle.dump((live, own.State()), open("saved", "wb"))
+"""
+
+
+def test_a_new_process_restores_the_users_files_and_the_service_keeps_its_own_modules(tmp_path):
+    files = {"plugins/counting.py": _COUNTING, "plugins/step.py": "SIZE = 1", "flat.py": _FLAT}
+    (tmp_path / "plugins").mkdir()
+    for name, text in (files | {"service.py": _SERVICE, "own.py": "class State: ...", "later.py": ""}).items():
+        (tmp_path / name).write_text(text)
+
+    def printed(which):
+        return subprocess.check_output([sys.executable, "service.py", which], cwd=tmp_path, text=True).split()
+
+    assert printed("first") == ["1", "7.0"]
+    for name in files:
+        (tmp_path / name).unlink()
+    (tmp_path / "later.py").write_text("print('deployed')")
+    assert printed("again") == ["deployed", "2", "7.0"]
 
 
 def test_time_cannot_run_back_and_a_strategy_is_held_to_the_rules():
