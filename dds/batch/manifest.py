@@ -55,6 +55,13 @@ def identity(manifest: dict[str, Any], trace: bool) -> str:
     return run_keys.fingerprint(manifest["score"], trace, settings, manifest.get("search"))
 
 
+def upgrade(earlier: dict[str, Any], manifest: dict[str, Any]) -> str | None:
+    """In words, a change of DDS's version or a core library's between two manifests, after which no run is reused."""
+    before, now = ({"DDS": each["about"]["dds"], **each["about"]["versions"]} for each in (earlier, manifest))
+    changed = (name for name in now if before.get(name, now[name]) != now[name])
+    return next((f"they were played with {name} {before[name]}, and this is {now[name]}" for name in changed), None)
+
+
 def describe_setting(setting: PlannedSetting, runs: Runs) -> dict[str, Any]:
     scenario = setting.scenario
     return {

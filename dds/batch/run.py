@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -127,6 +127,10 @@ def _begin(runs: Runs, folder: Folder, described: dict[str, Any], progress: Prog
     resumes = latest and latest.identity == identity
     if latest and not resumes and (home := folder.set_aside(f"{latest.number:03}-{latest.name}")) and progress.shown:
         progress.say(f"The batch before this one is now in {home}.")
+    if latest and not resumes and progress.shown:
+        with suppress(InputError):  # a lost description must not stop the batch that replaces it
+            if upgrade := manifest.upgrade(folder.store.manifest(latest.number), described):
+                progress.say(f"Its runs are not used, since {upgrade}.")
     described["inputs"] = write_inputs(runs, folder, identity)
     flags = ["--score", described["score"]] * (described["score"] != "served") + ["--trace"] * runs.trace
     flags += ["--bound"] * ("bound" in described["settings"][0])

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import dds
+from dds.cli.main import main
 from dds.learning import model
 from dds.report.page import write_report
 from dds.results import store
@@ -78,3 +80,11 @@ def test_the_winner_of_a_search_still_plays(folder):
     runs = dds.evaluate(folder / "best.yaml", jobs=1)
     assert runs[["strategy", "orders"]].to_numpy().tolist() == [["hotspot", 40]] * 3
     assert len(dds.load(folder / "best.yaml").night().driver_ids) == 12
+
+
+def test_a_batch_says_why_it_does_not_resume_an_older_releases_folder(tmp_path):
+    copy = shutil.copytree(FOLDERS[0] / "batch", tmp_path / "batch")
+    for seeds, is_told in (("1", True), ("2", False)):
+        arguments = ["run", str(FOLDERS[0] / "town.yaml"), "-s", "stay", "--seeds", seeds, "-j1", "--out", str(copy)]
+        output = CliRunner().invoke(main, arguments).output
+        assert ("Its runs are not used, since they were played with DDS 0.1.0" in output) == is_told
