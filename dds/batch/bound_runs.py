@@ -1,10 +1,10 @@
 """The row `bound` of a batch: each night's hindsight bound, worked out by the workers and stored like a run."""
 
+import copy
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import product
 
 from dds.batch.plan import PlannedSetting, shared_scenario
 from dds.batch.play_plan import Runs
@@ -13,7 +13,9 @@ from dds.errors import InputError
 from dds.plugins import run_keys
 from dds.plugins.find import find
 from dds.results.store import BOUND, RunKey, StoredRun
+from dds.scenario.replaced_forecast import ForecastChoice
 from dds.scenario.scenario import Scenario
+from dds.scenario.schema import ForecastSettings
 from dds.user_code.file_reads import Reads
 from dds.workers.pool import Job, Pool
 from dds.workers.progress import Progress
@@ -41,15 +43,26 @@ class Bounds:
         return revised(self._plain_key, self._revision(setting))
 
     def work_out(self, batch: int, pool: Pool, progress: Progress) -> None:
-        """Save each bound that the store lacks, and each failure under the number of the `batch`."""
-        store, lacking, seen = self.runs.store, dict[PlannedSetting, list[tuple[RunKey, datetime]]](), set[RunKey]()
+        """Save each bound that the store lacks, and each failure under the number of the `batch`.
+
+        A bound does not depend on the forecast. It is stored for the night with history's, and copied to the others.
+        """
+        store, wanted = self.runs.store, dict[RunKey, set[RunKey]]()
+        lacking = dict[PlannedSetting, list[tuple[RunKey, datetime]]]()
         for setting in self.runs.plan:
-            own_key = self.key(setting)
-            stored = {start: store.seeds(setting.start_key(start), own_key) for start in setting.starts}
-            for start, seed in product(stored, setting.seeds):
-                if seed not in stored[start] and (key := RunKey(setting.start_key(start), own_key, seed)) not in seen:
-                    seen.add(key)
-                    lacking.setdefault(setting, []).append((key, start))
+            own_key, usual = self.key(setting), self._with_usual_forecast(setting)
+            for start in setting.starts:
+                start_key, usual_key = setting.start_key(start), usual.start_key(start)
+                done, known = store.seeds(start_key, own_key), dict(store.scores(usual_key, own_key))
+                for seed in (seed for seed in setting.seeds if seed not in done):
+                    key, source = RunKey(start_key, own_key, seed), RunKey(usual_key, own_key, seed)
+                    if seed in known:
+                        store.save(key, StoredRun(json.dumps(known[seed])))
+                        continue
+                    if source not in wanted:
+                        lacking.setdefault(setting, []).append((source, start))
+                    wanted.setdefault(source, {source}).add(key)
+        store.commit()
 
         def jobs() -> Iterator[tuple[tuple[RunKey, Revision | None], Job]]:
             for setting in lacking:
@@ -57,16 +70,26 @@ class Bounds:
                 for key, start in lacking[setting]:
                     yield (key, self._revision(setting)), Job(_bound, (scenario,), (start, key.seed, self._score))
 
-        with progress.counting("Bounds", len(seen)) as advance:
+        with progress.counting("Bounds", len(wanted)) as advance:
             for ended in pool.run(jobs()) if lacking else ():
-                for (key, revision), outcome in ended:
-                    if isinstance(outcome, Failed):
-                        store.save_failure(batch, key, *outcome)
-                    else:
-                        self.runs.revisions.note(revision, outcome[1])
-                        store.save(key, outcome[0])
+                for (source, revision), outcome in ended:
+                    for key in wanted[source]:
+                        if isinstance(outcome, Failed):
+                            store.save_failure(batch, key, *outcome)
+                        else:
+                            self.runs.revisions.note(revision, outcome[1])
+                            store.save(key, outcome[0])
                 store.commit()
                 advance(len(ended))
+
+    def _with_usual_forecast(self, setting: PlannedSetting) -> PlannedSetting:
+        """Good for its keys only. A lone setting that is not stored shares nothing, and its files may be gone."""
+        if not (self.runs.store.path or setting.changes):
+            return setting
+        scenario = copy.copy(setting.scenario)
+        scenario.settings = scenario.settings.model_copy(update={"forecast": ForecastSettings()})
+        scenario.forecast = ForecastChoice()
+        return replace(setting, key=run_keys.of_scenario(scenario))
 
     @property
     def _score(self) -> str:
@@ -78,10 +101,9 @@ class Bounds:
 
     def _revision(self, setting: PlannedSetting) -> Revision | None:
         """The night may depend on what a generator reads."""
-        files = run_keys.user_files(setting.scenario)
-        return (
-            self.runs.revisions.current(self._plain_key, replace(find("stay"), label=BOUND), files) if files else None
-        )
+        if not (generator := run_keys.generator_of(setting.scenario)):
+            return None
+        return self.runs.revisions.current(self._plain_key, replace(find("stay"), label=BOUND), [generator])
 
 
 def _bound(scenario: Scenario, start: datetime, seed: int, score: str) -> tuple[StoredRun, Reads]:

@@ -1,6 +1,7 @@
 """What `dds run` prints: the scenarios before it starts, and the comparison when it is done."""
 
 import math
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -31,8 +32,9 @@ def introduce(plan: list[PlannedSetting]) -> None:
         scenarios = [setting.scenario for setting in plan if setting.experiment.name == name]
         description = scenarios[0].settings.description.strip()
         click.echo(click.style(name, bold=True) + f": {description}" * bool(description))
-        for line in dict.fromkeys(str(line) for each in scenarios for line in [*each.dirt, *each.notes]):
-            click.echo(f"  {line}")
+        lines = Counter(line for each in scenarios for line in dict.fromkeys(map(str, [*each.dirt, *each.notes])))
+        for line, count in lines.items():
+            click.echo("  " + f"In {count} of {len(scenarios)} settings: " * (count < len(scenarios)) + line)
 
 
 def show(results: Results) -> None:

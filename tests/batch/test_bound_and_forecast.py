@@ -54,12 +54,28 @@ def test_the_bound_follows_the_score(run):
     assert (refused.exit_code, "no bound on wait_mean_s" in refused.output) == (2, True)
 
 
+def test_a_nights_bound_is_worked_out_once_whatever_the_forecast(run, monkeypatch):
+    calls = []
+    monkeypatch.setattr("dds.analysis.bound.bound", lambda night, score: calls.append(night) or 1000 + len(calls))
+
+    def bounds(*sets):
+        assert run("town.yaml", "-s", "stay", "--seeds", "2", "--bound", *sets).exit_code == 0
+        return list(pd.read_csv("results/runs.csv").query("strategy == 'bound'").served)
+
+    assert bounds("--set", "forecast.noise=0.2,0.5") == [1001, 1002] * 2
+    assert bounds() == bounds("--set", "forecast=perfect") == [1001, 1002]
+    assert bounds("--set", "drivers.count=1") == [1003, 1004]
+    dds.evaluate("town.yaml", ["stay"], 1, sweep={"forecast.noise": [0, 1]}, jobs=1, bound="served")
+    assert len(calls) == 5
+
+
 def test_only_the_perfect_forecast_is_labelled_as_cheating(run):
     output = run("town.yaml", "-s", "stay", "-s", "hotspot", "--seeds", "2", "--set", "forecast=history,perfect").output
     runs, (honest, perfect) = pd.read_csv("results/runs.csv"), dds.Results.open("results").settings
     assert list(runs.cheating == 1) == list(runs.forecast == "perfect")
     assert perfect.verdict().startswith("Cheating")
     assert perfect.verdict() in output
+    assert "In 1 of 2 settings: Cheating" in output
     assert "heating" not in honest.verdict() + "".join(honest.notes)
     assert "Cheating" in Path("results/report.html").read_text("utf-8")
 
