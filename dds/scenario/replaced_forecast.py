@@ -1,8 +1,10 @@
 """Forecasts that stand in for history's: a researcher's own, a perfect one, and any of them with noise."""
 
-import copy
+import io
 import math
-from dataclasses import dataclass, field, replace
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ import numpy as np
 from dds.arrays import Floats, Ints
 from dds.errors import InputError, RuleError, suggest
 from dds.scenario.forecast import Forecast, Futures, Present, with_bookings
-from dds.scenario.night import History, Night
+from dds.scenario.night import History, Kept, Night
 from dds.scenario.orders_and_shifts import Orders
 from dds.scenario.streams import Streams
 from dds.user_code.importing import UserFile
@@ -67,22 +69,70 @@ class ForecastChoice:
 
     def told(self, history: History, streams: Streams, orders: Orders | None = None) -> History:
         """`history` with this forecast, for the night that has these `orders`."""
-        usual: History = vars(history).get("_usual", history)
+        usual = history.usual if isinstance(history, Told) else history
         if self == ForecastChoice():
             return usual
-        forecast = usual.forecast
-        if self.is_perfect:
-            if orders is None:
-                raise InputError("forecast: a live service cannot have the perfect one; set it to history")
-            forecast = Perfect(forecast, orders)
-        elif self.use != "history" or self.file:
-            forecast = Own(usual, self)
-        if self.noise:
-            forecast = Noisy(forecast, self.noise, streams)
-        told = copy.copy(usual)
-        vars(told).update(forecast=forecast, cheating=self.is_perfect, _usual=usual, _kept={})
-        vars(told)["_whole"] = usual._whole or usual  # so that no past night is told tonight's forecast
-        return told
+        if self.is_perfect and orders is None:
+            raise InputError("forecast: a live service cannot have the perfect one; set it to history")
+        same = {each.name: getattr(usual, each.name) for each in fields(usual) if each.init}
+        same["_whole"] = usual._whole or usual  # so that no past night is told tonight's forecast
+        return Told(**same, usual=usual, choice=self, streams=streams, tonight=orders if self.is_perfect else None)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Told(History):
+    """The `usual` history, with another forecast. Each night has its own."""
+
+    usual: History
+    choice: ForecastChoice
+    streams: Streams
+    tonight: Orders | None
+    """What a perfect forecast knows."""
+
+    def __post_init__(self) -> None:
+        vars(self)["cheating"] = self.tonight is not None
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        forecast = self.usual.forecast
+        if self.tonight is not None:
+            forecast = Perfect(forecast, self.tonight)
+        elif self.choice.use != "history" or self.choice.file:
+            forecast = Own(self.usual, self.choice)
+        return Noisy(forecast, self.choice.noise, self.streams) if self.choice.noise else forecast
+
+    def redrawn(self, stream: str) -> History:
+        return self.usual.redrawn(stream)
+
+    def once(self, key: Any, work: Callable[[], Kept]) -> Kept:
+        """Other nights share a result only if it cannot rest on this one's forecast.
+
+        That is so when nobody has asked for the forecast yet, and the result holds no way to ask later.
+        """
+        shared: dict[Any, Kept] = self.usual.once((Told, self.cheating), dict)
+        if key in shared:
+            return shared[key]
+        result = super().once(key, work)
+        if "forecast" not in vars(self) and not _may_hold(result, self):
+            shared[key] = result
+        return result
+
+
+def weighted_orders(forecast: Forecast) -> tuple[Futures, Ints, Floats] | None:
+    """The orders that a forecast rests on, by arrival, with each one's cell and the orders of tonight it stands for.
+
+    None for a researcher's own, which rests on no such table.
+    """
+    if isinstance(forecast, Own):
+        return None
+    if isinstance(forecast, Perfect):
+        return forecast.tonight, forecast.tonight_cell, np.ones(len(forecast.tonight))
+    if not isinstance(forecast, Noisy):
+        return forecast.orders, forecast.origin_cell, np.full(len(forecast.orders), 1 / max(len(forecast.nights), 1))
+    if (exact := weighted_orders(forecast.exact)) is None:
+        return None
+    orders, cell, weight = exact
+    return orders, cell, weight * forecast.factor(orders.arrived_s, cell)
 
 
 class Perfect(Forecast):
@@ -90,21 +140,21 @@ class Perfect(Forecast):
 
     def __init__(self, usual: Forecast, orders: Orders) -> None:
         vars(self).update(vars(usual))
-        self._tonight = Futures.of_orders(orders, 0, self.rules)
-        self._tonight_cell = self.city.cell_of(orders.origin)
+        self.tonight = Futures.of_orders(orders, 0, self.rules)
+        self.tonight_cell = self.city.cell_of(orders.origin)
 
     def expected(self, view: Present, horizon_s: float, after_s: float = 0.0) -> Floats:
-        cells = self._tonight_cell[self._rows(view, view.now_s + after_s, horizon_s)]
+        cells = self.tonight_cell[self._rows(view, view.now_s + after_s, horizon_s)]
         return np.bincount(cells, minlength=len(self.city.cells)).astype(float)
 
     def futures(self, view: Present, horizon_s: float, count: int, rng: np.random.Generator) -> Futures:
         rows = self._rows(view, view.now_s, horizon_s)
-        drawn = replace(self._tonight.take(np.tile(rows, count)), future=np.repeat(np.arange(count), len(rows)))
+        drawn = replace(self.tonight.take(np.tile(rows, count)), future=np.repeat(np.arange(count), len(rows)))
         return with_bookings(drawn.take(drawn.placed_s > view.now_s), view, view.now_s + horizon_s, count)
 
     def _rows(self, view: Present, begin_s: float, length_s: float) -> Ints:
-        rows = np.arange(*self._tonight.arrived_s.searchsorted([begin_s, begin_s + length_s]))
-        return rows[self._tonight.arrived_s[rows] > view.now_s]
+        rows = np.arange(*self.tonight.arrived_s.searchsorted([begin_s, begin_s + length_s]))
+        return rows[self.tonight.arrived_s[rows] > view.now_s]
 
 
 class Noisy(Forecast):
@@ -114,7 +164,7 @@ class Noisy(Forecast):
     """
 
     def __init__(self, exact: Forecast, noise: float, streams: Streams) -> None:
-        self.city, self.rules, self._exact = exact.city, exact.rules, exact
+        self.city, self.rules, self.exact = exact.city, exact.rules, exact
         self.nights, self.orders, self.origin_cell = exact.nights, exact.orders, exact.origin_cell
         areas, sigma = self.city.zones(_AREA_KM), math.sqrt(math.log1p(noise**2))
         normal = streams.rng("forecast").normal(size=(math.ceil(self.rules.duration_s / _HOUR_S), len(areas)))
@@ -125,18 +175,18 @@ class Noisy(Forecast):
         expected = np.zeros(len(self.city.cells))
         for hour in range(int(begin_s // _HOUR_S), math.ceil(end_s / _HOUR_S)):
             from_s, until_s = max(begin_s, hour * _HOUR_S), min(end_s, (hour + 1) * _HOUR_S)
-            exact = self._exact.expected(view, until_s - from_s, from_s - view.now_s)
+            exact = self.exact.expected(view, until_s - from_s, from_s - view.now_s)
             booked = np.minimum(_booked(view, from_s, until_s, len(expected)), exact)
             expected += booked + (exact - booked) * self._factor[hour, self._area]
         return expected
 
     def futures(self, view: Present, horizon_s: float, count: int, rng: np.random.Generator) -> Futures:
-        drawn = self._exact.futures(view, horizon_s, count, rng)
-        hour = np.minimum(drawn.arrived_s // _HOUR_S, len(self._factor) - 1).astype(np.intp)
-        factor = np.where(
-            drawn.placed_s > view.now_s, self._factor[hour, self._area[self.city.cell_of(drawn.origin)]], 1
-        )
+        drawn = self.exact.futures(view, horizon_s, count, rng)
+        factor = np.where(drawn.placed_s > view.now_s, self.factor(drawn.arrived_s, self.city.cell_of(drawn.origin)), 1)
         return drawn.take(np.repeat(np.arange(len(drawn)), (factor + rng.random(len(drawn))).astype(np.intp)))
+
+    def factor(self, time_s: Floats, cell: Ints) -> Floats:
+        return self._factor[np.minimum(time_s // _HOUR_S, len(self._factor) - 1).astype(np.intp), self._area[cell]]
 
 
 class Own(Forecast):
@@ -217,6 +267,23 @@ def _booked(view: Present, begin_s: float, end_s: float, cells: int) -> Ints:
     """By cell, the known bookings that arrive between two times."""
     booked = view.booked
     return np.bincount(booked.origin_cell[(booked.arrived_s >= begin_s) & (booked.arrived_s < end_s)], minlength=cells)
+
+
+def _may_hold(value: Any, history: History) -> bool:
+    """Whether `history` is among all that `value` refers to. What cannot be pickled might hold anything."""
+    met = []
+
+    class Search(pickle.Pickler):
+        def persistent_id(self, part: Any) -> bool | None:
+            if part is history:
+                met.append(part)
+            return True if part is history.city or isinstance(part, History) else None  # True looks no further
+
+    try:
+        Search(io.BytesIO()).dump(value)
+    except Exception:  # an object may raise what it likes
+        return True
+    return bool(met)
 
 
 def _is_forecast(value: Any) -> bool:

@@ -145,6 +145,24 @@ def test_noise_has_the_stated_size_and_no_bias_and_is_fixed_by_the_night(night_c
     assert list(factors[0]) == list(factors[-1]) != list(factors[1])
 
 
+@pytest.mark.parametrize(
+    ("work", "is_shared"),
+    [
+        (lambda history: [len(night.orders) for night in history.nights(2)], True),
+        (lambda history: [history.city, history.night(0)], True),
+        (lambda history: [len(history.forecast.orders)], False),
+        (lambda history: [{"later": history}], False),
+        (lambda history: [lambda: history.forecast], False),
+    ],
+)
+def test_nights_with_their_own_forecasts_share_only_work_that_cannot_rest_on_them(work, is_shared):
+    noisy = dds.load("night-city", {"forecast.noise": 0.5})
+    first, second = (noisy.night(seed).history for seed in range(2))
+    result = first.once("key", lambda: work(first))
+    assert first.once("key", list) is result
+    assert (second.once("key", list) is result) == is_shared
+
+
 @pytest.mark.parametrize("choice", [ForecastChoice(Eastern), ForecastChoice(Dear), ForecastChoice(noise=1)], ids=str)
 def test_futures_and_expected_agree_whichever_is_replaced(choice):
     night = dds.load("night-market").night(0)
