@@ -1,17 +1,15 @@
 """What stands between the nights and an agent: the same in an environment and in the strategy made from it."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from gymnasium import spaces
 
 from dds.envs.nights import Nights
-from dds.errors import InputError, suggest
+from dds.envs.option_checks import check_positive, given
 from dds.kernel.vector_view import Present
 from dds.scenario.night import History
 from dds.scenario.rules import Rules
@@ -28,7 +26,7 @@ class Controls(ABC):
     """Whether the agent matches. Otherwise it repositions."""
 
     def __post_init__(self) -> None:
-        check_positive(zone_km=self.zone_km)
+        check_positive(**given(zone_km=self.zone_km))
 
     @property
     @abstractmethod
@@ -37,10 +35,10 @@ class Controls(ABC):
 
     def fitted(self, nights: Nights) -> Self:
         """With the options that depend on the scenario filled in, so that a policy meets the same shapes on another."""
-        return replace(self, zone_km=self.zone_km or max(nights.first.rules.radius_km, nights.first.city.edge_km))
+        return replace(self, zone_km=self.zone_size_km(nights))
 
-    def zone_size_km(self, present: Present) -> float:
-        return self.zone_km or max(present.rules.radius_km, present.city.edge_km)
+    def zone_size_km(self, where: Nights | Present) -> float:
+        return self.zone_km or max(where.rules.radius_km, where.city.edge_km)
 
     def decisions(self, rules: Rules) -> int:
         """From one action to the next."""
@@ -68,17 +66,11 @@ def any_numbers(*shape: int, dtype: Any = np.float32) -> spaces.Box:
     return spaces.Box(-most, most, shape, dtype)
 
 
-def rows_of(**columns: spaces.Space[Any]) -> spaces.Dict:
+def row_of(arrays: Any, night: int) -> Any:
+    """One night's part of an array, or of a dict of them."""
+    return {name: rows[night] for name, rows in arrays.items()} if isinstance(arrays, dict) else arrays[night]
+
+
+def any_rows(**columns: spaces.Space[Any]) -> spaces.Dict:
     """The space of arrays with any number of rows."""
     return spaces.Dict({name: spaces.Sequence(space, stack=True) for name, space in columns.items()})
-
-
-def check_positive(**values: Any) -> None:
-    for name, value in values.items():
-        if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
-            raise InputError(f"{name} must be a number above 0, not {value!r}")
-
-
-def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} cannot be {value!r}; {suggest(str(value), choices)}")

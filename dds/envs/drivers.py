@@ -9,9 +9,10 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from dds.arrays import Floats, Ints, Points
-from dds.envs.agent_interface import Controls, any_numbers, check_choice, check_positive, decisions_in, rows_of
+from dds.envs.agent_interface import Controls, any_numbers, any_rows, decisions_in
 from dds.envs.nights import Nights
-from dds.envs.vector import VectorNights
+from dds.envs.option_checks import check_choice, check_count, check_flag, check_positive, given
+from dds.envs.vector import VectorNights, checked_rewards
 from dds.errors import InputError, RuleError
 from dds.kernel.decisions import check_targets
 from dds.kernel.vector_view import Present
@@ -32,7 +33,6 @@ class DriverControls(Controls):
     """
 
     hold_s: float | None = None
-    """How long an action lasts; by default one step."""
     padded: bool = True
     size: int | None = None
     """The drivers in a padded row; by default the most that any night has."""
@@ -43,7 +43,10 @@ class DriverControls(Controls):
     matcher: Any = "stay"
 
     def __post_init__(self) -> None:
-        check_positive(zone_km=self.zone_km, hold_s=self.hold_s, size=self.size)
+        super().__post_init__()
+        check_positive(**given(hold_s=self.hold_s))
+        check_count(**given(size=self.size))
+        check_flag(padded=self.padded)
         check_choice("action", self.action, ("heading", "target"))
 
     @property
@@ -89,11 +92,11 @@ class DriverControls(Controls):
 
     def of_idle(self, present: Present, actions: ArrayLike) -> NDArray[Any]:
         """The idle drivers' actions."""
-        given, night = np.asarray(actions), present.idle[1]
+        chosen, night = np.asarray(actions), present.idle[1]
         rows = (len(present), self.width(present)) if self.padded else (len(night),)
-        if given.shape != (shape := (*rows, 2) if self.action == "target" else rows):
-            raise RuleError(f"the actions must have the shape {shape}, not {given.shape}")
-        return given[night, present.idle_ids] if self.padded else given
+        if chosen.shape != (shape := (*rows, 2) if self.action == "target" else rows):
+            raise RuleError(f"the actions must have the shape {shape}, not {chosen.shape}")
+        return chosen[night, present.idle_ids] if self.padded else chosen
 
     def by_driver(self, present: Present, rows: NDArray[Any]) -> NDArray[Any]:
         """Rows of the idle drivers, in an array by night and driver that is 0 for the others."""
@@ -121,7 +124,7 @@ class DriverControls(Controls):
         if self.padded:
             return spaces.Dict(**columns, idle=spaces.Box(0, 1, rows, np.int8)), action  # type: ignore[arg-type]
         number = any_numbers(dtype=np.intp)
-        return rows_of(**columns, night=number, driver=number), spaces.Sequence(action, stack=True)
+        return any_rows(**columns, night=number, driver=number), spaces.Sequence(action, stack=True)
 
 
 class DriversVectorEnv(VectorNights[DriverControls]):
@@ -135,7 +138,7 @@ class DriversVectorEnv(VectorNights[DriverControls]):
 
     def __init__(
         self,
-        *given: Any,
+        *arguments: Any,
         reward: Callable[[View, Ints, View], Floats] = agents.reward,
         potential_weight: float = 1.0,
         cost_weight: float = 1.0,
@@ -143,7 +146,7 @@ class DriversVectorEnv(VectorNights[DriverControls]):
     ) -> None:
         if not callable(reward):
             raise InputError(f"the drivers' reward is a function of (before, actions, after), not {reward!r}")
-        super().__init__(*given, **options)
+        super().__init__(*arguments, **options)
         self._reward, self._potential_weight, self._cost_weight = reward, float(potential_weight), float(cost_weight)
 
     def _begin(self, nights: list[Night]) -> None:
@@ -165,9 +168,7 @@ class DriversVectorEnv(VectorNights[DriverControls]):
                 own = agents.reward_of(False, steps * self._potential(before), moves, cost)
             else:
                 parts = zip(views, np.split(chosen, before.idle[0][1:-1]), self._now.views, strict=True)
-                own = np.concatenate(
-                    [np.broadcast_to(self._reward(*each), len(each[1])) for each in parts], dtype=float
-                )
+                own = np.concatenate([checked_rewards(self._reward(*each), len(each[1])) for each in parts])
             self._finish()
             paid, gained = self.controls.by_driver(before, own), self._gain("served", by_driver=True)
             matches = np.zeros(paid.shape, int)

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from dds.arrays import Floats, Points
 from dds.envs import zone_observations
-from dds.envs.agent_interface import Controls, any_numbers, check_choice, check_positive, decisions_in
+from dds.envs.agent_interface import Controls, any_numbers, decisions_in
+from dds.envs.option_checks import check_choice, check_flag, check_positive
 from dds.envs.spread_drivers import spread
 from dds.envs.vector import WholeFleet
 from dds.errors import InputError, RuleError
@@ -40,16 +41,15 @@ class FleetControls(Controls):
     features: Sequence[str] = zone_observations.COUNTS
     horizons_s: Sequence[float] = (zone_observations.HORIZON_S,)
     observation: Callable[[View, Zones], ArrayLike] | None = None
-    """In place of `features`."""
     scaled: bool = True
-    """Suit a network: logarithms of the features, room in the action space, and rewards near 1."""
     flow: Literal["shortest", "cheapest"] = "shortest"
     points: ArrayLike | None = None
-    """For each zone, where the drivers who are sent there go; by default its centre."""
     matcher: Any = "stay"
 
     def __post_init__(self) -> None:
-        check_positive(zone_km=self.zone_km, every_s=self.every_s)
+        super().__post_init__()
+        check_positive(every_s=self.every_s)
+        check_flag(scaled=self.scaled)
         check_choice("flow", self.flow, ("shortest", "cheapest"))
         zone_observations.check(self.features, self.horizons_s)
 
@@ -68,12 +68,12 @@ class FleetControls(Controls):
 
     def decide(self, present: Present, actions: ArrayLike) -> Points | None:
         zone_km, weights = self.zone_size_km(present), np.asarray(actions, float)
-        count = len(present.city.zones(zone_km))
+        count = len(zones := present.city.zones(zone_km))
         if weights.shape != (len(present), count) or not np.isfinite(most := np.abs(weights).max()):
             raise RuleError(f"an action is a finite weight for each of the {count} zones, not {actions!r:.80}")
         if not most:
             return None
-        points = present.city.zones(zone_km).centers if self.points is None else as_points(self.points)
+        points = zones.centers if self.points is None else as_points(self.points)
         if len(points) != count or not np.isfinite(points).all():
             raise InputError(f"points must be a latitude and longitude for each of the {count} zones")
         return spread(present, zone_km, points, np.ascontiguousarray(np.maximum(weights, 0)), self.flow == "cheapest")

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from dds.envs.agent_interface import check_choice
 from dds.envs.drivers import DriversVectorEnv
 from dds.envs.fleet import FleetVectorEnv
 from dds.envs.matching import MatchingVectorEnv
 from dds.envs.nights import Source, Which
+from dds.envs.option_checks import check_choice
 from dds.envs.vector import VectorNights
 
 KINDS: dict[str, type[VectorNights[Any]]] = {

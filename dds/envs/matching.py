@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from dds.arrays import Floats, Ints, Records
 from dds.compiled import compiled
-from dds.envs.agent_interface import Controls, any_numbers, check_positive, rows_of
+from dds.envs.agent_interface import Controls, any_numbers, any_rows
 from dds.envs.nights import Nights
+from dds.envs.option_checks import check_count, check_flag, given
 from dds.envs.vector import WholeFleet
 from dds.errors import RuleError
 from dds.kernel import reach
@@ -29,8 +30,7 @@ PAIR_FEATURES = (
     *("pickup_km", "pickup_s", "quoted_s", "success", "job_s", "fare", "waited_s", "idle_s", "shift_left_s", "time"),
     *(f"{place}_{axis}_km" for place in ("driver", "origin", "destination") for axis in ("east", "north")),
 )
-"""As in a view. `time` is the share of the duration gone, places count from the city's centre, and `shift_left_s` is
-at most the duration."""
+"""See `MatchingControls`. `shift_left_s` is at most the duration."""
 
 _FEWEST_PAIRS = 64
 
@@ -47,9 +47,7 @@ class MatchingControls(Controls):
     """
 
     nearest: int = 8
-    """How many of its nearest drivers in reach each order is paired with."""
     most_orders: bool = False
-    """Serve the most orders, and only among those assignments take the greatest weight."""
     padded: bool = True
     size: int | None = None
     """With more pairs than this, each order's furthest drivers are left out first, and the newest orders' of those."""
@@ -58,44 +56,45 @@ class MatchingControls(Controls):
     matches: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        check_positive(zone_km=self.zone_km, nearest=self.nearest, size=self.size)
+        super().__post_init__()
+        check_count(nearest=self.nearest, **given(size=self.size))
+        check_flag(most_orders=self.most_orders, padded=self.padded)
 
     @property
     def other_half(self) -> Any:
         return self.mover
 
     def fitted(self, nights: Nights) -> Self:
-        """By default there is room for the pairs of four times a mean decision's new orders."""
-        rules = nights.first.rules
-        usual = self.nearest * math.ceil(4 * nights.most[0] * min(rules.step_s / rules.duration_s, 0.25))
-        return replace(super().fitted(nights), size=self.size or max(usual, _FEWEST_PAIRS))
+        """By default there is room for the pairs of four times a mean decision's new orders.
+
+        Those are counted on the training nights, whichever nights are played, so that one policy fits them all.
+        """
+        if self.size or not self.padded:
+            return super().fitted(nights)
+        orders = nights.for_training.most[0] * min(nights.rules.step_s / nights.rules.duration_s, 0.25)
+        return replace(super().fitted(nights), size=max(int(self.nearest) * math.ceil(4 * orders), _FEWEST_PAIRS))
 
     def observe(self, present: Present, histories: Sequence[History]) -> dict[str, Any]:
         starts, night, pairs = self._pairs(present)
-        seen, times_s = (
-            np.empty((len(pairs), len(PAIR_FEATURES)), np.float32),
-            (present.rules.duration_s, present.rules.dropoff_handover_s),
-        )
-        present.each(_describe, starts, pairs, *present.details, present.city.center_spot, *map(float, times_s), seen)
+        seen = np.empty((len(pairs), len(PAIR_FEATURES)), np.float32)
+        times_s = float(present.rules.duration_s), float(present.rules.dropoff_handover_s)
+        present.each(_describe, starts, pairs, *present.details, present.city.center_spot, *times_s, seen)
         order, driver = present.ids_of(night, pairs["entry"], pairs["driver"])
         if not self.padded:
             return {"observation": seen, "night": night.copy(), "order": order, "driver": driver}
-        columns: dict[str, Any] = {
-            "observation": seen,
-            "mask": np.ones(len(seen), np.int8),
-            "order": order,
-            "driver": driver,
-        }
-        for name, rows in columns.items():
-            columns[name] = np.full(
-                (len(present), self._size, *rows.shape[1:]), -(name in ("order", "driver")), rows.dtype
-            )
-            columns[name][night, np.arange(len(night)) - starts[night]] = rows
-        return columns
+        shape, at = (len(present), self._width(starts)), (night, np.arange(len(night)) - starts[night])
+
+        def padded(rows: NDArray[Any], blank: int) -> NDArray[Any]:
+            array = np.full(shape + rows.shape[1:], blank, rows.dtype)
+            array[at] = rows
+            return array
+
+        mask = padded(np.ones(len(seen), np.int8), 0)
+        return {"observation": padded(seen, 0), "mask": mask, "order": padded(order, -1), "driver": padded(driver, -1)}
 
     def decide(self, present: Present, actions: ArrayLike) -> tuple[Ints, Ints, Ints]:
         (starts, night, pairs), weights = self._pairs(present), np.asarray(actions, float)
-        if weights.shape != (shape := (len(present), self._size) if self.padded else (len(pairs),)):
+        if weights.shape != (shape := (len(present), self._width(starts)) if self.padded else (len(pairs),)):
             raise RuleError(f"the weights must have the shape {shape}, not {weights.shape}")
         weights = weights[night, np.arange(len(night)) - starts[night]] if self.padded else weights
         if not ((np.abs(weights) <= MOST_VALUE) | (weights == -np.inf)).all():
@@ -108,21 +107,18 @@ class MatchingControls(Controls):
         return night.searchsorted(nights), *present.ids_of(night, pairs["entry"], pairs["driver"])
 
     def spaces(self, present: Present, observation: Any) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
-        rows = (self._size,) if self.padded else ()
-        seen, number, weight = (
-            any_numbers(*rows, len(PAIR_FEATURES)),
-            any_numbers(*rows, dtype=np.intp),
-            spaces.Box(-1, 1, rows),
-        )
+        rows = observation["order"].shape[1:]
+        seen, number = any_numbers(*rows, len(PAIR_FEATURES)), any_numbers(*rows, dtype=np.intp)
+        weight = spaces.Box(-1, 1, rows)
         if self.padded:
-            return spaces.Dict(
-                observation=seen, mask=spaces.Box(0, 1, rows, np.int8), order=number, driver=number
-            ), weight
-        return rows_of(observation=seen, night=number, order=number, driver=number), spaces.Sequence(weight, stack=True)
+            mask = spaces.Box(0, 1, rows, np.int8)
+            return spaces.Dict(observation=seen, mask=mask, order=number, driver=number), weight
+        columns = any_rows(observation=seen, night=number, order=number, driver=number)
+        return columns, spaces.Sequence(weight, stack=True)
 
-    @property
-    def _size(self) -> int:
-        return self.size or _FEWEST_PAIRS
+    def _width(self, starts: Ints) -> int:
+        """A strategy with no `size` and no history to fit one to is given every pair."""
+        return self.size or max(int(np.diff(starts).max()), _FEWEST_PAIRS)
 
     def _pairs(self, present: Present) -> tuple[Ints, Ints, Records]:
         """Where each night's pairs begin, and each pair's night. They go by order, and then by distance."""
@@ -134,9 +130,9 @@ class MatchingControls(Controls):
             rows = (rank >= 0).nonzero()[0]
             night = room.searchsorted(rows, "right") - 1
             starts = night.searchsorted(np.arange(len(room)))
-            if self.padded and np.diff(starts).max() > self._size:
+            if self.padded and self.size and np.diff(starts).max() > self.size:
                 by_rank = np.lexsort((rank[rows], night))
-                kept = np.sort(by_rank[np.arange(len(rows)) - starts[night] < self._size])
+                kept = np.sort(by_rank[np.arange(len(rows)) - starts[night] < self.size])
                 rows, night = rows[kept], night[kept]
             present.kept["pairs"] = night.searchsorted(np.arange(len(room))), night, pairs.take(rows)
         return present.kept["pairs"]

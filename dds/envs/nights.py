@@ -7,7 +7,8 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from dds.errors import InputError, suggest
+from dds.envs.option_checks import check_choice
+from dds.errors import InputError
 from dds.scenario.load import load
 from dds.scenario.night import History, Night
 from dds.scenario.scenario import Scenario
@@ -21,13 +22,13 @@ class Nights:
     """A seed names a night. Each later episode without one draws its night from that seed."""
 
     def __init__(self, source: Source, which: Which, count: int) -> None:
-        if which not in get_args(Which):
-            raise InputError(f"nights cannot be {which!r}; {suggest(str(which), get_args(Which))}")
-        self._source: Scenario | History = source if isinstance(source, Scenario | History) else load(source)
+        check_choice("nights", which, get_args(Which))
+        whole: Scenario | History = source if isinstance(source, Scenario | History) else load(source)
+        self._source, self._history = whole, whole if isinstance(whole, History) else whole.history()
+        self.city, self.rules = self._history.city, self._history.rules
         if which != "unseen":
-            history = self._source if isinstance(self._source, History) else self._source.history()
-            history.require()
-            self._source = history if which == "history" else getattr(history, which)
+            self._history.require()
+            self._source = self._history if which == "history" else getattr(self._history, which)
         elif isinstance(source, History):
             raise InputError("a history has no unseen nights; give the scenario")
         self._rngs: list[np.random.Generator | int | None] = [None] * count
@@ -44,9 +45,18 @@ class Nights:
     @cached_property
     def most(self) -> tuple[int, int]:
         """The most orders and the most drivers that any of its days has."""
-        nights = map(self.__getitem__, range(len(set(self._source.starts))))
-        orders, drivers = zip(*((len(night.orders), len(night.driver_ids)) for night in nights), strict=True)
-        return max(orders), max(drivers)
+
+        def count() -> tuple[int, int]:
+            nights = map(self.__getitem__, range(len(set(self._source.starts))))
+            orders, drivers = zip(*((len(night.orders), len(night.driver_ids)) for night in nights), strict=True)
+            return max(orders), max(drivers)
+
+        return self._source.once(Nights, count) if isinstance(self._source, History) else count()
+
+    @property
+    def for_training(self) -> "Nights":
+        """The training nights of the same scenario, or these where it has no history."""
+        return Nights(self._history, "training", 1) if self._history.starts else self
 
     def next(self, seed: Seeds) -> list[Night]:
         """A night for each environment. Given one seed, the i-th takes `seed + i`."""

@@ -9,6 +9,7 @@ import numpy as np
 from dds.envs.agent_interface import Controls
 from dds.envs.drivers import DriverControls
 from dds.envs.fleet import FleetControls
+from dds.envs.nights import Nights
 from dds.envs.single import DriversEnv, Env, by_agent, for_one, of_idle_agents, of_one
 from dds.envs.vector import VectorNights
 from dds.errors import InputError
@@ -42,12 +43,19 @@ class Policy(Strategy):
 
     def ready_for(self, history: History) -> Any:
         """Joined to the strategy that the environment leaves the other half to."""
+        if not isinstance(self.controls, Controls):
+            raise InputError(
+                f"{type(self).__name__}.controls must be an object such as dds.envs.MatchingControls(), "
+                f"not {self.controls!r}"
+            )
         ready, other = super().ready_for(history), resolve(self.controls.other_half).ready_for(history)
         ready._history = history
         if self.model is not None:
             if not Path(self.model).exists():
                 raise InputError(f"{self.model}: there is no such model file")
             ready.load(self.model)
+        if history.starts:  # for the shapes of an environment that is made with the same options
+            vars(ready)["controls"] = ready.controls.fitted(Nights(history, "training", 1))
         return Combined(ready, other) if self.controls.matches else Combined(other, ready)
 
     def match(self, view: View) -> Matches | None:
@@ -66,7 +74,22 @@ class Policy(Strategy):
         if self._turn is None:
             self.reset(view.rng)
         self._turn, present = turn, Present.of(view)
-        return self.controls.decide(present, self._actions(present, self.controls.observe(present, [self._history])))
+        observations = self.controls.observe(present, [self._history])
+        try:
+            actions = self._actions(present, observations)
+        except Exception as error:
+            if hint := self._hint(error):
+                error.add_note(hint)
+            raise
+        return self.controls.decide(present, actions)
+
+    def _hint(self, error: Exception) -> str | None:
+        """Most errors in `act` come of a model that was never loaded, or of another kind of observation."""
+        if isinstance(error, AttributeError) and self.model is None and type(self).load is not Policy.load:
+            return "With no model, load is not called; add :model=FILE."
+        if type(self).controls is Policy.controls:
+            return "It observes as in `fleet`; for another environment, set `controls`."
+        return None
 
     def _actions(self, present: Present, observations: Any) -> Any:
         return for_one(self.controls, self.act(of_one(self.controls, observations)))
@@ -78,6 +101,10 @@ def as_strategy(policy: Callable[[Any], Any], env: DriversEnv | Env | VectorNigh
     `env` lends its options; by default they are those of a plain `DriversEnv`. For a vector environment, the policy is
     given arrays of one night. If it has a method `reset`, that is called before each night, with a random stream.
     """
+    if not callable(policy):
+        raise InputError(f"as_strategy takes a function of the observation, not {policy!r:.80}")
+    if env is not None and not hasattr(env, "unwrapped"):
+        raise InputError(f"as_strategy takes the environment that the policy was trained in, not {env!r:.80}")
     if env is not None and not isinstance(env, DriversEnv | Env | VectorNights):
         if not _is_only_checked(env):
             raise InputError(
@@ -105,6 +132,9 @@ class _Given(Policy):
     def act(self, observation: Any) -> Any:
         return self.policy(observation)
 
+    def _hint(self, error: Exception) -> str | None:
+        return None
+
 
 class _OfVector(_Given):
     def _actions(self, present: Present, observations: Any) -> Any:
@@ -112,6 +142,9 @@ class _OfVector(_Given):
 
 
 class _OfAgents(_Given):
+    def _hint(self, error: Exception) -> str | None:
+        return "It observes as in DriversEnv; for another kind, give as_strategy its environment."
+
     def _actions(self, present: Present, observations: Any) -> Any:
         actions = self.act(by_agent(observations, present.id_count))
         return of_idle_agents(

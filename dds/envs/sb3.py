@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
+from dds.envs.agent_interface import row_of
 from dds.envs.vector import VectorNights
 
 
@@ -31,9 +32,9 @@ class Sb3VecEnv(VecEnv):
             return observations, rewards, over, [{} for _ in over]
         infos = [
             {
-                "terminal_observation": _row(observations, env),
+                "terminal_observation": row_of(observations, env),
                 "episode": {"r": total, "l": self._length},
-                "scores": _row(info["scores"], env),
+                "scores": row_of(info["scores"], env),
             }
             for env, total in enumerate(self._returns)
         ]
@@ -53,7 +54,3 @@ class Sb3VecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
-
-
-def _row(arrays: Any, env: int) -> Any:
-    return {name: rows[env] for name, rows in arrays.items()} if isinstance(arrays, dict) else arrays[env]

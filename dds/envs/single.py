@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from pettingzoo import ParallelEnv
 
 from dds.arrays import Floats, Ints, read_only
-from dds.envs.agent_interface import any_numbers
+from dds.envs.agent_interface import any_numbers, row_of
 from dds.envs.kinds import make_vec
 from dds.envs.nights import Source, Which
-from dds.envs.vector import Interval, Step, VectorNights
+from dds.envs.vector import NOT_BEGUN, Interval, Step, VectorNights
 from dds.errors import InputError, RuleError
 from dds.kernel.result import Result
 from dds.kernel.view import View
@@ -30,11 +30,8 @@ _MOST_OWN_ZEROS = 2000  # agents; in a larger fleet those who are not idle share
 class _OneNight:
     def __init__(self, scenario: Source, kind: str, nights: Which, **options: Any) -> None:
         self.vector: VectorNights[Any] = make_vec(scenario, kind, 1, nights, **options)
-        self.controls, self.zones, self.state_space = (
-            self.vector.controls,
-            self.vector.zones,
-            self.vector.single_state_space,
-        )
+        self.controls, self.zones = self.vector.controls, self.vector.zones
+        self.state_space = self.vector.single_state_space
         self._result: Result | None = None
 
     @property
@@ -53,8 +50,11 @@ class _OneNight:
         return self.vector.state()[0]
 
     def _reset(self, seed: int | None, options: Any) -> Any:
-        self._result, night = None, (options or {}).get("night")
-        return self.vector.reset(seed=seed, options=night and {"nights": [night]})[0]
+        options = options or {}  # PettingZoo's checker passes a key of its own, so others cannot be refused
+        if "nights" in options:
+            raise InputError("a single environment's reset takes the option night, not nights")
+        self._result = None
+        return self.vector.reset(seed=seed, options={"nights": [options["night"]]} if "night" in options else None)[0]
 
     def _step(self, actions: Any) -> Step:
         if self.vector.is_over:
@@ -75,10 +75,8 @@ class Env(_OneNight, gymnasium.Env[Any, Any]):
         self, scenario: Source = "night-city", kind: str = "fleet", nights: Which = "training", **options: Any
     ):
         super().__init__(scenario, kind, nights, **options)
-        self.observation_space, self.action_space = (
-            self.vector.single_observation_space,
-            self.vector.single_action_space,
-        )
+        self.observation_space = self.vector.single_observation_space
+        self.action_space = self.vector.single_action_space
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         """`options={"night": night}` plays a given night."""
@@ -146,7 +144,7 @@ class DriversEnv(_OneNight, ParallelEnv):  # type: ignore[misc]
 
     def step(self, actions: Mapping[str, int]) -> tuple[dict[str, Any], ...]:
         if self.vector.is_over is None:
-            raise RuntimeError("no episode has begun; call reset")
+            raise RuntimeError(NOT_BEGUN)
         names = self._no
         seen, _, _, (truncated,), info = self._step(of_idle_agents(actions, self._idle, len(self.possible_agents)))
         self._idle, paid, (all_names, rewards) = seen["driver"], info["rewards"][0].nonzero()[0], _names(len(names))
@@ -170,9 +168,7 @@ class DriversEnv(_OneNight, ParallelEnv):  # type: ignore[misc]
 
 def of_one(controls: Any, observation: Any) -> Any:
     """The observation of a vector of one night, without its first axis."""
-    if not getattr(controls, "padded", True):
-        return observation
-    return {name: rows[0] for name, rows in observation.items()} if isinstance(observation, dict) else observation[0]
+    return row_of(observation, 0) if getattr(controls, "padded", True) else observation
 
 
 def for_one(controls: Any, action: Any) -> Any:

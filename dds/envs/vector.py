@@ -1,7 +1,7 @@
 """Many nights in step, as a Gymnasium vector environment. Each kind adds its controls and its reward."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -12,9 +12,10 @@ from gymnasium.vector.utils import batch_space
 
 from dds.arrays import Floats, Ints
 from dds.envs import zone_observations
-from dds.envs.agent_interface import Controls, any_numbers, check_choice
+from dds.envs.agent_interface import Controls, any_numbers
 from dds.envs.nights import Nights, Seeds, Source, Which
-from dds.errors import InputError, suggest
+from dds.envs.option_checks import check_choice, check_count
+from dds.errors import InputError, RuleError, suggest
 from dds.kernel.result import Result
 from dds.kernel.strategy import Strategy, halves, overrides
 from dds.kernel.vector import VectorSimulation
@@ -25,6 +26,8 @@ from dds.scenario.night import Night
 
 Kind = TypeVar("Kind", bound=Controls)
 Step = tuple[Any, Floats, Any, Any, dict[str, Any]]
+
+NOT_BEGUN = "no episode has begun; call reset"
 
 
 class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
@@ -38,8 +41,7 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
 
     def __init__(self, scenario: Source, num_envs: int, nights: Which, threads: int | None, **options: Any) -> None:
-        if not isinstance(num_envs, int | np.integer) or num_envs < 1:
-            raise InputError(f"num_envs is a whole number from 1, not {num_envs!r}")
+        check_count(num_envs=num_envs)
         if options.pop("render_mode", None):  # libraries that ask for one try again without it after a TypeError
             raise TypeError("there is no render_mode; `dds report` replays a run")
         known = [field.name for field in fields(self.kind)]
@@ -55,7 +57,7 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
         self.observation_space, self.action_space = map(
             self._batched, (self.single_observation_space, self.single_action_space)
         )
-        self.zones = self.simulation.city.zones(self.controls.zone_size_km(self._now))
+        self.zones = self.simulation.city.zones(self.controls.zone_size_km(self.nights))
         self.single_state_space = any_numbers(len(zone_observations.COUNTS), len(self.zones))
         self.is_over: bool | None = None
         """None until the first reset."""
@@ -73,9 +75,9 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
         options = dict(options or {})
         if not np.all(options.pop("reset_mask", True)):
             raise InputError("the nights are played in step, so they can only be reset together")
-        nights = list(options["nights"]) if "nights" in options else self.nights.next(seed)
-        if len(nights) != self.num_envs or any(night.city.cells != self.simulation.city.cells for night in nights):
-            raise InputError(f"nights must be {self.num_envs} nights of this environment's city")
+        for name in options.keys() - {"nights"}:
+            raise InputError(f"{name} is not an option of reset; it takes only nights")
+        nights = self._checked(options["nights"]) if options else self.nights.next(seed)
         self._begin(nights)
         self.is_over = False
         return self._observe(), {}
@@ -83,7 +85,7 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
     def step(self, actions: Any) -> Step:
         never = np.zeros(self.num_envs, bool)
         if self.is_over is None:
-            raise RuntimeError("no episode has begun; call reset")
+            raise RuntimeError(NOT_BEGUN)
         if self.is_over:
             return self.reset()[0], np.zeros(self.num_envs), never, never.copy(), {}
         decided = self.controls.decide(self._now, actions)
@@ -93,6 +95,8 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
         rewards, info = reward_of()
         if self.is_over:
             info["scores"] = self.simulation.scores()
+            if any(cheating := [history.cheating for history in self._histories]):
+                info["scores"]["cheating"] = np.array(cheating, int)
         return observation, rewards, never, np.full(self.num_envs, self.is_over), info
 
     def state(
@@ -124,6 +128,14 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
             self._present: Present | None = self.simulation.present()
         return self._present
 
+    def _checked(self, given: Any) -> list[Night]:
+        nights = list(given) if isinstance(given, Iterable) else [given]
+        if not all(isinstance(night, Night) for night in nights):
+            raise InputError("nights must be such as scenario.night(0); give their numbers as reset(seed=[...])")
+        if len(nights) != self.num_envs or any(night.city.cells != self.simulation.city.cells for night in nights):
+            raise InputError(f"nights must be {self.num_envs} nights of this environment's city")
+        return nights
+
     def _observe(self) -> Any:
         return self.controls.observe(self._now, self._histories)
 
@@ -146,9 +158,8 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
         self._paid: dict[str, Floats] = {}
         self._histories, self._others = [night.history for night in nights], dict[int, Strategy]()
         if overrides(self._other, "reposition" if self.controls.matches else "match"):
-            for env in sorted(
-                range(len(nights)), key=lambda env: nights[env].rules.start
-            ):  # a day's forecast is reused
+            by_day = sorted(range(len(nights)), key=lambda env: nights[env].rules.start)  # a day's forecast is reused
+            for env in by_day:
                 self._others[env] = halves(self._other.ready_for(nights[env].history))[self.controls.matches]
         self._decide_next()
 
@@ -180,6 +191,15 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
         """Arrays that have any number of rows hold all the nights' already."""
         parts = space.values() if isinstance(space, spaces.Dict) else [space]
         return space if isinstance(next(iter(parts)), spaces.Sequence) else batch_space(space, self.num_envs)
+
+
+def checked_rewards(returned: Any, count: int) -> Floats:
+    """What a user's reward function returned, as `count` numbers. One number stands for all."""
+    rewards = np.asarray(returned, float)
+    if rewards.shape not in ((), (1,), (count,)) or not np.isfinite(rewards).all():
+        wanted = "a finite number" + f", or one for each of {count} idle drivers" * (count != 1)
+        raise RuleError(f"reward must return {wanted}, not {returned!r:.80}")
+    return np.full(count, rewards)
 
 
 @dataclass(frozen=True)
@@ -224,6 +244,6 @@ class WholeFleet(VectorNights[Kind]):
             gains = [self._gain("served"), self._gain("income"), self._gain("reposition_km")]
             gains.append(self._gain("profit") if self.simulation.rules.pay else np.full(self.num_envs, np.nan))
             parts = zip(before, after, *(each.tolist() for each in gains), strict=True)
-            return np.array([reward(Interval(*each)) for each in parts], float), {}
+            return np.concatenate([checked_rewards(reward(Interval(*each)), 1) for each in parts]), {}
 
         return rewards

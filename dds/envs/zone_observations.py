@@ -9,11 +9,12 @@ import numpy as np
 
 from dds.arrays import Floats, Ints, Record, Records, record
 from dds.compiled import compiled
-from dds.envs.agent_interface import check_choice, check_positive
+from dds.envs.option_checks import check_choice, check_positive
 from dds.errors import InputError
 from dds.kernel.state import BUSY, NONE, Market
 from dds.kernel.vector_view import Present, market_at
 from dds.scenario.night import History
+from dds.scenario.replaced_forecast import weighted_orders
 from dds.space.compiled_city import Region, cell_of
 from dds.space.sphere import SPOT, Spot, Spots, set_point
 
@@ -23,7 +24,7 @@ COUNTS = ("waiting", "idle", "busy", "recent", "time")
 """Orders; drivers who are there or heading there; drivers whose job ends there; orders of the last 30 minutes; and the
 share of the duration gone."""
 AHEAD = ("due", "forecast", "revenue")
-"""With a row for each horizon: drivers whose job ends there within it, and history's mean orders and fares in it."""
+"""With a row for each horizon: drivers whose job ends there within it, and the orders and fares to expect in it."""
 FEATURES = COUNTS + AHEAD
 
 _WAITING, _IDLE, _BUSY, _RECENT, _TIME, _DUE = range(6)
@@ -38,10 +39,6 @@ def check(features: Sequence[str], horizons_s: Sequence[float]) -> None:
         check_choice("a feature", name, FEATURES)
     for horizon_s in horizons_s:
         check_positive(horizons_s=horizon_s)
-
-
-def row_names(features: Sequence[str], horizons_s: Sequence[float]) -> list[str]:
-    return [name for name in features for _ in range(len(horizons_s) if name in AHEAD else 1)]
 
 
 def observe(
@@ -67,8 +64,9 @@ def observe(
         return counts
     rows = {name: counts[:, row, None] for row, name in enumerate(COUNTS)} | {"due": counts[:, _DUE:]}
     if "forecast" in features or "revenue" in features:
-        known = {history: _usual(history, zone_km, present.now_s, horizons_s) for history in set(histories)}
-        known = {history: np.log1p(usual) if scaled else usual for history, usual in known.items()}
+        night_of = {history: night for night, history in enumerate(histories)}  # many nights may share one
+        known = {history: _coming(present, night, history, zone_km, horizons_s) for history, night in night_of.items()}
+        known = {history: np.log1p(coming) if scaled else coming for history, coming in known.items()}
         rows["forecast"], rows["revenue"] = np.stack([known[history] for history in histories], axis=1)
     return np.concatenate([rows[name] for name in features], axis=1)
 
@@ -101,22 +99,38 @@ def _arrivals(present: Present, zone_km: float) -> Records:
     return present.lasting[_arrivals, zone_km]
 
 
-def _usual(history: History, zone_km: float, now_s: float, horizons_s: Sequence[float]) -> Floats:
-    """The mean orders, and their fares, that past nights had from now until each horizon: (2, horizons, zones)."""
+def _coming(present: Present, night: int, history: History, zone_km: float, horizons_s: Sequence[float]) -> Floats:
+    """The orders to expect from now until each horizon, and their fares: (2, horizons, zones).
+
+    They are history's means, unless the scenario replaces the forecast.
+    """
     zones = history.city.zones(zone_km)
+    coming = np.empty((2, len(horizons_s), len(zones)), np.float32)
 
-    def past() -> tuple[Floats, Ints, Floats, float]:
-        forecast = history.forecast
-        zone, weight = zones.of_cell[forecast.origin_cell].astype(np.int32), 1 / max(len(forecast.nights), 1)
-        return forecast.orders.arrived_s, zone, forecast.orders.fare, weight
+    def by_arrival() -> tuple[Floats, Ints, Floats] | None:
+        if (known := weighted_orders(history.forecast)) is None:
+            return None
+        orders, cell, weight = known
+        return orders.arrived_s, zones.of_cell[cell].astype(np.int32), np.array([weight, weight * orders.fare])
 
-    arrived_s, zone, fare, weight = history.once((_usual, zone_km), past)
-    first, *lasts = arrived_s.searchsorted([now_s, *(now_s + each for each in horizons_s)], "right")
-    usual = np.empty((2, len(lasts), len(zones)), np.float32)
-    for row, last in enumerate(lasts):
-        usual[0, row] = weight * np.bincount(zone[first:last], minlength=len(zones))
-        usual[1, row] = weight * np.bincount(zone[first:last], fare[first:last], len(zones))
-    return usual
+    if table := history.once((_coming, zone_km), by_arrival):
+        arrived_s, zone, amounts = table
+        first, *lasts = arrived_s.searchsorted(present.now_s + np.array([0, *horizons_s]), "right")
+        for row, last in enumerate(lasts):
+            coming[:, row] = [np.bincount(zone[first:last], each, len(zones)) for each in amounts[:, first:last]]
+    else:
+        view, fare = present.view(night), history.once(_mean_fares, lambda: _mean_fares(history))
+        for row, horizon_s in enumerate(horizons_s):
+            expected = history.forecast.expected(view, horizon_s)
+            coming[:, row] = zones.total(expected), zones.total(expected * fare)
+    return coming
+
+
+def _mean_fares(history: History) -> Floats:
+    """Of the past orders from each cell, or of all where a cell had none."""
+    cell, fare, cells = history.forecast.origin_cell, history.forecast.orders.fare, len(history.city.cells)
+    count = np.bincount(cell, minlength=cells)
+    return np.where(count, np.bincount(cell, fare, cells) / count.clip(1), fare.sum() / max(len(fare), 1))
 
 
 @compiled(allocates=False)

@@ -25,13 +25,14 @@ def is_users(path: str) -> bool:
 
 
 def error_line(error: BaseException) -> str:
-    """One line on an error, with the last place in the user's code that it passed through."""
+    """One line on an error, with the last place in the user's code that it passed through, and its last note."""
     if isinstance(error, InputError | RuleError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if is_users(frame.filename)]
     frame = ([each for each in own if each.filename.endswith(".py")] or own or frames)[-1]
-    message = str(error).strip().partition("\n")[0][:300]
+    texts = [str(error), *getattr(error, "__notes__", [])[-1:]]
+    message = ". ".join(filter(None, (str(text).strip().partition("\n")[0][:300] for text in texts)))
     return ": ".join(filter(None, [f"{Path(frame.filename).name}:{frame.lineno}", type(error).__name__, message]))
 
 

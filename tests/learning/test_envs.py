@@ -13,6 +13,7 @@ from stories import at, night, order, scenario, shift
 
 import dds
 from dds.envs import DriversEnv, Env, FleetEnv, as_strategy
+from dds.user_code.tracebacks import error_line
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +97,37 @@ def test_what_would_go_wrong_in_silence_is_refused(small):
     for actions in ({0: 1}, {"driver_0": 1, "drivr_1": 1}, {"driver_0": 1, "driver_20": 1}):
         with pytest.raises(dds.RuleError, match="not an agent"):
             env.step(actions)
+
+
+def test_mistakes_in_making_a_strategy_are_named(small):
+    class Forgetful(dds.envs.Policy):
+        def act(self, observation):
+            return observation["observation"]
+
+    class Unloaded(dds.envs.Policy):
+        def load(self, path):
+            self.act_on = np.load(path).dot
+
+        def act(self, observation):
+            return self.act_on(observation)
+
+    class Uncalled(Forgetful):
+        controls = dds.envs.MatchingControls
+
+    for strategy, kind, words in [
+        (Forgetful, IndexError, "set `controls`"),
+        (Unloaded, AttributeError, "model=FILE"),
+        (Uncalled, dds.InputError, "MatchingControls()"),
+        (as_strategy(follow_demand), KeyError, "its environment"),
+    ]:
+        with pytest.raises(kind) as raised:
+            dds.simulate(small, strategy)
+        assert words in error_line(raised.value)
+    for arguments, words in [([Forgetful()], "a function"), ([chase, dds.envs.DriverControls()], "trained in")]:
+        with pytest.raises(dds.InputError, match=words):
+            as_strategy(*arguments)
+    with pytest.raises(dds.InputError, match="night, not nights"):
+        Env(small).reset(options={"nights": [small.night()]})
 
 
 @pytest.mark.parametrize("kind", ["Fleet", "Drivers", "Matching"])

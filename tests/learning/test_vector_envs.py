@@ -1,6 +1,7 @@
 """The vector environments, against views, brute force, and the strategies that are made from them."""
 
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,9 @@ from scipy.optimize import linear_sum_assignment
 from stories import at, mover, night, order, scenario, shift
 
 import dds
-from dds.envs import PAIR_FEATURES, as_strategy, make_vec
+from dds.envs import PAIR_FEATURES, MatchingControls, Policy, as_strategy, make_vec
 from dds.envs.spread_drivers import cheapest_flow
+from dds.scenario.replaced_forecast import ForecastChoice
 
 COLUMN = {name: column for column, name in enumerate(PAIR_FEATURES)}
 
@@ -158,6 +160,47 @@ def test_the_zones_features_are_what_a_view_and_history_say(market):
     assert km.max() < 2 * view.rules.radius_km
 
 
+class Level(dds.Forecast):
+    def expected(self, view, horizon_s, after_s=0):
+        return np.full(len(self.city.cells), horizon_s / 3600)
+
+
+def test_the_zones_forecast_is_the_scenarios(market):
+    def first_hour(night):
+        envs = make_vec(market, "fleet", zone_km=3, features=["forecast", "revenue"], horizons_s=[3600], scaled=False)
+        return envs.reset(options={"nights": [night]})[0][0]
+
+    made, zones = market.night(0), market.city.zones(3)
+    usual, perfect, noisy, own = (
+        first_hour(choice.given_to(made))
+        for choice in (ForecastChoice(), ForecastChoice("perfect"), ForecastChoice(noise=1), ForecastChoice(Level))
+    )
+    coming = made.orders.take((made.orders.arrived_s > 0) & (made.orders.arrived_s <= 3600))
+    zone = zones.of_cell[market.city.cell_of(coming.origin)]
+    np.testing.assert_allclose(perfect, [np.bincount(zone, each, len(zones)) for each in (None, coming.fare)], 1e-6)
+
+    view, some = dds.make_view(now_s=0, scenario=market), usual[0] > 0
+    exact, misled = (
+        zones.total(night.history.forecast.expected(view, 3600))[some]
+        for night in (made, ForecastChoice(noise=1).given_to(made))
+    )
+    np.testing.assert_allclose(noisy[:, some] / usual[:, some], [misled / exact] * 2, 1e-5)
+
+    fares = made.history.forecast.orders.fare
+    np.testing.assert_allclose(own[0], np.bincount(zones.of_cell))
+    assert (own[1] / own[0] >= fares.min() - 1e-3).all() and (own[1] / own[0] <= fares.max()).all()
+
+
+def test_a_perfect_forecast_is_cheating_and_reaches_only_unseen_nights(market):
+    perfect, options = market.changed({"forecast": "perfect"}), {"features": ["forecast"]}
+    envs = make_vec(perfect, "fleet", 2, "unseen", **options)
+    assert play(envs, lambda seen: seen[:, 0], seed=0)[1][-1]["scores"]["cheating"].all()
+    strategy = as_strategy(lambda seen: seen[:, 0], envs)
+    assert envs.result(1).orders.equals(dds.simulate(perfect, strategy, seed=1).orders)
+    assert not envs.result(1).orders.equals(dds.simulate(market, strategy, seed=1).orders)
+    np.testing.assert_equal(*(make_vec(each, **options).reset(seed=0) for each in (perfect, market)))
+
+
 @given(st.integers(0, 10**6))
 def test_the_cheapest_flow_is_scipys_assignment_of_single_drivers(seed):
     rng = np.random.default_rng(seed)
@@ -205,6 +248,39 @@ def test_the_weights_decide_the_assignment_and_a_crowd_keeps_each_orders_nearest
     assert envs.simulation.busy.id.tolist() == [1]
 
 
+class Nearest(Policy):
+    controls = MatchingControls()
+
+    def act(self, observation):
+        self.record(width=len(observation["mask"]))
+        return 10 - observation["observation"][..., COLUMN["pickup_km"]]
+
+
+def test_a_policy_with_its_environments_options_sees_as_many_pairs():
+    crowded = dds.load(
+        "night-city", {"duration": "10 min", "orders.count": 300, "drivers.count": 300, "drivers.shift_start": "0 s"}
+    )
+    envs = make_vec(crowded, "matching", nights="unseen")
+    play(envs, Nearest().act, seed=0)
+    result = dds.simulate(crowded, Nearest())
+    assert result.scores["width"] == envs.single_action_space.shape[0] == 8 * 60
+    assert result.orders.equals(envs.result(0).orders)
+
+    first = crowded.night(0)
+    without_history = dds.simulate(replace(first, history=replace(first.history, starts=[])), Nearest())
+    unpadded = as_strategy(lambda seen: 10 - seen["observation"][:, 0], make_vec(crowded, "matching", padded=False))
+    assert without_history.orders.equals(dds.simulate(first, unpadded).orders)
+
+
+@pytest.mark.parametrize("kind", ["fleet", "drivers", "matching"])
+@pytest.mark.parametrize("returned", [None, np.nan, np.zeros(99)])
+def test_a_reward_that_is_no_number_is_refused(market, kind, returned):
+    envs = make_vec(market, kind, reward=lambda *_: returned)
+    envs.reset(seed=0)
+    with pytest.raises(dds.RuleError, match="reward must return a finite number"):
+        envs.step(envs.action_space.sample())
+
+
 def test_bad_options_and_actions_are_named(market):
     for kind, options, words in [
         ("flet", {}, "fleet"),
@@ -218,6 +294,10 @@ def test_bad_options_and_actions_are_named(market):
         ("fleet", {"matcher": "neerest"}, "nearest"),
         ("drivers", {"size": 3}, "size"),
         ("matching", {"reward": "fares"}, "reward"),
+        ("fleet", {"every_s": None}, "every_s"),
+        ("drivers", {"padded": "no"}, "True or False"),
+        ("matching", {"nearest": None}, "nearest"),
+        ("matching", {"size": 2.5}, "whole number"),
     ]:
         with pytest.raises(dds.InputError, match=words):
             make_vec(market, kind, **options)
@@ -229,6 +309,9 @@ def test_bad_options_and_actions_are_named(market):
             envs.step(envs.action_space.sample())
         with pytest.raises(dds.InputError, match="seed"):
             envs.reset(seed=[1])
+        for options, words in [({"nights": [0, 1]}, "seed="), ({"night": None}, "only nights")]:
+            with pytest.raises(dds.InputError, match=words):
+                envs.reset(options=options)
         envs.reset(seed=0)
         with pytest.raises(dds.RuleError):
             envs.step(envs.single_action_space.sample())
