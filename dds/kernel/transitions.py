@@ -389,7 +389,8 @@ def settle(state: State, ways: Ways | None, everyone: bool) -> int:
     """
     progress = state.progress[0]
     if progress.moving and progress.settled_s != progress.now_s:
-        everyone = everyone or ways is not None or progress.waiting > _FEW_WAITING
+        # Placing a driver again at the same time would lose the cell that H3 has just been asked for.
+        everyone = everyone or state.terms[0].same_cell or ways is not None or progress.waiting > _FEW_WAITING
         if everyone:
             progress.settled_s = progress.now_s
         _forget_reach(state)

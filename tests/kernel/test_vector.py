@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from maps import DATE_LINE, Map, street_grid
 from stories import at, night, order, shift
@@ -93,7 +93,8 @@ def assert_same(many, expected):
 
 @pytest.mark.parametrize("city", ["open", "water", "boundary", "roads"])
 @settings(max_examples=20)
-@given(st.integers(0, 10**6))
+@given(seed=st.integers(0, 10**6))
+@example(seed=240)  # pairs must share a cell, and a rider is on the edge of one while an order waits
 def test_the_loop_agrees_with_simpy(cities, city, seed):
     luck = np.random.default_rng(seed)
     scenario = cities[city].changed({key: values[luck.integers(len(values))] for key, values in RULES.items()})
