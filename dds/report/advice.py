@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from dds.report.table_numbers import Figures
+from dds.report.table_numbers import Figure, Figures
 from dds.report.words import number
-from dds.results.search import BEST, Limit, Search
+from dds.results.search import BEST, Limit, Search, as_sentence
 from dds.results.verdict import Doubt
 from dds.results.wording import assignments, counted, decimals, exact_decimals, listed
 
@@ -135,12 +135,16 @@ def _reason(figures: Figures, score: str, candidate: str, evidence: Evidence) ->
 
 
 def _change(figures: Figures, score: str, row: str, against: str) -> Change:
-    figure = figures.of(row, score, against)
+    return change_of(figures.of(row, score, against), figures.of(against, score).mean.value)
+
+
+def change_of(figure: Figure, before: float) -> Change:
     wording, value = figure.wording, figure.difference.value
     size = f"{'up' if value > 0 else 'down'} {figure.change.lstrip('+−')} {wording.unit_of_change}".strip()
-    before, after = (wording.amount(figures.of(each, score).mean.value) for each in (against, row))
-    relative = f" ({figure.relative})" * bool(figure.relative)
-    return Change(f"{wording.name} {size if value else 'unchanged'}", f"from {before} to {after}{relative}")
+    detail = f"from {wording.amount(before)} to {wording.amount(figure.mean.value)}"
+    return Change(
+        f"{wording.name} {size if value else 'unchanged'}", detail + f" ({figure.relative})" * bool(figure.relative)
+    )
 
 
 def _chance(figures: Figures, score: str, candidate: str) -> Check:
@@ -178,7 +182,7 @@ def _limits_in_versions(search: Search) -> Check | None:
     if not held:
         return None
     title = f"The limits hold in {held}."
-    return Check("bad", title, f"They do not if {missed[0].assumption}.") if missed else Check("good", title, "")
+    return Check("bad" if missed else "good", title, missed)
 
 
 def _in_words(figures: Figures, limits: list[Limit]) -> str:
@@ -201,10 +205,17 @@ def _versions(figures: Figures, doubt: Doubt | None) -> Check:
     count, lines = len(doubt.outcomes), doubt.lines()
     if not doubt.rivals:
         return Check("open", "It depends on the assumptions.", " ".join(lines))
-    title = f"The lead of {doubt.leader} holds in {doubt.held} of {counted(count, 'other version')} of this city."
-    ends = (number(end, decimals([doubt.low, doubt.high]), signed=True) + doubt.unit for end in (doubt.low, doubt.high))
-    text = " ".join([f"There it is {' to '.join(dict.fromkeys(ends))}.", *lines[1:2]])
-    if doubt.held == count:
+    held, over, span, reasons = doubt.held, "", (doubt.low, doubt.high), lines[1:2]
+    if not doubt.is_clear:
+        if doubt.baseline not in doubt.rivals[1:]:
+            return Check("open" if doubt.low > 0 else "bad", "It depends on the assumptions.", " ".join(lines[:2]))
+        # Level with the runner-up, the leader has only its lead over the baseline to lose.
+        held, over = sum(each.over_baseline > 0 for each in doubt.outcomes), f" over {doubt.baseline}"
+        span = doubt.baseline_low, doubt.baseline_high
+    title = f"The lead of {doubt.leader}{over} holds in {held} of {counted(count, 'other version')} of this city."
+    ends = (number(end, decimals(span), signed=True) + doubt.unit for end in span)
+    text = " ".join([f"There it is {' to '.join(dict.fromkeys(ends))}.", *reasons])
+    if held == count:
         return Check("good" if count == figures.comparison.version_count else "open", title, text)
     return Check("open" if doubt.baseline_low > 0 else "bad", title, text)
 
@@ -225,7 +236,7 @@ def _cautions(figures: Figures, score: str) -> list[Check]:
     if (first := next(iter(comparison.planned))) not in comparison.strategies:
         checks.append(Check("bad", "The baseline is missing.", f"{first} finished too few nights to be compared."))
     if long_pickups := comparison.long_pickups(score):
-        checks.append(Check("bad", "It relies on very long pickups.", long_pickups.text()))
+        checks.append(Check("bad", "It relies on very long pickups.", as_sentence(long_pickups.text())))
     if comparison.assumes_cancelling:
         text = "How often customers cancel after a match was not given in `orders.cancel_after_match`."
         checks.append(Check("open", "Cancelling is assumed.", text))

@@ -96,6 +96,18 @@ class Comparison:
             self._means[strategy, score] = stats.mean(self._sample(strategy, score))
         return self._means[strategy, score]
 
+    def standard_error(self, strategy: str, score: str) -> float:
+        """Of that mean. The seeds of one recorded day count as one unit, where there are several days."""
+        return stats.standard_error(self._sample(strategy, score))
+
+    def mean_under(self, version: Version, strategy: str, score: str) -> float:
+        """A version's mean score, corrected for how much easier its few nights are than all of them."""
+        mean = version.comparison.mean(strategy, score).value
+        shared = self._on_nights_of(version)
+        if strategy not in shared.strategies:
+            return mean
+        return mean + self.mean(strategy, score).value - shared.mean(strategy, score).value
+
     def difference(self, a: str, b: str, score: str) -> Interval:
         """The interval of a − b, paired by night."""
         return stats.difference(self._sample(a, score), self._sample(b, score))
@@ -192,9 +204,19 @@ class Comparison:
         outcomes.sort(key=lambda each: each.value * (1 if rivals else direction(score)))
         held = sum(each.holds for each in outcomes)
         values, over = [each.value for each in outcomes], [each.over_baseline for each in outcomes]
-        return Doubt(
-            leader, rivals, score, unit, outcomes, held, min(values), max(values), baseline, min(over), max(over)
-        )
+        is_clear = all(self.lead(leader, rival, score).is_clear for rival in rivals[:1])
+        shared, unchanged = self._on_nights_of(versions[0]), math.nan
+        if rivals and shared._has_scored([leader, rivals[0]], score):
+            unchanged = shared.lead(leader, rivals[0], score).gain(in_percent)[0].value
+        ranges = min(values), max(values), baseline, min(over), max(over)
+        return Doubt(leader, rivals, score, unit, outcomes, held, *ranges, is_clear, unchanged)
+
+    def _on_nights_of(self, version: Version) -> "Comparison":
+        """The scenario's own runs of a version's nights. It compares no strategies unless it has all of them."""
+        nights = version.comparison.runs[["start", "seed"]].drop_duplicates()
+        runs = self.runs.merge(nights)
+        is_whole = len(runs) == len(nights) * sum(self.planned[each] for each in self.strategies)
+        return Comparison(runs if is_whole else runs[:0], self.planned, len(nights), self.recorded, self.score)
 
     def _has_scored(self, strategies: list[str], score: str) -> bool:
         return all(each in self.strategies and not math.isnan(self.mean(each, score).value) for each in strategies)

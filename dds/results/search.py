@@ -131,16 +131,18 @@ class Search:
         """What the unseen nights show, and what else one should know before acting on it."""
         if not self._best.strategies:
             return ["It finished none of the nights that were to confirm it."]
-        lines = [f"On {wording.counted(self._best.night_count, 'night')} that the search never saw:"]
+        nights, (unit, count) = wording.counted(self._best.night_count, "night"), self._best.unit(self.strategy)
+        days = f" of {count} days" * (unit == "day" and count < self._best.night_count)
+        lines = [f"On {nights}{days} that the search never saw:"]
         if (objective := self.goal.objective) in SCORES:
             lines.append(f"  {objective} is {wording.amount_with_interval(objective, self.confirmed(objective))}.")
         lines += [f"  {self._limit_line(limit)}" for limit in self.goal.limits]
         lines += self._against_current()
         leads = self.comparison.contenders()[:1] == [BEST]
-        lines += map(_as_sentence, (self.comparison if leads else self._best).cautions())
+        lines += map(as_sentence, (self.comparison if leads else self._best).cautions())
         held, missed = self.limits_in_versions()
         if held:
-            lines.append(f"The limits are met in {held}" + (f": not if {missed[0].assumption}." if missed else "."))
+            lines.append(f"The limits are met in {held}. {missed}".strip())
         if ends := self._entry["at_an_end"]:
             lines.append(f"It lies at an end of the range of {wording.listed(ends)}, so a wider range may do better.")
         if failed := [each["failure"] for each in self._entry["trials"] if each["failure"]]:
@@ -165,31 +167,32 @@ class Search:
             return []
         lead, lines = self.comparison.lead(BEST, CURRENT), []
         if self.goal.objective in SCORES and lead.difference.value:
-            lines.append(_as_sentence(f"{lead.text()}."))
+            lines.append(as_sentence(f"{lead.text()}."))
         for limit in self.goal.missed(self.comparison, CURRENT):
             value = self.comparison.mean(CURRENT, limit.score).value
             lines.append(f"The current setting misses {limit}, with {wording.amount(limit.score, value)}.")
         return lines
 
-    def limits_in_versions(self) -> tuple[str, list[Version]]:
-        """In how many other versions the winner meets the limits, in words, and those in which it does not.
+    def limits_in_versions(self) -> tuple[str, str]:
+        """In words: in how many other versions the winner meets the limits, and where it misses them by the most.
 
-        The words are empty if there are no limits, or no version was played.
+        Both are empty if there are no limits or no version was played, and the second if none misses.
         """
         versions = [each for each in self._best.versions if each.comparison.strategies]
-        if not (versions and self.goal.limits):
-            return "", []
-        missed = [
-            each
-            for each in versions
-            if not self._meets({name: each.comparison.mean(self.strategy, name) for name in self.goal.scores})
-        ]
-        return (
-            f"{len(versions) - len(missed)} of {wording.counted(len(versions), 'other version')} of this city",
-            missed,
-        )
+        if not (versions and self.goal.limits and self._best.strategies):
+            return "", ""
+
+        def excess(version: Version) -> float:
+            means = ((each, self._best.mean_under(version, self.strategy, each.score)) for each in self.goal.limits)
+            return float(np.max([limit.excess(mean) for limit, mean in means]))
+
+        excesses = np.nan_to_num(list(map(excess, versions)), nan=np.inf)
+        missed, worst = int((excesses > 0).sum()), versions[excesses.argmax()]
+        held = f"{len(versions) - missed} of {wording.counted(len(versions), 'other version')} of this city"
+        where = f"They are missed{' by the most' * (missed > 1)} if {worst.assumption}, as in version {worst.number}."
+        return held, where * bool(missed)
 
 
-def _as_sentence(line: str) -> str:
+def as_sentence(line: str) -> str:
     """A strategy's name keeps its case."""
     return line[0].upper() + line[1:] if line.startswith((BEST, CURRENT)) else line

@@ -47,6 +47,14 @@ def mean(a: Sample) -> Interval:
     return _around(values.mean(), _half_width([values], a.units[nights]))
 
 
+def standard_error(a: Sample) -> float:
+    """Of the mean, from the chance in the nights. NaN where one unit is all there is."""
+    nights = a.scored()
+    if not nights.any():
+        return math.nan
+    return float(np.sqrt(_variance_of_mean(a.values[:, nights].mean(axis=0), a.units[nights])[0]))
+
+
 def difference(a: Sample, b: Sample) -> Interval:
     """The mean of a − b, night by night."""
     nights = a.scored() & b.scored()

@@ -84,6 +84,11 @@ class Outcome:
     """Over that rival, with its interval."""
     holds: bool
 
+    @property
+    def is_overturned(self) -> bool:
+        """Whether a rival is ahead, and the interval, if there is one, leaves out a tie."""
+        return bool(self.lead and self.lead.difference.value < 0 and not self.lead.difference.high >= 0)
+
 
 @dataclass(frozen=True)
 class Doubt:
@@ -103,32 +108,39 @@ class Doubt:
     baseline: str
     baseline_low: float
     baseline_high: float
+    is_clear: bool
+    """Whether the leader is clearly ahead of the runner-up in the scenario itself. If not, it has no lead to lose."""
+    unchanged: float
+    """The lead over the runner-up in the scenario itself, on only the versions' nights; NaN if it did not play them."""
 
     def lines(self) -> list[str]:
         worst, count = self.outcomes[0], len(self.outcomes)
         versions = f"{wording.counted(count, 'other version')} of this city"
-        caveat = " That is the spread of these assumptions, and not a confidence interval." * (count > 1)
+        caveat = " That is a spread of assumptions, not a confidence interval." * (count > 1)
         if not self.rivals:
             ends = " to ".join(dict.fromkeys(wording.amount(self.score, end) for end in (self.low, self.high)))
             return [f"In {versions} it is {ends}.{caveat}", *[f"It is worst if {_named(worst)}."] * (count > 1)]
-        ranges = self._range(self.low, self.high)
+        ranges = f"{self._range(self.low, self.high)} against {'the next best' if self.rivals[1:] else self.rivals[0]}"
         if self.baseline in self.rivals[1:]:
-            ranges += (
-                f" over the next best, and {self._range(self.baseline_low, self.baseline_high)} over {self.baseline}"
-            )
-        lost = [(each, each.lead) for each in self.outcomes if each.lead and not each.holds]
-        reasons = [
-            f"It is overturned if {_named(each)}: there {lead.text()}."
-            if lead.difference.value
-            else f"It is gone if {_named(each)}: there {lead.rival} ties."
-            for each, lead in lost[:_MOST_NAMED]
-        ]
-        if others := [str(each.number) for each, _ in lost[_MOST_NAMED:]]:
-            reasons.append(f"It does not hold in version{'s' * (len(others) > 1)} {wording.listed(others)} either.")
+            ranges += f", and {self._range(self.baseline_low, self.baseline_high)} against {self.baseline}"
+        if self.unchanged < 0:
+            lead = self._range(self.unchanged, self.unchanged)
+            caveat += f" Versions play only a few nights, on which it is {lead} with nothing changed."
+        if not self.is_clear:
+            return [f"In {versions}, {self.leader} is {ranges}.{caveat}", *self._reversals()]
+        close = sorted(each.number for each in self.outcomes if not (each.holds or each.is_overturned))
+        reasons = self._reversals() + ([f"It is too close to call in {_numbered(close)}."] if close else [])
         return [
-            f"The lead of {self.leader} holds in {self.held} of {versions}. Across them it is {ranges}.{caveat}",
+            f"The lead of {self.leader} holds in {self.held} of {versions}: it is {ranges}.{caveat}",
             *(reasons or [f"It is smallest if {_named(worst)}."] * (count > 1)),
         ]
+
+    def _reversals(self) -> list[str]:
+        lost = [(each, each.lead) for each in self.outcomes if each.lead and each.is_overturned]
+        opening = "It is overturned" if self.is_clear else "It falls behind"
+        lines = [f"{opening} if {_named(each)}: there {lead.text()}." for each, lead in lost[:_MOST_NAMED]]
+        others = sorted(each.number for each, _ in lost[_MOST_NAMED:])
+        return lines + ([f"{opening} in {_numbered(others)} too."] if others else [])
 
     def _range(self, low: float, high: float) -> str:
         digits = wording.decimals([low, high])
@@ -163,6 +175,10 @@ def trade_off_lines(trade_offs: list[Lead]) -> list[str]:
         loss = f"{size} {'higher' if is_higher else 'lower'} in {wording.label_of(lead.score)} ({span})"
         losses.setdefault((lead.leader, lead.rival), []).append(loss)
     return [f"But {a} is clearly worse than {b} elsewhere: {wording.listed(each)}." for (a, b), each in losses.items()]
+
+
+def _numbered(versions: list[int]) -> str:
+    return f"version{'s' * (len(versions) > 1)} {wording.listed(map(str, versions))}"
 
 
 def _named(outcome: Outcome) -> str:

@@ -135,7 +135,7 @@ class Trials:
 
     def _margins(self, played: Setting) -> Floats:
         """A winner that only just met a limit would miss it on other nights half of the time."""
-        errors = [played.runs[limit.score].sem() / limit.scale for limit in self.goal.limits]
+        errors = [played.standard_error(self._label, limit.score) / limit.scale for limit in self.goal.limits]
         return _MARGIN * np.nan_to_num([0, *errors])
 
     def _run_off(self, trial: Trial) -> None:

@@ -48,16 +48,26 @@ def setting(index=0):
     return dds.Results.open("results").settings[index]
 
 
-def test_the_verdict_counts_the_versions_and_names_the_one_that_overturns_it(run, city):
+def compared(today, new, *versions):
+    """Two strategies' profits, night by night."""
+    nights, profits = {"start": "a", "day": "a", "seed": range(len(new))}, {"today": today, "new": new}
+    runs = pd.concat([pd.DataFrame(nights | {"strategy": name, "profit": own}) for name, own in profits.items()])
+    main = Comparison(runs, dict.fromkeys(profits, 1), len(new), False, "profit")
+    main.versions = [Version(number, f"guess {number}", {}, each) for number, each in enumerate(versions, 1)]
+    main.version_count = len(versions)
+    return main
+
+
+def test_the_verdict_counts_the_versions_and_names_the_one_that_goes_against_it(run, city):
     printed = run(city("{orders.patience: 2 min}", '{"new:lazy": true}', "{drivers: {count: 12}}")).stdout
     means = table().groupby(["version", "strategy"])["served"].mean().unstack()
     leads, doubt = 100 * (means["new"] / means["today"] - 1), setting().doubt()
     assert (doubt.leader, doubt.held, doubt.low, doubt.high) == ("new", 2, -100, pytest.approx(leads.max()))
-    assert f"holds in 2 of 3 other versions of this city. Across them it is -100.0% to +{leads.max():.1f}%." in printed
+    assert f"In 3 other versions of this city, new is -100.0% to +{leads.max():.1f}% against today." in printed
     assert "not a confidence interval" in printed
-    assert "overturned if new plays with lazy=True, as in version 2: there new serves 100.0% less than today" in printed
+    assert "behind if new plays with lazy=True, as in version 2: there new serves 100.0% less than today" in printed
     assert setting().verdict() in printed
-    assert "holds in 2 of 3" in Path("results/report.html").read_text("utf-8")
+    assert "In 3 other versions" in Path("results/report.html").read_text("utf-8")
     json.dumps(asdict(doubt))
 
     assert (len(table("runs")), len(table()), sorted(set(table()["seed"]))) == (6, 24, [0, 1, 2, 3])
@@ -72,7 +82,7 @@ def test_only_the_contenders_play_and_the_baseline_can_overturn_the_lead(run, ci
     run(city('{"picky.py:lazy": true}', more=f"strategies: {listed}\nseeds: 3\n"))
     assert set(table()["strategy"]) == {"a", "picky.py:most=12", "picky.py"}
     assert setting().doubt().outcomes[0].lead.rival == "a"
-    assert re.search(r"it is (-[\d.]+ orders) over the next best, and \1 over a\.", setting().verdict())
+    assert re.search(r"it is (-[\d.]+ orders) against the next best, and \1 against a\.", setting().verdict())
 
 
 def test_workers_tell_strategies_the_main_scenarios_curves(run_with_workers, city):
@@ -129,7 +139,7 @@ def test_a_learner_keeps_its_model_and_a_failed_version_is_no_success(run, city)
     )
     assert (result.exit_code, taken("trained.log")) == (1, 1)
     assert "center.py failed on city, version 2" in result.stderr
-    assert "of 1 other version of" in result.stdout
+    assert " 1 other version of" in result.stdout
     assert "It is untested in 1 of 2 other versions." in result.stdout
 
 
@@ -204,16 +214,34 @@ def test_the_verdict_names_what_the_leader_gives_up():
 
 
 def test_doubt_follows_a_headline_that_cannot_be_in_percent():
-    def compared(today):
-        nights = {"start": "a", "day": "a", "seed": range(3)}
-        profits = {"today": np.array(today), "new": np.add(today, [99, 100, 101])}
-        runs = pd.concat([pd.DataFrame(nights | {"strategy": name, "profit": own}) for name, own in profits.items()])
-        return Comparison(runs, dict.fromkeys(profits, 1), 3, False, "profit")
-
-    main = compared([-50, 10, 70])
-    main.versions = [Version(1, "fares are lower", {}, compared([0, 1, 2]))]
+    main = compared([-50, 10, 70], [49, 110, 171], compared([0, 1, 2], [99, 101, 103]))
     assert "new is 100.0 above today" in main.verdict()
-    assert "Across them it is +100.0." in main.verdict()
+    assert "it is +100.0 against today." in main.verdict()
+
+
+def test_a_version_overturns_a_lead_only_beyond_chance():
+    today = [100] * 3
+    versions = [compared(today, new) for new in ([104, 105, 106], [90, 99, 108], [89, 90, 91])]
+    assert compared(today, [109, 110, 111], *versions).cautions() == [
+        "The lead of new holds in 1 of 3 other versions of this city: it is -10.0% to +5.0% against today. "
+        "That is a spread of assumptions, not a confidence interval.",
+        "It is overturned if guess 3, as in version 3: there new is 10.0% below today in profit "
+        "(95% interval 7.5 to 12.5).",
+        "It is too close to call in version 2.",
+    ]
+    level = compared(today, [91, 101, 111], *versions).cautions()
+    assert level[0].startswith("In 3 other versions of this city, new is -10.0% to +5.0% against today.")
+    assert [line[:26] for line in level[1:]] == ["It falls behind if guess 3"]
+
+
+def test_the_luck_of_a_versions_few_nights_is_not_put_down_to_its_assumption():
+    version = compared([100, 100], [97, 99])
+    main = compared([100] * 4, [98, 100, 120, 130], version)
+    assert "on which it is -1.0% with nothing changed." in main.verdict()
+    assert main.mean_under(main.versions[0], "new", "profit") == 112 - 1
+    fewer = compared([100], [101], version)
+    assert "nothing changed" not in fewer.verdict()
+    assert fewer.mean_under(fewer.versions[0], "new", "profit") == 98
 
 
 def test_a_lead_that_rests_on_unrecorded_pickups_is_called_so(run):

@@ -160,7 +160,7 @@ def test_best_yaml_keeps_what_was_set_and_no_version_undoes_what_was_found(optim
         "city.yaml", *varied, "--maximize", "income", "--subject-to", "served>=4", *QUICK, "--out", "a/b.yml"
     )
     search = stored()
-    assert "in 0 of 1 other version of this city: not if customers are less patient (1 s)." in result.stdout
+    assert "0 of 1 other version of this city. They are missed if customers are less patient (1 s)" in result.stdout
     run("a/b.yml")
     (setting,) = dds.Results.open("results").settings
     assert setting.mean("today", "income") == search.confirmed("income")

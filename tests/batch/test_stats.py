@@ -143,3 +143,10 @@ def test_strategies_with_no_night_in_common_are_not_compared():
     comparison = compared(stay=[1, None], mpc=[None, 2])
     assert comparison.strategies == []
     assert "nothing to compare" in comparison.verdict()
+
+
+def test_the_standard_error_counts_the_seeds_of_a_day_as_one():
+    values = np.random.default_rng(0).normal(np.repeat([0, 50, 20, 90], 5), 1)
+    by_day = stats.standard_error(stats.Sample(values[None], np.repeat(np.arange(4), 5)))
+    assert by_day == pytest.approx(pd.Series(values.reshape(4, 5).mean(axis=1)).sem())
+    assert stats.standard_error(stats.Sample(values[None], np.arange(20))) == pytest.approx(pd.Series(values).sem())
