@@ -38,14 +38,18 @@ def introduce(plan: list[PlannedSetting]) -> None:
 
 
 def show(results: Results) -> None:
+    tabled = {sweep.settings[label]: sweep.scope for sweep in results.sweeps for label in sweep.strategies}
     for setting in results.settings:
+        if len(setting.planned) == len(setting.rows) == 1 and tabled.get(setting) == setting.scope:
+            continue  # the table of its sweep says it all
         click.echo()
         if len(results.settings) > 1 or setting.changes:
             click.secho(setting.label, bold=True)
         _compare(setting, "strategy", setting.rows)
     for sweep in results.sweeps:
         fixed = "".join(f", {key}={value}" for key, value in sweep.fixed.items())
-        click.secho(f"\nThe settings of {sweep.scenario} compared, under {sweep.strategy}{fixed}", bold=True)
+        what = f"The settings of {sweep.scenario}" if sweep.keys else sweep.scenario
+        click.secho(f"\n{what} compared, under {sweep.strategy}{fixed}", bold=True)
         shown = sweep.strategies
         if len(shown) > _MOST_SETTINGS:
             shown = list(dict.fromkeys([shown[0], *sweep.ranking()[:_MOST_SETTINGS]]))
@@ -91,7 +95,8 @@ def _compare(comparison: Comparison, heading: str, labels: list[str]) -> None:
 
 def _row(comparison: Comparison, label: str) -> dict[str, str]:
     baseline, row = comparison.strategies[0], {}
-    for score in dict.fromkeys([comparison.score, *_COLUMNS]):
+    is_paid = not math.isnan(comparison.mean(baseline, "pay").value)
+    for score in dict.fromkeys([comparison.score, *_COLUMNS, *["pay", "profit"] * is_paid]):
         heading, factor, pattern = _COLUMNS.get(score) or (score, 1, _FORMATS.get(SCORES[score].unit, "{:,.2f}"))
         mean = comparison.mean(label, score)
         row[heading] = "" if math.isnan(mean.value) else pattern.format(mean.value * factor)

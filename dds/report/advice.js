@@ -34,7 +34,7 @@ function showAdvice() {
       : el("li", {}, explained(`Nothing is clearly ${side} than with ${baseline}.`));
   };
   $("gains").hidden = $("costs").hidden = !baseline;
-  $("gains").querySelector("h2").textContent = `What ${shortened(candidate, 40)} gains`;
+  $("gains").querySelector("h2").textContent = `What ${candidate.length > 40 ? "it" : candidate} gains`;
   fill($("gains").querySelector("ul"), list(gains, "better"));
   fill($("costs").querySelector("ul"), list(costs, "worse"));
   const check = ([mark, title, text]) => {

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from dds.report import words
-from dds.report.advice import Advice, Evidence, advise
+from dds.report.advice import Advice, Evidence, advise, change_of
+from dds.report.setting_details import earnings_of
 from dds.report.summary import Summary
 from dds.report.table_numbers import Figures, json_numbers
 from dds.results.comparison import Comparison
@@ -17,7 +18,7 @@ from dds.results.results import Results
 from dds.results.search import Search
 from dds.results.setting import Setting, first_of_each_scenario
 from dds.results.slices import Slices
-from dds.results.sweep import Across, sweeps_of
+from dds.results.sweep import Across, Sweep, sweeps_of
 from dds.results.verdict import direction
 from dds.results.wording import assignments
 
@@ -36,32 +37,31 @@ class Contents:
         self._figures: dict[Comparison, Figures] = {}
         self._advice: dict[tuple[Comparison, str], Advice] = {}
         self._doubt = cache(_doubt)
-        self._sweeps = [each for each in sweeps_of(self.settings, results.score) if each.strategies]
+        sweeps = results.sweeps if self.settings is results.settings else sweeps_of(self.settings, results.score)
+        self._sweeps = [each for each in sweeps if each.strategies]
 
     def advice(self, setting: Setting, score: str) -> Advice:
         decided = self.decided(setting)
         if (decided, score) not in self._advice:
             evidence = Evidence(self._fit(setting), self._search, decided is not setting)
-            self._advice[decided, score] = advise(self._figures_of(decided), score, evidence)
+            advice = self._advice[decided, score] = advise(self._figures_of(decided), score, evidence)
+            if isinstance(decided, Across) and advice.baseline:
+                _weigh_earnings(advice, self.results.slices(decided.settings[advice.candidate]))
         return self._advice[decided, score]
 
     def summary(self, setting: Setting, score: str) -> Summary:
         decided = self.decided(setting)
-        title = setting.label if decided is setting else setting.scenario
+        title = decided.scenario if isinstance(decided, Sweep) else setting.scenario if self._search else setting.label
         return Summary(title, self.advice(setting, score), self._figures_of(decided), score)
 
-    def slices(self, setting: Setting) -> Slices:
-        """Where the choice is between settings, the slices are against the first of those, if its map is the same."""
-        own, decided = self.results.slices(setting), self.decided(setting)
-        if not (isinstance(decided, Across) and decided.strategies):
-            return own
-        first = decided.settings[label := decided.strategies[0]]
-        paired = (
-            first.runs[["start", "seed"]].to_numpy().tolist() == setting.runs[["start", "seed"]].to_numpy().tolist()
-        )
-        if first is setting or first.facts["map"] is not setting.facts["map"] or not paired:
-            return own
-        return Slices(setting, own.areas, (label, first))
+    def opening(self, score: str) -> Setting:
+        """The setting that the page opens on: where the choice is between settings, the one that the advice weighs."""
+        first = next((each for each in self.settings if each.rows), self.settings[0])
+        if self._search:
+            return self.settings[-1]
+        if isinstance(decided := self.decided(first), Across):
+            return decided.settings.get(self.advice(first, score).candidate, first)
+        return first
 
     def for_page(self) -> dict[str, Any]:
         results = self.results
@@ -77,6 +77,7 @@ class Contents:
             "terms": words.TERMS,
             "reasons": list(words.REASONS.values()),
             "settings": list(map(self._setting, self.settings)),
+            "opening": {score: self.settings.index(self.opening(score)) for score in self.wordings},
             "left_out": len(results.settings) - len(self.settings),
             "across": [
                 self._compared(each)
@@ -110,7 +111,11 @@ class Contents:
         return next((sweep for sweep in sweeps if setting in sweep.settings.values()), setting)
 
     def _fit(self, setting: Setting) -> dict[str, Any] | None:
-        return self.results.fits.get((self.settings[0] if self._search else setting).scenario)
+        """Of a choice between settings, only the first is meant to match the record."""
+        if isinstance(decided := self.decided(setting), Across):
+            setting = next(iter(decided.settings.values()))
+        fit = self.results.fits.get(setting.scenario)
+        return fit and fit | {"scenario": setting.scenario}
 
     def _figures_of(self, comparison: Comparison) -> Figures:
         if comparison not in self._figures:
@@ -158,11 +163,22 @@ def _shown(results: Results) -> list[Setting]:
     return [setting for setting in results.settings if setting in kept]
 
 
+def _weigh_earnings(advice: Advice, slices: Slices) -> None:
+    """More drivers are paid more in all and less each, and no score says so."""
+    if slices.baseline != advice.baseline:
+        return
+    for figure in earnings_of(slices, slices.setting.strategies[0])[-1:]:
+        if figure.side != "unclear":
+            change = change_of(figure, figure.mean.value - figure.difference.value)
+            (advice.gains if figure.side == "better" else advice.costs).append(change)
+
+
 def _doubt(comparison: Comparison, score: str) -> dict[str, Any] | None:
     if not (doubt := comparison.doubt(score)):
         return None
     outcomes = [
-        {"number": each.number, "assumption": each.assumption, "holds": each.holds, "lead": each.lead.text()}
+        {"number": each.number, "assumption": each.assumption, "lead": each.lead.text()}
+        | {"side": "better" if each.holds else "worse" if each.is_overturned else "unclear"}
         for each in doubt.outcomes
         if each.lead
     ]

@@ -107,10 +107,17 @@ function showEarnings() {
   if (($("earnings").hidden = !rows[0].means.earnings)) return;
   const what = Number.isFinite(figuresOf(shown.setting, rows[0].name).pay?.mean[0]) ? "Pay" : "Fares taken";
   $("earnings-note").textContent = `${what} an hour on shift, from the drivers who make least to those who make most.`;
+  const { baseline, earnings_before: before } = shown.details;
+  const among = !shown.ranking.includes(baseline) && amongSettings();
   const lines = rows.map((row) => ({ ...lineOf(row.name, FIFTHS, row.means.earnings, 1), mode: "lines+markers" }));
+  if (among) {
+    lines[0].name = literal(shortened(among.own, 40));
+    lines.push({ ...lineOf(baseline, FIFTHS, before, 1), line: { color: MUTED, dash: "dot" } });
+  }
   plot($("earnings-plot"), lines, {
     yaxis: { rangemode: "tozero", title: { text: `${what} an hour` } },
     hovermode: "x unified",
   });
-  fill($("earnings-key"), keyOf($("earnings-plot"), shown.ranking, "line"));
+  const key = among && [named(among.own, colourOf(rows[0].name), "line"), named(baseline, MUTED, "dashed")];
+  fill($("earnings-key"), key || keyOf($("earnings-plot"), shown.ranking, "line"));
 }

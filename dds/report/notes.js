@@ -6,18 +6,15 @@ function jump(id, text) {
   return el("a", { href: `#${id}`, onclick }, text);
 }
 
+const LEADS = { better: "Ahead. ", unclear: "Too close to call. ", worse: "Behind. " };
+
 function showVersions(doubt) {
   if (($("versions").hidden = !doubt)) return;
   fill($("versions-note"), explained(doubt.text));
-  const line = ({ number, assumption, holds, lead }) => [
+  const line = ({ number, assumption, side, lead }) => [
     rowName(`${number}`),
     el("td", {}, `If ${assumption}`),
-    el(
-      "td",
-      {},
-      el("b", { class: holds ? "better" : "worse" }, holds ? "It holds. " : "It does not hold. "),
-      `${lead}.`,
-    ),
+    el("td", {}, el("b", { class: side }, LEADS[side]), `${lead}.`),
   ];
   const headings = ["Version", "Assumption, the least favourable first", "The lead there"].map((name) => heading(name));
   fill($("versions-table"), doubt.outcomes.length > 0 && table("Other versions", headings, doubt.outcomes.map(line)));
@@ -31,7 +28,7 @@ const RECORD_FORMATS = {
 
 function showRecord(fit) {
   if (($("record").hidden = !fit)) return;
-  const basis = `It played ${fit.strategy} on ${counted(fit.nights, "recorded night")}, with the scenario's own values.`;
+  const basis = `It played ${fit.strategy} on ${counted(fit.nights, "recorded night")}, with the values in ${fit.scenario}.`;
   $("record-note").textContent = [fit.verdict, basis, ...fit.cautions].join(" ");
   const line = (label, slice, key) => {
     const write = (value) => (value === null ? BLANK : RECORD_FORMATS[fit.measures[key].unit](value));

@@ -6,11 +6,15 @@ let shown;
 
 const rankedDetails = () => shown.ranking.map((name) => shown.details.strategies.find((each) => each.name === name));
 
+/** Where a setting has one strategy and is not the first: its sweep, its own name there, and the baseline's. */
+function amongSettings() {
+  const [{ setting }, index] = [shown, DATA.settings.indexOf(shown.setting)];
+  const sweep = setting.rows.length === 1 && DATA.across.find(({ settings }) => settings.indexOf(index) > 0);
+  return sweep ? { sweep, own: sweep.rows[sweep.settings.indexOf(index)].name, first: sweep.rows[0].name } : null;
+}
+
 /** First what needs only the small part of the data, and after a paint the charts and maps. */
 async function showPage() {
-  const usual =
-    (DATA.search ? DATA.settings.at(-1) : DATA.settings.find(({ rows }) => rows.length)) ?? DATA.settings[0];
-  const setting = DATA.settings.find(({ label }) => label === choices.get("setting")) ?? usual;
   const score = scoreOf(
     chosen(
       "score",
@@ -18,6 +22,8 @@ async function showPage() {
       DATA.score,
     ),
   );
+  const usual = DATA.settings[DATA.opening[score.key]];
+  const setting = DATA.settings.find(({ label }) => label === choices.get("setting")) ?? usual;
   const own = (shown = { setting, score, ranking: setting.rankings[score.key] ?? setting.strategies });
   const hide = (kind, hidden) => document.querySelectorAll(kind).forEach((each) => (each.hidden = hidden));
   $("page").ariaBusy = "true";

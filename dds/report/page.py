@@ -50,15 +50,15 @@ def write_report(folder: Results | str | PathLike[str], tiles: str = TILES) -> P
 
 
 def _later_parts(contents: Contents, room: int) -> dict[str, str]:
-    """The replays, and then the details of as many settings as there is room for, each scenario's first before all."""
+    """The replays, and then the details of as many settings as there is room for, those that it opens on first."""
     settings, names = contents.settings, dict[int, str]()
     parts = {"replays": pack(pack_replays(settings, _REPLAYS_SHARE * room * 3 / 4))}
     room -= len(parts["replays"])
-    firsts = first_of_each_scenario(settings)
+    firsts = {*first_of_each_scenario(settings), *map(contents.opening, contents.wordings)}
     played = [(index, setting) for index, setting in enumerate(settings) if setting.strategies]
     for index, setting in sorted(played, key=lambda each: each[1] not in firsts)[:MOST_DETAILED]:
         # Settings may share their map and their summary.
-        slices, drawing = contents.slices(setting), setting.facts["map"]
+        slices, drawing = contents.results.slices(setting), setting.facts["map"]
         shared = {"map": id(drawing), "summaries": id(contents.decided(setting))}
         links = {kind: names.setdefault(key, f"{kind}-{len(names)}") for kind, key in shared.items()}
         new = {} if links["map"] in parts else {links["map"]: pack(map_of(drawing, slices.areas))}

@@ -98,20 +98,22 @@ async function forestPicture(title, rows, unit) {
 }
 
 function showScores() {
-  const { setting, ranking } = shown;
+  const among = amongSettings();
+  const [compared, ranking] = among ? [among.sweep, [among.first, among.own]] : [shown.setting, shown.ranking];
+  const baseline = compared.rows[0].name;
   const filled = DATA.scores.filter(({ key }) =>
-    ranking.some((name) => Number.isFinite(figuresOf(setting, name)[key]?.mean[0])),
+    ranking.some((name) => Number.isFinite(figuresOf(compared, name)[key]?.mean[0])),
   );
   const cell = ({ shown, error, side, change, span }, { change: unit }) => {
-    const title = change !== BLANK && `${change} ${unit} against ${setting.strategies[0]}${span && ` (${span})`}`;
+    const title = change !== BLANK && `${change} ${unit} against ${baseline}${span && ` (${span})`}`;
     const word =
       side !== "unclear" && el("span", { role: "img", "aria-label": side }, change.startsWith("+") ? "▲ " : "▼ ");
     return el("td", { class: side !== "unclear" && side, title }, word, shown, el("small", {}, error));
   };
   const tableOf = (group, scores) => {
     const line = (name) => [
-      rowName(named(name)),
-      scores.map((score) => cell(figuresOf(setting, name)[score.key], score)),
+      rowName(among ? name : named(name)),
+      scores.map((score) => cell(figuresOf(compared, name)[score.key], score)),
     ];
     return table(group, [heading(el("h3", {}, group)), scores.map(scoreHeading)], ranking.map(line));
   };
@@ -119,9 +121,8 @@ function showScores() {
     const starts = [...scores.keys()].filter((i) => i % MOST_COLUMNS === 0);
     return starts.map((i) => tableOf(group, scores.slice(i, i + MOST_COLUMNS)));
   });
-  const marks =
-    ranking.length > 1 ? ` Green is clearly better than ${setting.strategies[0]}, and red is clearly worse.` : "";
-  const sure = figuresOf(setting, ranking[0])[DATA.score].error;
+  const marks = ranking.length > 1 ? ` Green is clearly better than ${baseline}, and red is clearly worse.` : "";
+  const sure = figuresOf(compared, ranking[0])[DATA.score].error;
   fill(
     $("scores-note"),
     explained(sure ? `Means, with 95% intervals beneath.${marks}` : "There are too few nights for intervals."),

@@ -1,12 +1,13 @@
 """What the page shows of one setting beyond its scores: slices, reasons, places, the map's counts and the charts."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from dds.arrays import Floats, Ints
 from dds.report.table_numbers import Figure, json_numbers
-from dds.report.words import REASONS, Wording, wordings
+from dds.report.words import DRIVERS, REASONS, Wording, wordings
 from dds.results.named_areas import Areas
 from dds.results.slice_counts import TRIP_EDGES_KM
 from dds.results.slices import RATES, Slices
@@ -14,6 +15,7 @@ from dds.results.stats import Interval
 from dds.results.wording import listed
 
 MOST_PLACES = 10
+_DRIVERS = "Worst-paid fifth", "Second fifth", "Middle fifth", "Fourth fifth", "Best-paid fifth", "All drivers"
 
 
 def details(slices: Slices, by_hour: bool = True) -> dict[str, Any]:
@@ -24,6 +26,7 @@ def details(slices: Slices, by_hour: bool = True) -> dict[str, Any]:
     rates = wordings(list(RATES), 0)
     return {
         "baseline": slices.baseline,
+        "earnings_before": json_numbers(slices.means[slices.baseline].get("earnings", [])),
         "fewest": slices.fewest,
         "orders": json_numbers(slices.columns("area", strategies[0])["orders"], 6),
         "hours": slices.rows("hour").tolist() * by_hour,
@@ -35,12 +38,36 @@ def details(slices: Slices, by_hour: bool = True) -> dict[str, Any]:
                 "lost": json_numbers(_lost(slices, "area", strategy), 6),
                 "hourly_lost": json_numbers(slices.area_hours[strategy][1][areas, hours]),
                 "reasons": json_numbers(slices.columns("area", strategy)[f"lost_{each}"].sum() for each in REASONS),
+                "drivers": _drivers(slices, strategy),
                 "worst": _worst_places(slices, strategy),
                 "slices": {rate: _sliced(slices, strategy, rate, rates[rate]) for rate in RATES},
             }
             for strategy in strategies
         ],
     }
+
+
+def earnings_of(slices: Slices, strategy: str) -> list[Figure]:
+    """What drivers make an hour, for each of `_DRIVERS`."""
+    is_paid = not math.isnan(slices.setting.mean(strategy, "pay").value)
+    wording = Wording(DRIVERS, f"{'Pay' if is_paid else 'Income'} per driver", "an hour", 1, "", better=1)
+    figures = []
+    for mean, difference in slices.earnings(strategy):
+        before = mean.value - difference.value
+        figures.append(Figure(wording, mean, difference, 100 * difference.value / before if before > 0 else math.nan))
+    return figures
+
+
+def _drivers(slices: Slices, strategy: str) -> dict[str, Any] | None:
+    if not (figures := earnings_of(slices, strategy)):
+        return None
+    rows = [
+        each.for_page() | {"name": name, "before": each.wording.number(each.mean.value - each.difference.value)}
+        for name, each in zip(_DRIVERS, figures, strict=True)
+    ]
+    losers = [name.lower() for name, each in zip(_DRIVERS[:-1], figures, strict=False) if each.side == "worse"]
+    named = "every fifth" if len(losers) == len(_DRIVERS) - 1 else f"the {listed(losers)}" if losers else ""
+    return {"name": figures[0].wording.name, "rows": rows, "losers": named}
 
 
 def map_of(drawing: dict[str, Any], areas: Areas) -> dict[str, Any]:

@@ -14,12 +14,13 @@ function showSlices() {
   const several = ranking.some((name) => name !== baseline);
   const offered = ranking.filter((name) => !several || name !== baseline);
   const strategy = chosen("sliced", offered);
-  const slices = details.strategies.find(({ name }) => name === strategy).slices;
+  const { slices, drivers } = details.strategies.find(({ name }) => name === strategy);
+  const own = (several && amongSettings()?.own) || strategy;
   const rates = Object.keys(RATES).filter((key) => Object.values(slices[key].tables).some((rows) => rows.length));
   if (($("slices").hidden = !rates.length)) return;
   const like = score.key === "wait_p90_s" ? "wait_mean_s" : score.key;
   const rate = chosen("rate", rates, rates.includes(like) ? like : rates[0]);
-  const [{ tables, losers }, [name, unit, change]] = [slices[rate], RATES[rate]];
+  const [{ tables, losers }, [name]] = [slices[rate], RATES[rate]];
   fill(
     $("slices-controls"),
     offered.length > 1 && picker("Strategy", asChoices(offered), strategy, (sliced) => choose({ sliced }, showSlices)),
@@ -35,44 +36,53 @@ function showSlices() {
   const finding = losers
     ? `Clearly worse off: ${losers}.`
     : judged
-      ? "No group below is clearly worse off."
+      ? "No group of orders below is clearly worse off."
       : "There are too few nights or orders to tell.";
+  // A wider radius can serve more of every group, and yet make some of them late.
+  const elsewhere = [
+    ...rates.filter((key) => key !== rate).map((key) => [RATES[key][0], slices[key].losers]),
+    [drivers?.name, drivers?.losers],
+  ]
+    .filter(([, losers]) => losers)
+    .map(([name, losers]) => ` ${name} is clearly worse for ${losers}.`);
   fill(
     $("slices-note"),
     several
-      ? [`${name} with ${strategy}, against ${baseline}. `, el("b", {}, explained(finding))]
-      : `${name} with ${strategy}.`,
+      ? [`${name} with ${own}, against ${baseline}. `, el("b", {}, explained(finding)), elsewhere]
+      : `${name} with ${own}.`,
   );
 
-  const at = scaleOf(
-    Object.values(tables)
-      .flat()
-      .filter((row) => row.span),
-  );
-  const line = (row) => [
-    rowName(row.name, el("small", {}, `${perRun(row.orders)} ${DATA.each}`)),
-    el("td", {}, several && `${row.before} → `, row.shown),
-    several && [changeCell(row), forestCell(row.span ? row : { difference: [null, null, null] }, at)],
-  ];
-  const block = ([by, rows]) => {
-    const title = `${name} by ${SLICES[by].toLowerCase()}, ${strategy} against ${baseline}`;
+  const scaleFor = (rows) => scaleOf(rows.filter((row) => row.span));
+  const block = (by, what, [name, unit, change], rows, at) => {
+    const line = (row) => [
+      rowName(row.name, "orders" in row && el("small", {}, `${perRun(row.orders)} ${DATA.each}`)),
+      el("td", {}, several && `${row.before} → `, row.shown),
+      several && [changeCell(row), forestCell(row.span ? row : { difference: [null, null, null] }, at)],
+    ];
+    const title = `${name} by ${by.toLowerCase()}, ${own} against ${baseline}`;
     const headings = [
-      heading(SLICES[by], "and its orders"),
+      heading(by, what),
       heading(several ? "From → to" : name, unit),
       several && heading("Change", change, { colspan: 2, class: "gain" }),
     ];
     return el(
       "div",
       {},
-      table(`By ${SLICES[by].toLowerCase()}`, headings, rows.map(line)),
+      table(`By ${by.toLowerCase()}`, headings, rows.map(line)),
       several && saveButtons(title, () => forestPicture(title, rows, change)),
     );
   };
+  const at = scaleFor(Object.values(tables).flat());
   fill(
     $("slices-tables"),
     Object.entries(tables)
       .filter(([, rows]) => rows.length)
-      .map(block),
+      .map(([by, rows]) => block(SLICES[by], "and its orders", RATES[rate], rows, at)),
+  );
+  const hourly = [drivers?.name, "an hour", "an hour"];
+  fill(
+    $("slices-drivers"),
+    several && drivers && block("Drivers", "by what they make", hourly, drivers.rows, scaleFor(drivers.rows)),
   );
 }
 

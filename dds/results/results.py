@@ -56,7 +56,7 @@ class Results:
         def slices(setting: Setting) -> Slices:
             if id(drawing := setting.facts["map"]) not in areas:
                 areas[id(drawing)] = Areas(drawing)
-            return Slices(setting, areas[id(drawing)])
+            return Slices(setting, areas[id(drawing)], self._first_setting(setting))
 
         self.slices = slices
         self.search = Search(manifest["search"], self.settings, self.score) if "search" in manifest else None
@@ -102,7 +102,7 @@ class Results:
     @cached_property
     def sweeps(self) -> list[Sweep]:
         """For each strategy of each swept scenario, its settings compared night by night."""
-        return sweeps_of(self.settings, self.score)
+        return [] if self.search else sweeps_of(self.settings, self.score)
 
     def compare(self, rows: Mapping[str, tuple[Setting, str]]) -> Across:
         """Strategies of any settings with equal nights, under labels of your own. The first is the baseline."""
@@ -141,6 +141,29 @@ class Results:
         runs = self.runs_with("start_key", "strategy_key")
         keys = map(RunKey, runs["start_key"], runs["strategy_key"], runs["seed"])
         return [trace_stem(key) if played else None for key, played in zip(keys, runs["run_s"].notna(), strict=True)]
+
+    @cached_property
+    def _choices(self) -> dict[Setting, Across]:
+        """Where a setting has one strategy, the choice is between it and other settings."""
+        choices: list[Across] = [self.search.comparison] if self.search else list(self.sweeps)
+        return {
+            setting: choice
+            for choice in choices
+            for setting in choice.settings.values()
+            if choice.strategies and len(setting.planned) == 1
+        }
+
+    def _first_setting(self, setting: Setting) -> tuple[str, Setting] | None:
+        """The baseline of that choice, with its label, if it has the same map and finished the same nights."""
+        if not ((choice := self._choices.get(setting)) and setting.strategies):
+            return None
+        first = choice.settings[label := choice.strategies[0]]
+        own, theirs = (
+            each.runs[each.runs["strategy"] == setting.strategies[0]][["start", "seed"]].to_numpy().tolist()
+            for each in (setting, first)
+        )
+        is_paired = first is not setting and first.facts["map"] is setting.facts["map"] and own == theirs
+        return (label, first) if is_paired else None
 
     def _table(self, tables: list[Any], about: list[str], more: tuple[str, ...]) -> Any:
         runs = pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)

@@ -12,6 +12,7 @@ from dds.results import stats
 from dds.results.named_areas import Areas
 from dds.results.setting import Setting
 from dds.results.slice_counts import HOURS, TOTALS, TRIP_EDGES_KM, take_tallies
+from dds.results.stats import Interval
 from dds.results.store import Arrays
 
 FEWEST_ORDERS = 20
@@ -26,7 +27,7 @@ Columns = dict[str, Any]
 class Slices:
     """A setting's means per run, over the runs that are compared. What a digest of format 1 does not hold is NaN.
 
-    The baseline is the first strategy, or with `against`, that of another setting with the same nights, under a label.
+    The baseline is the first strategy, or with `against`, the same one in another setting, under a label.
     """
 
     def __init__(self, setting: Setting, areas: Areas, against: tuple[str, Setting] | None = None) -> None:
@@ -45,11 +46,12 @@ class Slices:
         """By strategy, the digest's other arrays."""
         self.area_hours: dict[str, Floats] = {}
         """By strategy, the orders and the lost orders: two tables of areas by hours."""
+        self._earnings: dict[str, list[stats.Sample]] = {}
         self._columns: dict[tuple[str, str], Columns] = {}
         self._baseline_runs: dict[str, Floats] = {}
         self.baseline = against[0] if against else next(iter(setting.strategies), "")
         if against:
-            self._read(self.baseline, against[1], against[1].strategies[0])
+            self._read(self.baseline, against[1], setting.strategies[0])
         for strategy in setting.strategies:
             self._read(strategy, setting, strategy)
         self._baseline_runs.clear()
@@ -57,6 +59,16 @@ class Slices:
     def columns(self, by: str, strategy: str) -> Columns:
         """For every slice, empty ones too: totals, `RATES`, and their paired differences from the baseline."""
         return self._columns[by, strategy]
+
+    def earnings(self, strategy: str) -> list[tuple[Interval, Interval]]:
+        """What drivers make an hour, with its paired difference from the baseline.
+
+        It is for each fifth of the hours on shift, from the worst paid, and then for all. Format 1 has none.
+        """
+        if not ((own := self._earnings[strategy]) and (baseline := self._earnings[self.baseline])):
+            return []
+        pairs = zip(own, baseline, strict=True)
+        return [(stats.mean(mine), stats.difference(mine, theirs)) for mine, theirs in pairs]
 
     def rows(self, by: str) -> Ints:
         """The slices that have orders, in the order in which they are shown."""
@@ -75,14 +87,19 @@ class Slices:
         }
         for strategy in self.setting.strategies:
             columns = slices[by] | self.columns(by, strategy)
-            yield {"strategy": np.full(len(rows), strategy, object)} | {name: columns[name][rows] for name in columns}
+            names = {"strategy": strategy, "baseline": self.baseline}
+            yield {key: np.full(len(rows), name, object) for key, name in names.items()} | {
+                name: columns[name][rows] for name in columns
+            }
 
     def _read(self, label: str, setting: Setting, strategy: str) -> None:
         count, width = setting.run_count(strategy), len(TOTALS)
         totals = {by: np.zeros((width, size)) for by, size in self._sizes.items()}
         by_run = {by: np.zeros((_BY_RUN, size, count), np.float32) for by, size in self._sizes.items()}
         area_hours, others = np.zeros((2, self._sizes["area"], HOURS)), defaultdict[str, Any](float)
+        earnings = []
         for run, digest in enumerate(setting.digests(strategy)):
+            earnings += [digest["earnings"]] if "earnings" in digest else []
             found = take_tallies(digest)
             area, tally = found["area"]
             found["place"] = self.areas.place[area], tally
@@ -96,6 +113,11 @@ class Slices:
             for name, array in digest.items():
                 others[name] += array / count
         self.means[label], self.area_hours[label] = dict(others), area_hours / count
+        fifths = np.transpose(earnings).astype(float)
+        self._earnings[label] = [
+            stats.Sample(each.reshape(setting.planned[strategy], -1), self.setting.night_units)
+            for each in ([*fifths, fifths.mean(axis=0)] if len(earnings) == count else [])
+        ]
         for by, size in self._sizes.items():
             runs = by_run[by].reshape(_BY_RUN, size, setting.planned[strategy], -1)
             columns = dict(zip(TOTALS, totals[by] / count, strict=True))
@@ -106,7 +128,8 @@ class Slices:
         columns = {}
         for name, (part, whole) in RATES.items():
             own, theirs = (stats.Ratios(each[part], each[whole]) for each in (runs, baseline))
-            difference, half_width = stats.ratio_difference(own, theirs, self.setting.night_units)
+            # Rounding error must not pass for a tiny difference.
+            difference, half_width = np.round(stats.ratio_difference(own, theirs, self.setting.night_units), 10)
             half_width[np.minimum(own.mean_whole, theirs.mean_whole) < self.fewest] = np.nan
             columns[name], columns[f"{name}_diff"] = own.values, difference
             columns |= {f"{name}_diff_low": difference - half_width, f"{name}_diff_high": difference + half_width}

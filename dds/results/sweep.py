@@ -1,5 +1,6 @@
 """Comparing settings, which met the same nights just as their strategies did."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import pandas as pd
@@ -7,7 +8,7 @@ import pandas as pd
 from dds.errors import InputError, suggest
 from dds.results.comparison import Comparison
 from dds.results.setting import Setting
-from dds.results.wording import assignments
+from dds.results.wording import assignments, listed
 
 
 class Across(Comparison):
@@ -49,19 +50,38 @@ class Across(Comparison):
 
 
 class Sweep(Across):
-    """One strategy in a scenario's settings. Each is labelled by the values that differ: `matching.radius=3km`."""
+    """One strategy in a scenario's settings. Each is labelled by the values that differ: `matching.radius=3km`.
+
+    Or it is one strategy in several scenarios with the same orders, each labelled by its name.
+    """
 
     def __init__(self, settings: list[Setting], strategy: str, score: str) -> None:
-        self.scenario, self.strategy, first = settings[0].scenario, strategy, settings[0].changes
+        self.scenario = listed(dict.fromkeys(each.scenario for each in settings))
+        self.strategy, first = strategy, settings[0].changes
         self.keys = [key for key in first if any(each.changes[key] != first[key] for each in settings)]
         self.fixed = {key: value for key, value in first.items() if key not in self.keys}
-        labels = (assignments({key: each.changes[key] for key in self.keys}) for each in settings)
+        labels = (assignments({key: each.changes[key] for key in self.keys}) or each.scenario for each in settings)
         super().__init__({label: (each, strategy) for label, each in zip(labels, settings, strict=True)}, score)
 
 
 def sweeps_of(settings: list[Setting], score: str) -> list[Sweep]:
     """A swept `start` or `nights` gives other nights, so each of its values has sweeps of its own."""
-    groups: dict[tuple[str, str], list[Setting]] = {}
+    counts, groups = Counter(each.scenario for each in settings), dict[tuple[object, str], list[Setting]]()
     for setting in settings:
-        groups.setdefault((setting.scenario, repr(setting.nights)), []).append(setting)
-    return [Sweep(group, strategy, score) for group in groups.values() if group[1:] for strategy in group[0].planned]
+        kind = _demand(setting) if counts[setting.scenario] == 1 else setting.scenario
+        groups.setdefault((kind, repr(setting.nights)), []).append(setting)
+    return [
+        Sweep(group, strategy, score)
+        for group in groups.values()
+        if group[1:]
+        for strategy in group[0].planned
+        if all(strategy in each.planned for each in group)
+    ]
+
+
+def _demand(setting: Setting) -> object:
+    """Equal for scenarios that are plans for one city: they share a map, any set keys, and each night's orders."""
+    if not setting.strategies:
+        return setting.scenario
+    orders = setting.runs.groupby(["start", "seed"])["orders"].first()
+    return id(setting.facts["map"]), repr(setting.changes), tuple(orders.items())

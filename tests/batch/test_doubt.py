@@ -284,3 +284,16 @@ def test_settings_with_other_nights_are_not_paired(town):
     assert "mean wait" in results.sweeps[0].headline()
     with pytest.raises(dds.InputError, match="cannot be paired"):
         results.compare({"a": (results.settings[0], "stay"), "b": (results.settings[2], "stay")})
+
+
+def test_scenarios_with_the_same_orders_are_compared_as_plans_for_one_city(run):
+    write("now.yaml", "extends: town.yaml\npay: {share: 50%}")
+    write("plan.yaml", "extends: now.yaml\ndrivers: {count: 20}")
+    write("surge.yaml", "extends: now.yaml\norders: {count: 60}")
+    printed = run("now.yaml", "plan.yaml", "surge.yaml", "-s", "stay", "--seeds", "3").stdout
+    (plans,), served = dds.Results.open("results").sweeps, table("runs").groupby("scenario")["served"].agg(list)
+    assert plans.strategies == ["now", "plan"]
+    paired = stats.ttest_rel(served["plan"], served["now"]).confidence_interval()
+    assert plans.difference("plan", "now", "served")[1:] == pytest.approx(paired)
+    assert "now and plan compared, under stay" in printed and plans.verdict() in printed
+    assert re.findall(r"^(\w+) .* pay +profit$", printed, re.MULTILINE) == ["strategy", "setting"]

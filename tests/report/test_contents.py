@@ -174,6 +174,22 @@ def test_with_one_strategy_the_advice_and_the_slices_compare_settings(night_city
     shares = hours.pivot(index="hour", columns="drivers.count", values="response_rate").loc[hours["hour"].unique()]
     rows = found["setting-1"]["strategies"][0]["slices"]["response_rate"]["tables"]["hour"]
     assert [row["difference"][0] for row in rows] == pytest.approx(100 * (shares[60] - shares[10]), abs=0.01)
+    more = hours[hours["drivers.count"] == 60]
+    assert set(more["baseline"]) == {"drivers.count=10"}
+    assert more["response_rate_diff"].to_numpy() == pytest.approx(shares[60] - shares[10], abs=1e-5)
+    assert found["data"]["opening"]["served"] == 1
+    assert found["data"]["settings"][1]["advice"]["served"]["costs"][-1][0].startswith("Income per driver down")
+
+
+def test_plans_are_trusted_as_far_as_the_first_fits_the_record(tmp_path):
+    trips = [f"2024-06-07 18:{minute:02},30.25,120.17,30.26,120.18,served" for minute in range(30)]
+    trips[3] = trips[3].replace("served", "cancelled")
+    (tmp_path / "trips.csv").write_text("\n".join([f"{HEADER},status", *trips]))
+    (tmp_path / "city.yaml").write_text("orders: {file: trips.csv}\ndrivers: {count: 30}\n")
+    (tmp_path / "plan.yaml").write_text("extends: city.yaml\ndrivers: {count: 1}\n")
+    dds.evaluate([tmp_path / "city.yaml", tmp_path / "plan.yaml"], "stay", 1, jobs=1, out=tmp_path / "out")
+    fit = parts(tmp_path / "out/report.html")["data"]["settings"][1]["fit"]
+    assert fit["scenario"] == "city" and fit["overall"]["simulated"]["completed"] > 0.7
 
 
 def test_the_fit_is_that_of_the_scenario_as_written_and_is_worked_out_once(tmp_path, monkeypatch):

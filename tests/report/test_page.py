@@ -22,6 +22,7 @@ from dds.batch.evaluate import RunsFailed
 from dds.report.learning_curve import write_curve
 from dds.report.page import write_report
 from dds.results.results import Results
+from dds.results.search import BEST, CURRENT
 
 FLEETS = [10, 30, 90]
 HOSTILE = '</script><!-- <img src=x onerror=alert(1)> <a href="x">%{y}</a> &lt; 代驾'
@@ -322,7 +323,7 @@ def test_on_a_phone_nothing_is_cut_and_rows_keep_their_names(page):
     try:
         page.locator(".js-plotly-plot").evaluate_all("all => Promise.all(all.map(box => Plotly.Plots.resize(box)))")
         assert page.evaluate("document.documentElement.scrollWidth") == 360
-        region = page.get_by_role("region", name="Drivers")
+        region = page.get_by_role("region", name="Drivers", exact=True)
         assert region.evaluate("box => (box.scrollLeft = 9999, box.scrollLeft)") > 0
         assert region.locator("tbody th").first.bounding_box()["x"] == pytest.approx(region.bounding_box()["x"], abs=1)
         cut = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.textContent)"
@@ -397,7 +398,10 @@ def test_a_search_is_a_trade_off_curve(opened, night_city, tmp_path):
         front = traces(page, "search")[0]
         expected = search.front()[["response_rate", "drivers.count"]].T.to_numpy() * [[100], [1]]
         assert [front["x"], front["y"]] == pytest.approx(expected)
-        assert "against the current setting" in page.text_content("#slices-note")
+        assert "the best setting, against the current setting" in page.text_content("#slices-note")
+        assert page.locator("#slices-drivers tbody th").all_text_contents()[::5] == ["Worst-paid fifth", "All drivers"]
+        assert set(page.locator("#score-tables tbody th").all_text_contents()) == {CURRENT, BEST}
+        assert [each["name"] for each in traces(page, "earnings")] == [BEST, CURRENT]
 
 
 def test_a_folder_of_format_1_shows_what_it_holds(opened, tmp_path):

@@ -61,6 +61,17 @@ def test_a_sliced_table_follows_from_the_traces(folder, orders, name, key):
     assert gains.to_numpy() == pytest.approx(shares["hotspot"] - shares["stay"], abs=1e-5)
 
 
+def test_what_drivers_make_an_hour_follows_from_the_traces(folder):
+    results = dds.Results.open(folder)
+    drivers = results.traces("drivers").query("`drivers.count` == 20")
+    totals = drivers.groupby(["strategy", "seed"])[["pay", "on_shift_s"]].sum()
+    hourly = 3600 * totals["pay"] / totals["on_shift_s"]
+    *fifths, (mean, difference) = results.slices(results.settings[0]).earnings("hotspot")
+    paired = scipy_stats.ttest_rel(hourly["hotspot"], hourly["stay"]).confidence_interval()
+    assert [mean.value, *difference[1:]] == pytest.approx([hourly["hotspot"].mean(), *paired], abs=1e-3)
+    assert len(fifths) == 5 and (np.diff([each.value for each, _ in fifths]) > 0).all()
+
+
 def test_hours_are_the_local_clocks_from_the_start(folder, orders):
     assert pd.read_csv(folder / "by_hour.csv")["hour"].unique().tolist() == [23, 0, 1, 2]
     start = pd.Timestamp(AUTUMN["start"], tz=AUTUMN["timezone"])
