@@ -7,6 +7,7 @@ fleet is the most jobs under way at once, plus 10%.
 """
 
 import math
+import textwrap
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -194,7 +195,8 @@ def _source(paths: list[Path], files: Files[Any], reading: Reading, out: Path) -
             lines += [(f"  {key}: [", _HINTS.get(key, "")), *((f"    {row},", "") for row in rows), ("  ]", "")]
         else:
             lines += [(f"  {key}: {as_yaml(value)}", _HINTS.get(key, ""))]
-    return lines
+    notes = dict.fromkeys(note.partition(": ")[2] for note in files.notes)
+    return lines + [("", line) for note in notes for line in textwrap.wrap(f"Inferred: {note}.", 110)]
 
 
 def _path(path: Path, out: Path) -> str:

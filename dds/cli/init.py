@@ -118,9 +118,10 @@ def _readings(
                 Reading(section, _checked(TableFile, section, stated[section]).layout(), timezone, asks=True)
                 for section in ("orders", "drivers")
             )
-            times_s = read_trips(paths, orders, zones).rows.time_s
+            trips = read_trips(paths, orders, zones)
             if isinstance(fleet, Path):
-                read_shifts([fleet], shifts := replace(shifts, near_s=float(times_s[len(times_s) // 2])))
+                near_s = float(trips.rows.time_s[len(trips.rows) // 2])
+                read_shifts([fleet], shifts := replace(shifts, near_s=near_s, orders_in=trips.layouts[0].coordinates))
             break
         except InputError as error:
             proposed = error.proposed if isinstance(error, Question) else []

@@ -16,7 +16,7 @@ SECONDS = {"s": 1.0, "min": 60.0, "h": 3600.0, "day": 86_400.0, "ms": 1e-3, "us"
 KILOMETRES = {"km": 1.0, "m": 0.001, "mi": 1.609344}
 KMH = {"kmh": 1.0, "mph": 1.609344}
 DEGREES = {"degree": 1.0, "e5": 1e-5, "e6": 1e-6, "e7": 1e-7}
-MONEY = {"whole": 1.0, "cent": 0.01}
+MONEY = {"whole": 1.0, "cent": 0.01, "thousandth": 1e-3, "millionth": 1e-6}
 
 # The roles that a column can play, each with the units that it may come in.
 ORDER_TIMES = ("time", "due_time", "match_time", "driver_arrival_time", "pickup_time", "dropoff_time", "cancel_time")
@@ -177,6 +177,8 @@ class Reading:
     """Whether to ask, as `dds init` does, where a scenario takes the documented default."""
     near_s: float | None = None
     """Of drivers: a time among the orders, which tells the day of a shift from its month."""
+    orders_in: str | None = None
+    """Of drivers: the orders' system of coordinates."""
 
     def advice(self, key: str, value: Any) -> str:
         """Say how to give a setting, both in a scenario and to `dds init`."""

@@ -25,6 +25,7 @@ _SLOWEST_KMH, _FASTEST_KMH = 1, 150  # in a straight line
 _LONGEST_PATIENCE_S = 3 * 3600
 _SHORTEST_SHIFT_S = 120
 _STAMP = re.compile(r"(?i:creat|insert|timestamp|[_ ]at$|_ts$)|[a-z]At$")  # as databases name their columns
+_IDENTIFIER = re.compile(r"(?a)\w+(_\w+|[a-z][A-Z]\w+)")
 
 
 def check_order_times(table: Table, layout: Layout) -> None:
@@ -136,15 +137,20 @@ def _check_hours(table: Table, layout: Layout, role: str, busy_s: Floats, lng: f
     offset_s = time_zones.unix_s(time_zones.local(busy_s[0], reading.timezone), None) - busy_s[0]
     hours = (busy_s + offset_s) / 3600
     ahead = offset_s / 3600 if reading.timezone else np.round(lng / 15) or 1  # summer time, at the least
-    is_stamp = _STAMP.search(column.name) and re.match(r"\d{4}-", table.samples(column.name)[0])
+    is_named = _STAMP.search(column.name) or (
+        reading.timezone and abs(ahead) < 4 and _IDENTIFIER.fullmatch(column.name)
+    )
+    is_stamp = is_named and re.match(r"\d{4}-", table.samples(column.name)[0])
     if one.absolute().any():
         if not _is_believable(hours) and _is_believable(hours - ahead) and not np.any(np.nan_to_num(one.offset_s)):
             advice = partial(reading.column_advice, role, column.name)
             answers = {f"If they are {zone}": advice(timezone=zone) for zone in ("local", "UTC")}
             raise table.question(column.name, "these times say UTC, and their hours would suit local time", answers)
-    elif abs(ahead) > 0.1 and _is_believable(hours + ahead) and (is_stamp or not _is_believable(hours)):
+    elif abs(ahead) > 0.1 and _is_believable(hours + ahead):
         answers = {f"If they are {zone}": reading.advice("times_in", zone) for zone in ("UTC", "local")}
-        raise table.question(column.name, "these times name no zone, and their hours would suit UTC", answers)
+        if is_stamp or not _is_believable(hours):
+            raise table.question(column.name, "these times name no zone, and their hours would suit UTC", answers)
+        table.note(f"{column.name} names no zone, and is taken as local time. If it is UTC, add `times_in: UTC`")
 
 
 def _is_believable(hours: Floats) -> bool:

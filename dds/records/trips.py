@@ -98,6 +98,10 @@ def read_rows(
         table.report(table.repeats(name), f"{name} repeats an earlier row's")
     events = _events(table, layout, times, placed_s, due_s, served)
     trip_s, holds_handover = _trip_s(table, layout, times, due_s, amounts["trip_s"], served, grain_s)
+    if "dropoff_time" not in times and events["pickup_s"] is not table.nothing:
+        events["dropoff_s"] = events["pickup_s"] + trip_s
+    elif "pickup_time" not in times and {"dropoff_time", "trip_s"} <= layout.columns.keys() and not grain_s:
+        events["pickup_s"] = np.where(holds_handover, np.nan, events["dropoff_s"] - trip_s)
     table.report(served & (amounts["fare"] < 0), "a negative fare, which counts as not recorded")
     is_late = ~np.isnan(times.get("match_time", table.nothing)) & np.isnan(events["match_s"])  # after it was cancelled
     accepted = served | (matched & ~is_late) | ~np.isnan(events["driver_arrival_s"])

@@ -14,18 +14,18 @@ _WORDS = {
     "solicitacao creado creacion criado criacao cree llamada richiesta",
     "due": "due scheduled schedule sched reserved reservation appoint appointment rsv planned prebook prebooked "
     "preorder desired wanted for window 预约 预订 预定 用车 计划 termin geplant geplante vorbestellung vorbestellt "
-    "wunsch soll programada programado agendado agendada agendamento prevue prevu reserva prenotazione",
+    "wunsch soll programada programado agendado agendada agendamento prevue prevu reserva prenotazione required",
     "accept": "accept accepted acceptance acceptation acc grab grabbed strive answer answered 接单 应答 抢单 annahme "
-    "angenommen aceptado aceptacion aceite aceito accepte acceptee",
+    "angenommen aceptado aceptacion aceite aceito accepte acceptee ack acknowledged",
     "match": "match matched matching assign assigned assignment asgn allocate allocated allocation 匹配 指派 "
-    "zugewiesen zuweisung vermittelt vermittlung asignado asignacion attribution assegnata",
-    "dispatch": "dispatch dispatched despatched confirmed 派单 派车 派遣 despacho",
+    "zugewiesen zuweisung vermittelt vermittlung asignado asignacion attribution assegnata alloc",
+    "dispatch": "dispatch dispatched despatched confirmed 派单 派车 派遣 despacho despatch",
     "cancel": "cancel cancelled canceled cancellation cancellations cancelation cncl cxl abandoned 取消 storno "
-    "storniert stornierung cancelado cancelada cancelacion cancelamento annule annulee annulation anulacion",
+    "storniert stornierung cancelado cancelada cancelacion cancelamento annule annulee annulation anulacion canx",
     "pickup": "pickup pick pu picked board boarding boarded onboard pob geton 上车 上客 接客 abhol abholung abholort "
     "einstieg recogida embarque prise",
     "dropoff": "dropoff drop dropped do alight alighting getoff delivery delivered 下车 下客 送达 ausstieg "
-    "desembarque depose",
+    "desembarque depose alighted setdown",
     "start": "start first started starting begin began beginning depart departure departed dep login logon signin "
     "signon 开始 出发 出发地 起始 上线 上班 出车 签到 登录 abfahrt abfahrts beginn anmeldung inicio salida entrada "
     "debut iniciado inizio",
@@ -55,7 +55,7 @@ _WORDS = {
     "坐标 座标 地点 经纬度 ort koordinaten coordenadas",
     "route": "route polyline path trajectory 轨迹",
     "zone": "zone area areas tract district region taz station 区域 小区 网格 站点 zona",
-    "id": "id uid uuid key no number num nr code cd ref reference 编号 号 编码 工号 nummer folio numero",
+    "id": "id uid uuid key no number num nr code cd ref reference 编号 号 编码 工号 nummer folio numero pin",
     "fare": "fare price subtotal 车费 车资 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
     "amount": "amount amt cost revenue income gmv money charge charged value 金额 费用 应付 应收 收入 betrag umsatz "
     "montant importe monto valor importo",
@@ -123,8 +123,9 @@ _WORDS = {
     "评分 评价 电话 手机 trinkgeld",
     # and these say nothing
     "": "at on of the in is was has or up off de du da del il la en am um gps deg degrees centroid center centre "
-    "available shift session work worked duty home initial init current service billing tpep lpep usd eur cny "
-    "rmb gbp czk kc pln zl huf chf brl mxn руб yuan ll 元 是否 点 地 班次 初始 计费 服务 代驾 schicht dienst turno",
+    "available shift session work worked duty home initial init current service billing tpep lpep usd eur cny rmb gbp "
+    "czk kc pln zl huf chf brl mxn руб yuan ll 元 是否 点 地 班次 初始 计费 服务 代驾 schicht dienst turno valid "
+    "effective",
 }
 _MEANING = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
@@ -134,14 +135,14 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
     rf"^(e|off)[\W_]?(?=time|date|duty|{_AXIS})|^(out|off)$": "end",
     r"(clock|log|(?<!as)sign|check|punch)(g?ed)?[\W_]?(in|on)|time[\W_]?(in|on)$": "start",
     r"(clock|log|sign|check|punch)(g?ed)?[\W_]?(out|off)|time[\W_](out|off)$": "end",
-    rf"^p[\W_]?(?=time|date|{_AXIS})|prise.en.charge|passenger[\W_]?on[\W_]?board": "pickup",
+    rf"^p[\W_]?(?=time|date|{_AXIS})|prise.en.charge|on[\W_]?board|(?<![a-z])in[\W_]?car\b": "pickup",
     rf"^f[\W_]?{_AXIS}": "from",
     rf"^t[\W_]?{_AXIS}": "to",
     r"time[\W_]?to(?=[\W_]?[a-z]{3})": "duration after",
     r"(?:(?<=sec)|(?<=secs)|(?<=seconds)|(?<=min)|(?<=mins)|(?<=minutes))[\W_]?to(?=[\W_]?[a-z]{3})": "after",
     r"(begin|start)[\W_]?charge|charge[\W_]?(begin|start)|meter[\W_]?on": "start",
     r"end[\W_]?charge|charge[\W_]?end|meter[\W_]?off": "end",
-    r"on[\W_]?site|at[\W_]?door|vor[\W_]?ort|on[\W_]location|sur[\W_]place": "arrival",
+    r"on[\W_]?site|waiting[\W_]?since|at[\W_]?door|vor[\W_]?ort|on[\W_]location|sur[\W_]place": "arrival",
     r"no[\W_]?show|timed[\W_]?out|no[\W_]?(driver|car)s?[\W_]?(found|available)": "noshow",
     r"day[\W_]of[\W_](the.)?month": "day",
     r"day[\W_]of[\W_](the.)?week": "weekday",
@@ -151,7 +152,7 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
     r"lead[\W_]?time|(?<![a-z])lead(?![a-z])|提前": "due after",
     r"km/h": "kmh",
     r"(?<=base|flat|trip)[\W_]?rate": "fare",
-    r"__[cs]$": "",  # Salesforce ends a company's own fields so
+    r"__[cs]$|\.\$\w+|(?-i:\.[SN]$)": "",  # as Salesforce, MongoDB and DynamoDB end a field's name
     r"(?<=[a-z][ _])do(?=[ _](?!time|date|dt|ts|tm|lat|lon|lng|loc(?!al)|zone|geo|point)[a-z]{3})": "of",  # Portuguese
 }
 UNKNOWN = "?"
@@ -165,20 +166,22 @@ _STATUS_WORDS = {
     r"performed|rated|cleared|invoiced|fare split|in progress|on ?trip|ongoing|abgeschlossen|beendet|erledigt|"
     r"durchgefuhrt|gefahren|abgerechnet|termin(e|ad)|effectu|finaliz|conclu|realizad|selesai)|"
     r"完成|完单|结束|支付|评价|结算|送达|完了|완료",
-    "cancelled": r"cancel|\b(abandon|abort|no ?show|withdr|no ?fare|void|cxl|cnx|storn|ann?ul|abgebrochen|fehlfahrt|"
-    r"dibatalkan|batal)|取消|撤单|销单|消单|爽约|キャンセル|취소",
-    "timed_out": r"\b(expir|timed? ?out|un(ful)?fil|unserved|unmatched|unassigned|unanswered|unallocated|uncovered|"
-    r"no ?(available )?(car|cab|driver|taxi|vehicle|supply|match|answer|response|cover)|"
-    r"not ?(found|served|fulfilled|matched|assigned|accepted|covered)|unavailable|denied|refused|reject|declin|"
-    r"fail|missed|na?o atendid|kein|nicht vermittelt|abgelaufen|sin (conductor|chofer|taxi|movil)|sem motorista|"
-    r"tiempo agotado|scadut|aucun|sans chauffeur)|超时|逾时|无人|未接|未应答|无应答|无司机|无车|流单|失败",
-    "matched": r"(after|post) ?(driver )?(dispatch|match|assign|accept|alloc|arriv)|no ?show|by (the )?driver|"
-    r"(?<!no )driver (cancel|assigned)|cancel\w* (driver|en ?route|on arrival)|司机取消|(接单|派单|到达)后|爽约",
+    "cancelled": r"cancel|\b(abandon|abort|not? ?show|no ?job|withdr|no ?fare|void|cxl|cnx|storn|ann?ul|abgebrochen|"
+    r"fehlfahrt|dibatalkan|batal)|取消|撤单|销单|消单|爽约|キャンセル|취소",
+    "timed_out": r"\b(expir|laps|timed? ?out|un(ful)?fil|unserved|unmatched|unassigned|unanswered|unallocated|"
+    r"uncovered|no ?(available )?(car|cab|driver|taxi|vehicle|supply|match|answer|response|cover)|not ?(found|served|"
+    r"fulfilled|matched|assigned|accepted|covered)|unavailable|denied|refused|reject|declin|fail|missed|na?o atendid|"
+    r"kein|nicht vermittelt|abgelaufen|sin (conductor|chofer|taxi|movil)|sem motorista|tiempo agotado|scadut|aucun|"
+    r"sans chauffeur)|超时|逾时|无人|未接|未应答|无应答|无司机|无车|流单|失败",
+    "matched": r"(after|post) ?(driver )?(dispatch|match|assign|accept|alloc|arriv)|not? ?show|no ?job|"
+    r"by (the )?driver|(?<!no )driver (cancel|assigned)|cancel\w* (driver|en ?route|on arrival)|司机取消|(接单|派单|"
+    r"到达)后|爽约",
     "ignored": r"^(test|duplicate|dummy)\b|测试",
     "online": r"\b(on ?line|open|avail|idle|free|vacant|busy|occupied|hired|on ?(a )?(trip|job|duty|shift|ride)|"
-    r"in ?(trip|ride|service)|en ?route|pick ?up|dispatch|assigned|accepted|arriv|driving|waiting|engaged|active|"
-    r"(log|sign|clock|check)(g?ed)? ?(in|on)|start|confirmed|scheduled|complet|worked|present|approved|frei|besetzt|"
-    r"angemeldet|disponible|ocupado|conectado|libre)|^(on|in)$|上线|在线|空闲|听单|服务|接驾|忙碌|出车|上班|行程|签到|正常",
+    r"in ?(trip|ride|service)|en ?route|pick ?up|dispatch|assigned|accepted|arriv|driving|waiting|engaged|active|(log|"
+    r"sign|clock|check)(g?ed)? ?(in|on)|start|confirmed|scheduled|complet|worked|present|approved|frei|besetzt|"
+    r"angemeldet|disponible|ocupado|conectado|libre)|^(on|in)$|上线|在线|空闲|听单|服务|接驾|忙碌|出车|上班|行程|签到|"
+    r"正常",
     "offline": r"\b(off ?(line|duty|shift)|(log|sign|clock|check)(g?ed)? ?(out|off)|unavail|not avail|inactive|break|"
     r"pause|away|rest|absent|sick|leave|holiday|vacation|cancel|no ?show|abgemeldet|krank|urlaub|desconectado)|"
     r"^(off|out|(shift )?end( shift)?|day off)$|下线|离线|收车|下班|休息|小休|请假|签退",
@@ -212,6 +215,7 @@ def unit_of(text: str, units: Container[str]) -> str | None:
     said = meanings(text)
     if "min" in units:
         said |= {"min"} if said & {"m", "cent"} else {"day"} if text == "d" else set()  # 分 is a minute too
+    said |= {"millionth"} if "us" in said and "micro" in text.lower() else set()
     stated = [unit for unit in said if unit in units]
     return stated[0] if len(stated) == 1 else None
 

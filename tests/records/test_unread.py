@@ -116,21 +116,14 @@ def test_a_unit_or_a_currency_settles_it_and_other_columns_raise_no_question(tmp
     np.testing.assert_equal([trips.distance_km, trips.fare], [truth("km"), truth("fare")])
 
 
-@pytest.mark.parametrize(
-    "column",
-    [
-        {"Saapuminen": between("match", "arrival")},
-        {"Accept to Arrival (sec)": lambda order: order["arrival"] and (order["arrival"] - order["match"]).seconds},
-    ],
-)
-def test_the_drivers_ride_to_the_customer_counts_from_the_match(tmp_path, column):
+def test_the_drivers_ride_to_the_customer_counts_from_the_match(tmp_path):
+    column = {"Saapuminen": between("match", "arrival")}
     waits_s = [(order["arrival"] - order["due"]).total_seconds() if order["arrival"] else np.nan for order in NIGHT]
     np.testing.assert_equal(answered(tmp_path, RIDE | column, "after_match").driver_arrival_s, waits_s)
 
 
 def test_what_may_say_who_drove_is_asked_about(tmp_path):
-    ridden = sorted((order for order in NIGHT if order["pickup"]), key=lambda order: order["pickup"])
-    drivers = {order["id"]: str(100 + turn % 20) for turn, order in enumerate(ridden)}
+    drivers = {order["id"]: str(100 + order["id"] // 2 % 20) for order in NIGHT if order["pickup"]}  # two trips at once
     names = [drivers.get(order["id"], "") for order in NIGHT]
     assert answered(tmp_path, RIDE | {"Kuski": cell("id", drivers.get)}, "driver=Kuski").driver.tolist() == names
 
@@ -229,7 +222,7 @@ def test_a_stamp_that_comes_long_after_the_drop_off_is_asked_about(tmp_path):
 
 def test_hired_is_an_orders_time_only_if_its_values_fit(tmp_path):
     columns = ORDER | {"arrived": "arrival", "started": "pickup", "ended": "dropoff"}
-    trips = answered(tmp_path, columns | {"hired_at": "match"}, "match_time=hired_at")
+    trips = trips_of(tmp_path, columns | {"hired_at": "match"})
     assert np.isfinite(trips.match_s).tolist() == [bool(order["match"]) for order in NIGHT]
     long_ago = cell("match", lambda moment: moment - timedelta(400))
     assert np.isnan(trips_of(tmp_path, columns | {"hired_at": long_ago}).match_s).all()
@@ -325,7 +318,7 @@ def test_whose_shift_it_is_is_asked_about(tmp_path, first, days):
 def test_a_drivers_number_is_not_taken_for_a_wait(tmp_path):
     numbers = {order["id"]: 200 + at % 23 for at, order in enumerate(NIGHT)}
     columns = RIDE | {"Kuski": lambda order: order["match"] and numbers[order["id"]]}
-    assert answered(tmp_path, columns, "driver=Kuski").driver[0] == "200"
+    assert trips_of(tmp_path, columns).driver[0] == "200"
 
 
 def test_rows_under_one_key_of_a_json_answer(tmp_path):

@@ -50,7 +50,7 @@ def propose(table: Table, zone_path: Path | None, zones: Zones | None = None) ->
     usable = table.kept & ~np.isnan(began_s)
     signs, about_statuses = _signs_of_a_trip(proposal, times), []
     try:
-        find_order_statuses(proposal, usable, signs) if usable.any() else None
+        find_order_statuses(proposal, usable, signs, times) if usable.any() else None
     except Question as question:  # which the other answers may settle
         about_statuses.append(question)
     layout = proposal.layout()

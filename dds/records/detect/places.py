@@ -5,10 +5,12 @@ from difflib import get_close_matches
 from importlib.resources import files
 
 import numpy as np
+import shapely
 
 from dds.errors import InputError
 from dds.records.detect.proposal import Proposal, typical
 from dds.records.layout import DEGREES, UNREAD, Column, Question
+from dds.records.numbers import plain_numbers
 from dds.records.places import PLACES, WKB_POINT, columns_of, middle, written_points
 from dds.records.table import Table
 from dds.records.words import UNKNOWN, meanings
@@ -24,6 +26,11 @@ _ALIKE = {"pickup": {"start", "origin", "request"}, "dropoff": {"end", "destinat
 _ALIKE |= {"origin": {"start", "request"}, "destination": {"end", "request"}}
 _SYSTEMS = ("gcj02", "bd09", "wgs84")
 _SAME_PLACE_KM = 0.5
+_MAINLAND = shapely.Polygon(  # of China, roughly
+    [(18, 108), (18, 112), (25, 120), (30, 123), (40, 125), (44, 131), (53, 124), (42, 105), (48, 87), (38, 74),
+     (29, 88), (28, 98), (22, 99), (22.5, 106)]
+)  # fmt: skip
+_GRID = r"(?i)east|north|utm|[\W_][en]$|(rechts|hoch)wert"
 
 
 def find_places(proposal: Proposal, places: tuple[str, ...], with_zones: bool = False) -> None:
@@ -43,6 +50,21 @@ def find_places(proposal: Proposal, places: tuple[str, ...], with_zones: bool = 
         elif f"{place}_zone" not in proposal.columns or not with_zones:
             raise _no_place(proposal, place, with_zones)
     proposal.keys["coordinates"] = proposal.reading.stated.coordinates or _system(proposal, places)
+    if proposal.reading.asks and not proposal.keys["coordinates"] and columns_of(proposal.layout(), places[0]):
+        _check_china(proposal, places[0])
+
+
+def _check_china(proposal: Proposal, place: str) -> None:
+    """No value shows the offset of China's systems. It moves all points alike, so it matters only beside others."""
+    reading, name = proposal.reading, columns_of(proposal.layout(), place)[0].name
+    if reading.orders_in in _SYSTEMS[:2]:
+        answers = {f"If it is {one}": reading.advice("coordinates", one) for one in (reading.orders_in, "wgs84")}
+        raise proposal.table.question(name, f"this names no system, and the orders are in {reading.orders_in}", answers)
+    if _MAINLAND.contains(shapely.Point(_middle(proposal, place))):
+        proposal.table.note(
+            "positions are taken as WGS 84. Those from Amap or Tencent need `coordinates: gcj02`, and from Baidu "
+            "`bd09`, or they lie 500 m or more off any map"
+        )
 
 
 def is_wanted(table: Table) -> bool:
@@ -155,6 +177,9 @@ def _no_place(proposal: Proposal, place: str, with_zones: bool) -> InputError:
         )
     if with_zones and proposal.is_open(f"{place}_zone"):
         return proposal.missing(f"{place}_zone")
+    grid = [name for name in proposal.free("number") if 1e4 < typical(plain_numbers(proposal.table, name)) < 1e8]
+    if len(grid := [name for name in grid if re.search(_GRID, name)]) > 1:
+        return InputError(f"{proposal.table.show(grid[0])}: this seems to be projected; convert it to WGS 84 degrees")
     return _unnamed(proposal, place) or InputError(
         f"the file has no {place}: no column holds its coordinates or its zone. DDS needs both ends of each trip, so "
         f"export the file again with {' and '.join(PLACES[place][:2])}, and one row for each order. "

@@ -254,4 +254,5 @@ def _look(text: str) -> Look:
     if re.fullmatch(r"[12]\d{9}(\d{3}){0,3}([.,]\d*)?|[12][.,]\d+[eE]\+?(09|9|12|15|18)|[3-9]\d{8}", text):
         return "unix"
     number = AMOUNT.fullmatch(plain(text)) or re.match(r"[-+]?[\d.,]+([eE][-+]?\d+|\D.*)?$|PT?\d", text)
-    return "number" if number else "text"
+    is_address = sum(UNKNOWN in meanings(word) for word in re.findall(r"[^\W\d]{2,}", text)) > 1
+    return "number" if number and not is_address else "text"

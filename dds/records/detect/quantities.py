@@ -20,7 +20,12 @@ _USUAL_KMH, _USUAL_DETOUR = 20, 1.33
 _SLOWEST_KMH, _FASTEST_KMH = 1, 100  # in a straight line, for the median trip
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _NOT_MONEY = {"km", "mi", "min", "h"}  # as in `paid miles`
-_NO_CENTS = "JPY|KRW|CLP|VND|IDR|COP|[円원đ₩₫]|Tokyo|Seoul|Santiago|Ho_Chi_Minh|Jakarta|Bogota"  # or time zones
+_DEAREST = {  # the most that the usual trip costs in some currencies, which a time zone may stand for
+    "VND|IDR|UZS|[đ₫]|Ho_Chi_Minh|Saigon|Jakarta|Makassar|Tashkent": 500_000,
+    "KRW|CLP|COP|[원₩]|Seoul|Santiago|Bogota": 80_000,
+    "JPY|HUF|NGN|ARS|円|Tokyo|Budapest|Lagos|Buenos_Aires|Almaty": 15_000,
+    "Kolkata|Karachi|Dhaka|Bangkok|Manila|Taipei|Moscow|Istanbul|Prague|Stockholm|Oslo|Nairobi|Cairo": 1500,
+}
 
 _FARES = "fare, fare amount|fee|paid, total fare, total fare amount, request fare, amount, total amount, paid amount, "
 _FARES += "request amount, paid, total fee, total, base fare, base fare amount, fee, amount ?"
@@ -93,18 +98,17 @@ def _find_fare(proposal: Proposal) -> None:
 
 
 def _ask_about_cents(proposal: Proposal, name: str) -> None:
-    """Large whole fares may be cents, unless they are written as money, or in a currency that has none in use."""
+    """Whole fares that are large for their currency may be cents, unless they are written as money."""
     table, fares = proposal.table, known(plain_numbers(proposal.table, name))
-    if len(fares := fares[fares > 0]) < 4 * FEW or (fares % 1).any() or np.median(fares) < 800:
+    if len(fares := fares[fares > 0]) < 4 * FEW or (fares % 1).any() or not is_plain(table, name):
         return
-    texts = [
-        name,
-        str(proposal.reading.timezone),
-        *(text for one in table.names for text in table.samples(one, most=3)),
-    ]
-    if is_plain(table, name) and not any(re.search(rf"(?i)(?<![a-z])({_NO_CENTS})(?![a-z])", text) for text in texts):
-        units = {"If they are cents": "cent", "If they are whole units": "whole"}
-        answers = {case: proposal.reading.column_advice("fare", name, unit=unit) for case, unit in units.items()}
+    text = str([name, proposal.reading.timezone, *(table.samples(one, most=3) for one in table.names)])
+    dearest = next((most for one, most in _DEAREST.items() if re.search(f"(?i)(?<![a-z])({one})(?![a-z])", text)), 400)
+    if (usual := np.median(fares)) > dearest:
+        fitting = {unit: usual * size for unit, size in MONEY.items() if usual * size >= 1}
+        units = sorted(fitting, key=lambda unit: abs(np.log(10 * fitting[unit] / dearest)))
+        advice = partial(proposal.reading.column_advice, "fare", name)
+        answers = {f"If the usual fare is {fitting[unit]:,.2f}": advice(unit=unit) for unit in units}
         raise table.question(name, "these fares are large whole numbers, as cents would be", answers)
 
 

@@ -8,13 +8,14 @@ from dds.arrays import Floats
 from dds.records.column_readers import name_of
 from dds.records.detect import time_formats
 from dds.records.detect.places import find_places
-from dds.records.detect.proposal import UNITS, Proposal
+from dds.records.detect.proposal import FEW, UNITS, Proposal, known
 from dds.records.detect.quantities import decimal_mark, take_length
 from dds.records.detect.statuses import find_shift_statuses
 from dds.records.detect.unread import ShiftAccount
 from dds.records.layout import HALVES, SHIFT_STATUSES, Layout, id_key
 from dds.records.numbers import plain_numbers
 from dds.records.table import Table
+from dds.records.time_zones import DAY_S
 from dds.records.times import read_times
 from dds.records.words import UNKNOWN, status_meanings, unit_of, yes_or_no
 
@@ -28,6 +29,7 @@ _OTHERS = {
     "mileage_limit_km": "mileage limit, distance limit, limit, mileage",
     "group": "group, driver|vehicle group, group id, group name",
 }
+_SILENT = {UNKNOWN, "time", "date", "utc", "local", "driver", "status", "s", "ms"}
 _LENGTHS = "duration, length, h, online|total duration|h|min|s, online time, min|s"
 _BREAKS = {"break_start": "break start|origin", "break_end": "break end|destination"}
 _BELIEVABLE_S = {"length_s": (1800, 20 * 3600), "break_s": (300, 3 * 3600)}
@@ -88,6 +90,21 @@ def _find_ends(proposal: Proposal) -> None:
             proposal.take(role, ranges[0], format=half)
     elif proposal.is_open("start") and "status" in proposal.columns and len(times) == 1:
         proposal.take("start", times[0])
+    elif proposal.is_open("start") and proposal.is_open("end") and len(times) == 2:
+        _find_unnamed_ends(proposal, times)
+
+
+def _find_unnamed_ends(proposal: Proposal, names: list[str]) -> None:
+    """A file's only two times are the ends of its shifts, if one always comes within a day after the other."""
+    if len(proposal.table.rows) < 4 * FEW or any(proposal.said(name) - _SILENT for name in names):
+        return
+    columns = [time_formats.describe(proposal, "", name, "start") for name in names]
+    time_formats.find_day_order(proposal, columns)
+    first, second = map(proposal.shown, columns)
+    gaps_s = known(second.seconds - first.seconds)
+    if first.anchor == second.anchor == "date" and len(gaps_s) and np.mean((gaps_s >= 0) & (gaps_s < DAY_S)) > 0.98:
+        for role, name in zip(_ENDS, names, strict=True):
+            proposal.take(role, name)
 
 
 def _describe_ends(proposal: Proposal) -> None:

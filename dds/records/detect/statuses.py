@@ -7,9 +7,10 @@ import numpy as np
 
 from dds.arrays import Bools
 from dds.errors import InputError
-from dds.records.detect.proposal import FEW, Proposal
+from dds.records.detect.proposal import FEW, Proposal, known, typical
 from dds.records.layout import ANY_OTHER, ORDER_STATUSES, SHIFT_STATUSES, UNREAD, status_key
 from dds.records.table import JOIN
+from dds.records.trips import Times
 from dds.records.words import UNKNOWN, status_meanings, yes_or_no
 
 _MOST_VALUES = 60
@@ -26,7 +27,7 @@ _OVER_BY_NOW = ("offline", "logged out", "inactive", "下线", "已下线", "离
 Signs = dict[str, Bools]  # for each role that only a trip fills, the rows that have it
 
 
-def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs) -> None:
+def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs, times: Times) -> None:
     if proposal.is_open("status") and (name := _status_column(proposal, usable, signs)):
         proposal.take("status", name)
     if not _has_status(proposal):
@@ -42,6 +43,7 @@ def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs) -> None
             found[value] = "served" if ridden else _UNSERVED
         elif ridden != (found[value] == "served") and found[value] != "ignored" and rows[value][usable].mean() > 0.2:
             found[value] = None  # the words say one thing, and the trips another
+    found |= {value: _how_lost(rows[value], times) for value in found if found[value] == _UNSERVED}
     said = {value: status_meanings(value) for value in found}
     if proposal.reading.asks and any(
         found[one] in (_UNSERVED, "timed_out") and "cancelled" not in said[one] for one in said
@@ -144,15 +146,28 @@ def _by_words(proposal: Proposal, name: str, value: str) -> str | None:
 def _by_evidence(rows: Mapping[str, Bools], signs: Signs, lenient: bool) -> dict[str, bool]:
     """Whether the orders of each value were ridden, where all the signs that tell values apart agree on it.
 
-    A fare may be a cancellation fee, so it counts only alone. If `lenient`, a full set of signs will do too.
+    A fare may be a fee, and a time-out has no cancel time, so those count only alone.
+    If `lenient`, a full set of signs will do too.
     """
     shares = {role: {value: float(sign[one].mean()) for value, one in rows.items()} for role, sign in signs.items()}
     telling = [role for role, share in shares.items() if min(share.values()) < 0.2 and max(share.values()) > 0.8]
-    votes = {value: {shares[role][value] > 0.5 for role in set(telling) - {"fare"} or telling} for value in rows}
+    surest = set(telling) - {"fare", "cancel_time"} or set(telling) - {"fare"} or telling
+    votes = {value: {shares[role][value] > 0.5 for role in surest} for value in rows}
     if lenient and not telling and {"dropoff_time", "fare"} <= signs.keys():
         votes = {value: {True} for value in rows if all(share[value] > 0.9 for share in shares.values())}
         return {value: True for value in votes if not status_meanings(value)}
     return {value: vote.pop() for value, vote in votes.items() if len(vote) == 1}
+
+
+def _how_lost(rows: Bools, times: Times) -> str:
+    """Orders that a driver came to were cancelled, and those that all ended after the same wait timed out."""
+    nothing = np.full(len(rows), np.nan)
+    if rows.sum() >= 3 and np.isfinite(times.get("driver_arrival_time", nothing)[rows]).mean() > 0.9:
+        return "cancelled"
+    waits_s = known((times.get("cancel_time", nothing) - np.fmax(times["time"], times.get("due_time", nothing)))[rows])
+    usual_s = typical(waits_s)
+    is_limit = len(waits_s) >= FEW and usual_s >= 120 and np.mean(abs(waits_s - usual_s) < usual_s / 20) > 0.8
+    return "timed_out" if is_limit else _UNSERVED
 
 
 def find_shift_statuses(proposal: Proposal, usable: Bools, is_log: bool) -> None:

@@ -67,6 +67,11 @@ class Evidence:
         sparse = dropoff and self.filled(name).sum() < self.filled(dropoff).sum() / 2 and self.follows(name, dropoff)
         return bool(np.median(lead_s) > LONGEST_WAIT_S or at_once or sparse or self.is_plan(placed, name, dropoff))
 
+    def is_round(self, placed: str, name: str) -> bool:
+        """Whether the times that lie well ahead are on the five minutes, as people choose them."""
+        ahead_s = self._proposal.shown(self._columns[name]).seconds[self._rows][self.gap_s(placed, name) > 120]
+        return bool(len(ahead_s) >= FEW and np.mean(ahead_s % 300 == 0) > 0.9)
+
     def is_ride(self, earlier: str, later: str) -> bool | None:
         return grows_with(self.gap_s(earlier, later), self._line_km)
 

@@ -176,6 +176,8 @@ def find_day_order(proposal: Proposal, columns: list[Column]) -> None:
     unread = {form: np.isnan(one).sum() for form, one in days.items()}
     best = min(days, key=unread.__getitem__)
     tied = [form for form in days if unread[form] == unread[best] and not np.array_equal(days[form], days[best], True)]
+    if tied[-1:] == [year_first := date_spellings.ORDERS["ymd"]] and _span_s(days[best]) < _span_s(days[year_first]):
+        tied.pop()  # which would make years of the days
     if any(JOIN in name for name in names):
         best, tied = date_spellings.ORDERS["ymd"], []
     elif len(left := [form for form in (best, *tied) if tied and _runs_past_midnight(proposal, columns, form)]) == 1:
@@ -202,6 +204,10 @@ def find_day_order(proposal: Proposal, columns: list[Column]) -> None:
             )
     if not np.array_equal(days[best], days[date_spellings.ORDERS["ymd"]], True):
         proposal.keys["date_format"] = best
+
+
+def _span_s(days: Floats) -> float:
+    return float(np.nanmax(days) - np.nanmin(days))
 
 
 def _is_near(days: Floats, near_s: float | None) -> bool:

@@ -6,10 +6,11 @@ from itertools import combinations
 
 from dds.arrays import Floats
 from dds.records.detect import time_formats
-from dds.records.detect.proposal import Proposal
+from dds.records.detect.proposal import FEW, Proposal
 from dds.records.detect.quantities import length_column
 from dds.records.detect.time_evidence import Evidence
 from dds.records.detect.time_formats import EVENTS
+from dds.records.detect.unnamed_times import Roles, proven_roles
 from dds.records.layout import CHAIN, ORDER_TIMES, WAITS, Column
 from dds.records.table import EITHER
 from dds.records.time_zones import DAY_S
@@ -19,7 +20,6 @@ _TIME, _DUE, _MATCH, _ARRIVAL, _PICKUP, _DROPOFF, _CANCEL = ORDER_TIMES
 _ONLY_MEASURED = {_MATCH, _ARRIVAL}  # no order depends on these, so in a scenario a doubt leaves them unread
 
 Offers = dict[str, float]  # role → how far-fetched it is
-Roles = dict[str, str]  # role → column
 
 # The first line whose words a name has gives the roles that it allows.
 _OFFERS: list[tuple[str, Offers]] = [
@@ -56,7 +56,7 @@ _RULED_OUT = 100
 
 def find_events(proposal: Proposal, line_km: Floats) -> None:
     events = _Events(proposal, line_km)
-    roles = events.best()
+    roles = events.completed(events.best())
     for role, name in roles.items():
         proposal.take(role, **events.columns[name].given())
     time_formats.find_day_start(proposal, _TIME)
@@ -186,6 +186,17 @@ class _Events:
             best = {other: name for other, name in best.items() if other != role}
             break
         return best
+
+    def completed(self, roles: Roles) -> Roles:
+        """With the columns whose names say nothing, as far as their values prove a role."""
+        proposal, read = self._proposal, [self.columns.get(name) for name in roles.values()]
+        if len(proposal.table.rows) < 10 * FEW or any(not one or one.format in WAITS for one in read):
+            return roles
+        spare = {name: not proposal.said(name) & {*EVENTS, "quote"} for name in self._offers}
+        found = proven_roles(self._evidence, roles, spare, set(filter(proposal.is_open, ORDER_TIMES)))
+        for role, name in found.items():
+            proposal.table.note(f"{name} is read as {role}, by its values")
+        return roles | found
 
     def _assignments(self, roles: Roles, rest: tuple[str, ...]) -> Iterator[Roles]:
         if not rest:

@@ -14,16 +14,16 @@ from dds.errors import InputError
 from dds.records.column_readers import name_of
 from dds.records.detect import time_formats
 from dds.records.detect.proposal import FEW, Proposal, known, typical
-from dds.records.detect.quantities import decimal_mark, distance_units
+from dds.records.detect.quantities import decimal_mark, distance_units, take_length
 from dds.records.detect.time_evidence import grows_with
 from dds.records.detect.time_roles import offers_of
-from dds.records.layout import CHAIN, KILOMETRES, ORDER_TIMES, SECONDS, UNREAD, Column
+from dds.records.layout import CHAIN, KILOMETRES, ORDER_TIMES, SECONDS, UNREAD, WAITS, Column
 from dds.records.numbers import quantities
 from dds.records.table import EITHER, JOIN
 from dds.records.time_zones import DAY_S
 from dds.records.times import read_times
 from dds.records.trips import CANCELLED, SERVED, Times, ends_trips
-from dds.records.words import BOOKING, UNKNOWN, status_meanings, unit_of, yes_or_no
+from dds.records.words import BOOKING, UNKNOWN, meanings, status_meanings, unit_of, yes_or_no
 
 _MEASURES = {  # the words that keep a name to one of them
     "distance": {"distance", "mileage", "km", "mi", "m"},
@@ -228,43 +228,69 @@ class OrderAccount(Account):
     def _measure(self, name: str) -> bool:
         """What grows with the length of the trip is its fare, distance or duration, or follows from them."""
         proposal, said, look = self.proposal, self.said(name), self.proposal.look(name)
-        if said & {"lat", "lng"} or look in ("point", "route"):
-            return True
-        if said & {"id", "zone", "count"} or (look == "text" and not re.search(r"\d", "".join(self.values(name)))):
-            return False
         stated = [role for role, words in _MEASURES.items() if said & words]
+        if (said & {"lat", "lng"} and not stated) or look in ("point", "route"):
+            return True
+        is_label = said & {"id", "zone", "count"} and not stated and UNKNOWN not in said
+        if is_label or (look == "text" and not re.search(r"\d", "".join(self.values(name)))):
+            return False
         roles = self.open(*stated or _MEASURES)
         if self._is_unsure("fare") and "fare" in (stated or _MEASURES) and not said & {"other", "quote", "base"}:
             roles.append("fare")
         if not roles and stated and "trip_s" not in stated:
             return True
         values = self.numbers(name)
-        if (grows := grows_with(values, self.line_km)) is False or not (grows or np.isfinite(values).mean() > 0.4):
+        is_full = np.isfinite(values).mean() > 0.4 and not said & {"id", "zone", "count"}
+        if (grows := grows_with(values, self.line_km)) is False or not (grows or is_full):
             return False
         units, kmh = distance_units(values, self.line_km), typical(self.line_km / values) * 3600
         fits = {"distance": bool(units), "fare": "other" not in said or "fare" not in proposal.proposed}
         fits["trip_s"] = any(5 < kmh / size < 80 for size in SECONDS.values())
         fits["trip_s"] &= not self.times.keys() >= {"pickup_time", "dropoff_time"}
         roles = [role for role in roles if fits[role]]
-        if "distance" in roles and (unit := unit_of(name, KILOMETRES)) in units and "quote" not in said:
+        named = [one for one in proposal.unread() if self.said(one) & _MEASURES["distance"]]
+        unit = unit_of(name, KILOMETRES) or "".join(units)
+        if "distance" in roles and unit in units and [one for one in named if "quote" not in self.said(one)] == [name]:
             proposal.take("distance", name, unit=unit, decimal=decimal_mark(self.table, name))
         elif roles:
             proposal.doubt(name, "this grows with the length of the trip", roles)
         return bool(roles or grows)
 
     def _driver(self, name: str) -> bool:
-        """Few drivers serve many orders, and many of the lost orders have none."""
-        said, codes = self.said(name), self.table.labels(self.table.cell(name))[0] + 1
-        is_open = self.open("driver") or self._is_unsure("driver")
-        if not is_open or not self.are_labels(name) or not said <= _CODES | _DRIVERS | {"accept", "match", "dispatch"}:
+        """Few drivers serve many orders, one at a time, and many of the lost orders have none."""
+        said, own = self.said(name), name_of(self.proposal.layout(), "driver")
+        if not self.are_labels(name) or not said <= _CODES | _DRIVERS | {"accept", "match", "dispatch"}:
+            return False
+        codes = self.table.labels(self.table.cell(name))[0] + 1
+        if own:
+            who = self.table.labels(self.table.cell(own))[0][self.served].astype(np.int64)
+            if len(np.unique(who << 32 | codes[self.served])) < min(1.1 * len(np.unique(who)), 0.7 * len(who)):
+                return True  # it is something of the driver's, such as a number plate
+        if not (self.open("driver") or self._is_unsure("driver")):
             return False
         drivers, lost = Counter(codes[self.served & (codes > 0)]), Counter(codes[self.lost])
         if not said & _DRIVERS and (len(drivers) < 2 * FEW or 4 * max(lost.values(), default=0) < self.lost.sum()):
             return False
         if not said & _DRIVERS and len(drivers) > 0.6 * self.served.sum():
             return False
-        self.proposal.doubt(name, "this may say who drove", ["driver"], self._lengths(name))
+        if not own and self._is_one_at_a_time(codes):
+            self.proposal.take("driver", name)
+        else:
+            self.proposal.doubt(name, "this may say who drove", ["driver"], self._lengths(name))
         return True
+
+    def _is_one_at_a_time(self, codes: Ints) -> bool:
+        """Whether the trips that share a code hardly ever overlap, where by chance many would."""
+        end_s = self.times.get("dropoff_time", self.table.nothing)
+        start_s = self.times.get("pickup_time", self.due_s)
+        rows = np.flatnonzero(self.served & (codes > 0) & np.isfinite(start_s + end_s))
+
+        def overlaps(who: Ints) -> int:
+            order = np.lexsort((start_s[rows], who))
+            return int(((np.diff(who[order]) == 0) & (start_s[rows[order][1:]] < end_s[rows[order][:-1]] - 60)).sum())
+
+        by_chance = overlaps(np.random.default_rng(0).permutation(codes[rows]))
+        return by_chance >= 2 * FEW + 8 * overlaps(codes[rows])
 
     def _mark(self, name: str) -> bool:
         """A mark of bookings adds nothing where the due times show the same."""
@@ -317,7 +343,11 @@ class OrderAccount(Account):
             if len(counts) and not (counts % 1).any() and np.median(counts) < 5 and not said & {"other", "flag", "min"}:
                 self.proposal.doubt(name, "this may count the drivers who were asked", ["declines", "offers"])
                 return True
-        if answers := self._lengths(name):
+        answers, (role, form) = self._lengths(name), _span(name)
+        if f"If it runs from {_WAITS.get((role, form))}" in answers:
+            self.proposal.take(role, name, format=form)
+            take_length(self.proposal, role, (20, 1199), needed=True)
+        elif answers:
             self.proposal.doubt(name, "this may be a length of time", [], answers)
         return bool(answers)
 
@@ -340,15 +370,23 @@ class OrderAccount(Account):
             roles = ["match_time", *CHAIN[2:4]] + ["cancel_time"] * bool(filled[self.lost].sum() > self.lost.sum() / 2)
         elif (filled & self.served).any() and self.lost.any():
             roles = ["due_time"]
-        lacking = {"after_match": "match_time" not in self.times, "after_arrival": CHAIN[2] not in self.times}
+        had = {*self.proposal.columns, *self.proposal.proposed}
+        is_chained = any(column.format == "after_match" for column in self.proposal.columns.values())
         answers = {
             f"If it runs from {span}": advice(role, name, format=form)
-            for (role, form), span in _WAITS.items()
-            if role in self.open(*roles) and not lacking.get(form)
+            for (role, form), span in sorted(_WAITS.items(), key=lambda one: is_chained and one[0][1] == "wait")
+            if role in self.open(*roles) and WAITS[form] in had
         }
         if "match_time" in roles and (said & {UNKNOWN, "quote", "limit"} or not said):
             answers |= {f"If it is {one}": advice(one, name) for one in self.open("quoted_wait_s", "patience_s")}
         return answers
+
+
+def _span(name: str) -> tuple[str, str]:
+    """The role and format of a length that is named by its two ends, as `accept_to_arrive` is; else empty."""
+    ends = re.split(r"(?i:[\W_]to[\W_])|(?<=[a-z])(?:To|2)(?=[A-Z])|(?<=\w\w)[至到](?=\w\w)", name)
+    roles = [next(iter(offers_of(meanings(end) & time_formats.EVENTS) or [""])) for end in ends]
+    return next(((roles[1], form) for form in WAITS if len(roles) == 2 and WAITS[form] == roles[0]), ("", ""))
 
 
 class ShiftAccount(Account):

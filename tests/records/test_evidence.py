@@ -1,0 +1,139 @@
+"""What the values of an export prove is read with no question, and what only resembles it is not."""
+
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from exports import ZONE, as_csv, cell, init, make_night, question, rows_of, status, utc
+from trip_files import read, write
+
+from dds.errors import InputError
+from dds.records.layout import Reading
+from dds.records.read import read_shifts
+from dds.records.trips import TIMED_OUT
+
+NIGHT = make_night(150)
+PLACES = {"pickup_lat": "olat", "pickup_lng": "olng", "dropoff_lat": "dlat", "dropoff_lng": "dlng"}
+ORDER = {"created": "placed", "scheduled": "booked", **PLACES}
+EVENTS = {"accepted": "match", "arrived": "arrival", "started": "pickup", "ended": "dropoff", "cancelled": "cancel"}
+FULL = ORDER | EVENTS
+
+
+def trips_of(folder, columns, night=NIGHT, timezone=ZONE, **stated):
+    return read(folder, as_csv(rows_of(night, columns)), timezone=timezone, asks=True, **stated).rows
+
+
+def shifts_of(folder, rows, **reading):
+    return read_shifts([write(folder, as_csv(rows))], Reading("drivers", timezone=ZONE, asks=True, **reading)).rows
+
+
+def without(*names):
+    return {name: cells for name, cells in FULL.items() if name not in names}
+
+
+def truth(key):
+    return np.array([order[key] for order in NIGHT], float)
+
+
+def minutes(earlier, later):
+    return lambda order: order[later] and order[earlier] and (order[later] - order[earlier]).total_seconds() / 60
+
+
+def assert_whole(folder, columns, **stated):
+    """The columns give the same events as `FULL`."""
+    trips, whole = trips_of(folder, columns, **stated), trips_of(folder, FULL)
+    for key in ("time_s", "lead_s", "match_s", "driver_arrival_s", "pickup_s", "dropoff_s", "cancel_s", "outcome"):
+        np.testing.assert_allclose(getattr(trips, key), getattr(whole, key), atol=0.01, rtol=0, err_msg=key)
+
+
+@pytest.mark.parametrize("hidden", [[name] for name in EVENTS] + [list(EVENTS)])
+def test_times_with_unknown_names_are_known_by_their_order_and_gaps(tmp_path, hidden):
+    assert_whole(tmp_path, without(*hidden) | {f"Kello {'ZQJWK'[at]}": FULL[name] for at, name in enumerate(hidden)})
+
+
+@pytest.mark.parametrize(
+    ("lacking", "column"),
+    [
+        (
+            "arrived",
+            cell("match", lambda moment: moment + timedelta(seconds=moment.second * 1.5)),
+        ),  # the driver sets out
+        ("arrived", cell("match", lambda moment: moment + timedelta(seconds=200))),  # a promise
+        ("accepted", cell("due", lambda moment: moment + timedelta(seconds=moment.second % 5 * 20))),  # the first offer
+    ],
+)
+def test_a_time_that_only_lies_in_the_right_gap_is_asked_about(tmp_path, lacking, column):
+    with pytest.raises(InputError, match="column Kello"):
+        trips_of(tmp_path, without(lacking) | {"Kello": column}, [order for order in NIGHT if not order["booked"]])
+
+
+def test_lengths_named_by_their_two_ends_give_every_event(tmp_path):
+    spans = {"Time to Accept (min)": minutes("placed", "match"), "acceptToArriveMin": minutes("match", "arrival")}
+    spans |= {"Arrive to Start (min)": minutes("arrival", "pickup"), "Duration (min)": minutes("pickup", "dropoff")}
+    assert_whole(tmp_path, ORDER | spans | {"cancelled": "cancel"})
+
+
+def test_a_duration_and_the_drop_off_give_the_trips_start(tmp_path):
+    assert_whole(tmp_path, without("started") | {"duration_s": "trip"})
+
+
+def test_an_id_among_a_names_words_excuses_no_fare(tmp_path):
+    np.testing.assert_equal(trips_of(tmp_path, FULL | {"price.$numberDecimal": "fare"}).fare, truth("fare"))
+    with pytest.raises(InputError, match="fare: Hinta nr"):
+        trips_of(tmp_path, FULL | {"Hinta nr": "fare"})
+
+
+def test_fares_in_small_units(tmp_path):
+    def times(size):
+        return cell("fare", lambda fare: round(fare * size))
+
+    np.testing.assert_allclose(trips_of(tmp_path, FULL | {"fare_micros": times(1e6)}).fare, truth("fare"))
+    for size, zone, unit in ((1e6, ZONE, "millionth"), (10, ZONE, "cent"), (1e4, "Asia/Tokyo", "cent")):
+        with pytest.raises(InputError, match=f"unit: {unit}"):
+            trips_of(tmp_path, FULL | {"fare": times(size)}, timezone=zone, times_in="local")
+    assert trips_of(tmp_path, FULL | {"fare": times(20)}, timezone="Asia/Taipei").fare[0] > 600
+
+
+def test_addresses_and_number_plates_raise_no_question(tmp_path):
+    more = {"driver": "driver", "Vehicle Rego": cell("driver", lambda driver: f"{int(driver[1:]) * 731 + 1000}M")}
+    more["Pick-up"] = cell("id", lambda number: f"{number % 97 + 1} Brunswick St, Fitzroy")
+    assert trips_of(tmp_path, without("started") | more).driver[0] == NIGHT[0]["driver"]
+
+
+def test_orders_that_all_end_after_the_same_wait_timed_out(tmp_path):
+    trips = trips_of(tmp_path, FULL | {"status": status("done", "cancelled", "E17")})
+    assert (trips.outcome == TIMED_OUT).tolist() == [order["outcome"] == "timed_out" for order in NIGHT]
+
+
+def test_projected_coordinates_are_named_as_such(tmp_path):
+    grid = {f"{end}_{axis}": cell("olat", lambda lat: lat * 1e5) for end in ("PU", "SD") for axis in "EN"}
+    with pytest.raises(InputError, match=r"column PU_E.*projected"):
+        trips_of(tmp_path, {"created": "placed"} | grid)
+
+
+def test_days_that_follow_each_other_are_no_years(tmp_path):
+    night = [order | {"due": order["due"] + timedelta(3 * (order["id"] % 2))} for order in NIGHT[:60]]
+    trips = trips_of(tmp_path, {"created": cell("due", "%d/%m/%y %H:%M:%S"), **PLACES}, night)
+    np.testing.assert_equal(trips.time_s, [utc(order["due"]).timestamp() for order in night])
+
+
+def test_a_driver_files_only_two_times_are_its_ends(tmp_path):
+    rows = [[order["id"], order["due"], order["due"] + timedelta(hours=1)] for order in NIGHT]
+    shifts = shifts_of(tmp_path, [["driver", "Alku", "Loppu"], *rows])
+    assert set(shifts.end_s - shifts.start_s) == {3600}
+
+
+def test_a_databases_times_near_greenwich_are_asked_about_and_others_noted(tmp_path):
+    night, flags = make_night(center=(52.52, 13.4)), ("--timezone", "Europe/Berlin")
+    path = write(tmp_path, as_csv(rows_of(night, {"request_time": "due", **PLACES})))
+    assert "would suit UTC" in question(path, *flags)[0]
+    init(path := write(tmp_path, as_csv(rows_of(night, {"Bestellzeit": "due", **PLACES}))), *flags)
+    assert "taken as local time" in path.with_name(f"{path.stem}-city.yaml").read_text()
+
+
+def test_chinas_offset_is_noted_and_asked_about_beside_orders_that_have_it(tmp_path):
+    for center, is_noted in (((30.25, 120.17), True), ((25.04, 121.55), False), ((21.03, 105.85), False)):
+        files = read(tmp_path, as_csv(rows_of(make_night(center=center), ORDER)), timezone=ZONE, asks=True)
+        assert any("gcj02" in note for note in files.notes) == is_noted
+    with pytest.raises(InputError, match="the orders are in gcj02"):
+        shifts_of(tmp_path, [["driver", "lat", "lng"], [1, 30.2, 120.1]], orders_in="gcj02")
