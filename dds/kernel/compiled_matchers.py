@@ -33,7 +33,25 @@ def ab_circle(grid: Grid, market: Market, inner_km: float) -> int:
         hopeful += not entry.unreached
     if not (drivers and hopeful):
         return matched
+    if hopeful == 1:
+        return _last_order(grid, market, matched, inner_km)
     return _stage_b(grid, market, matched, hopeful, inner_km)
+
+
+@compiled(inner=True, allocates=False)
+def _last_order(grid: Grid, market: Market, matched: int, inner_km: float) -> int:
+    """Stage B where one order is open, which takes its nearest driver."""
+    passed = 0
+    for place in range(len(market.waiting)):
+        if passed < matched and grid.chosen[passed].entry == place:
+            passed += 1
+            continue
+        count = near(grid, market, place, market.radius_km, 1, 2 * inner_km)
+        if count:
+            grid.chosen[matched] = grid.found[nearest_of(grid.found, count, 0.0)]
+            take(grid, grid.chosen[matched].driver)
+            return matched + 1
+    return matched
 
 
 @compiled(inner=True)
@@ -48,10 +66,6 @@ def _stage_b(grid: Grid, market: Market, matched: int, wanted: int, inner_km: fl
             passed += 1
         else:
             count = near(grid, market, place, market.radius_km, wanted, 2 * inner_km)
-            if count and wanted == 1:
-                grid.chosen[matched] = grid.found[nearest_of(grid.found, count, 0.0)]
-                take(grid, grid.chosen[matched].driver)
-                return matched + 1
             if count > 2 * wanted:
                 count = thin(grid.found, count, wanted, 0)
             pairs = extended(pairs, size, grid.found, count)
