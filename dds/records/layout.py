@@ -50,6 +50,7 @@ ANY_OTHER = "*"  # among the statuses: every value that is not listed
 UNREAD = "none"  # as a column's name: the file has nothing for this role
 
 WAITS = {"wait": "time", "after_match": "match_time", "after_arrival": "driver_arrival_time"}  # what each counts from
+WAITS["before_pickup"] = "pickup_time"
 NUMBER_FORMATS = ("unix", "spreadsheet", "hhmm", "hhmmss", "clock", "count", *WAITS)
 HALVES = ("from", "to")  # the formats for a cell such as 20:00-02:00
 

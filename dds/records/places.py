@@ -1,7 +1,9 @@
 """Where a row is: from two columns of degrees, or one of points or routes, in WGS 84 or one of China's systems."""
 
 import re
+from typing import cast
 
+import h3
 import numpy as np
 import shapely
 
@@ -14,6 +16,8 @@ from dds.records.table import Table, remembered
 PLACES = {end: (f"{end}_lat", f"{end}_lng", end) for end in ("origin", "destination")}
 PLACES["position"] = ("lat", "lng", "position")
 WKB_POINT = re.compile(r"(?i)01[0-9a-f]{2}0[0-9a-f]00[0-9a-f]{34,58}")  # as PostGIS dumps one
+H3_CELL = re.compile(r"8[6-9a-f][0-9a-f]{13}")
+GEOHASH = re.compile(r"(?=.*\D)[0-9b-hjkmnp-z]{6,12}")
 
 _COMMAS = r"([-−]?\d+,\d+)[\s,;/|]+([-−]?\d+,\d+)"
 _DEGREES = r"([-−]?\d+(?:\.\d+)?)°?\s*([NSEW]?)"
@@ -71,6 +75,9 @@ def _pairs(table: Table, name: str, last: bool) -> Floats:
     if any(map(WKB_POINT.fullmatch, table.samples(name))):
         points = shapely.from_wkb(table.texts(name, str), on_invalid="ignore")
         return shapely.bounds(points)[:, :2]
+    if is_cells(table, name):
+        codes, texts = table.labels(cell)
+        return np.array([*map(_center, texts), (np.nan, np.nan)])[codes]
     cell = f"regexp_extract({cell}, '{_LAST_POINT}', 1)" if last else cell
     axes = []
     for at, keys in enumerate(("lat|latitude", "lng|lon|long|longitude")):
@@ -83,6 +90,22 @@ def _pairs(table: Table, name: str, last: bool) -> Floats:
         )
         axes.append(table.floats(f"try_cast(replace({text}, '−', '-') AS DOUBLE)"))
     return np.column_stack(axes)
+
+
+def is_cells(table: Table, name: str) -> bool:
+    samples = table.samples(name)
+    return 2 * sum(bool(H3_CELL.fullmatch(text) or GEOHASH.fullmatch(text)) for text in samples) > len(samples)
+
+
+def _center(text: str) -> tuple[float, float]:
+    """Of an H3 cell, or of a geohash, whose bits halve the longitudes and the latitudes in turn."""
+    if H3_CELL.fullmatch(text) and h3.is_valid_cell(text):
+        return cast(tuple[float, float], h3.cell_to_latlng(text))
+    if not GEOHASH.fullmatch(text):
+        return np.nan, np.nan
+    bits = "".join(f"{'0123456789bcdefghjkmnpqrstuvwxyz'.index(letter):05b}" for letter in text)
+    lng, lat = ((int(axis, 2) + 0.5) / 2 ** len(axis) - 0.5 for axis in (bits[::2], bits[1::2]))
+    return 180 * lat, 360 * lng
 
 
 def to_wgs84(points: Points, baidu: bool) -> Points:

@@ -5,13 +5,15 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from dds.arrays import Floats
+from dds.arrays import Floats, Points
 from dds.errors import InputError
 from dds.records import time_zones
 from dds.records.detect.proposal import ENOUGH, FEW, known, typical
 from dds.records.detect.time_evidence import grows_with
 from dds.records.layout import CHAIN, ORDER_TIMES, UNREAD, Column, Layout
+from dds.records.places import to_wgs84
 from dds.records.shifts import ShiftRows
 from dds.records.table import Table
 from dds.records.time_zones import DAY_S
@@ -186,6 +188,21 @@ def hours_apart(trips: Trips, shifts: ShiftRows) -> float:
         return 0
     share = np.mean(on_shift, axis=0)
     return min(hours[share == share.max()], key=abs) if share.max() > 0.95 and share[hours == 0] < 0.75 else 0
+
+
+def check_on_roads(points: Points, roads: Points) -> None:
+    """China's systems of coordinates show only against a map: undoing their offset puts the orders on the streets."""
+    points = points[:: len(points) // 2000 + 1]
+    moved = {"wgs84": points, "gcj02": to_wgs84(points, baidu=False), "bd09": to_wgs84(points, baidu=True)}
+    if len(np.unique(points, axis=0)) < 100 or np.array_equal(moved["gcj02"], points):
+        return
+    tree = KDTree(roads)
+    apart = {system: np.minimum(tree.query(one)[0], 0.003).mean() for system, one in moved.items()}
+    if apart[system := min(apart, key=apart.__getitem__)] < 0.8 * apart["wgs84"]:
+        raise InputError(
+            f"orders.file: the orders lie on city.roads only if their positions are in {system}; write "
+            f"`coordinates: {system}` beside each file of that system"
+        )
 
 
 def _doubt(table: Table, layout: Layout, role: str, cause: str) -> None:

@@ -116,7 +116,8 @@ class Table:
         """Some of a column's values, without the empty ones."""
         if name not in self._samples:
             return self.labels(self.cell(name))[1][:most]
-        return self._samples[name][:: len(self._samples[name]) // most + 1]
+        texts, step = self._samples[name], len(self._samples[name]) // most + 1
+        return texts[:: step + (step > 1 and step % 2 == 0)]  # an odd step, since rows may come in pairs
 
     def load(self, names: Iterable[str]) -> None:
         """Read some columns in one pass over the file. Empty rows are passed over."""

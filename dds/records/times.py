@@ -92,7 +92,10 @@ def read_times(
     if "due_time" in times and columns["time"].date_of:
         next_day = shown(table, columns["due_time"], layout.date_format).seconds < first - 3600
         times = {role: seconds - DAY_S * next_day for role, seconds in times.items()}
-    return _from_due_time(times, columns), next(iter(anchors.values()), "date")
+    times = _from_due_time(times, columns)
+    for role in (role for role in times if columns[role].format == "before_pickup"):
+        times[role] = times.get("pickup_time", table.nothing) - shown(table, columns[role], layout.date_format).seconds
+    return times, next(iter(anchors.values()), "date")
 
 
 def _from_due_time(times: dict[str, Floats], columns: dict[str, Column]) -> dict[str, Floats]:

@@ -18,7 +18,7 @@ _WORDS = {
     "accept": "accept accepted acceptance acceptation acc grab grabbed strive answer answered 接单 应答 抢单 annahme "
     "angenommen aceptado aceptacion aceite aceito accepte acceptee ack acknowledged",
     "match": "match matched matching assign assigned assignment asgn allocate allocated allocation 匹配 指派 "
-    "zugewiesen zuweisung vermittelt vermittlung asignado asignacion attribution assegnata alloc",
+    "zugewiesen zuweisung vermittelt vermittlung asignado asignacion attribution assegnata alloc distribute",
     "dispatch": "dispatch dispatched despatched confirmed 派单 派车 派遣 despacho despatch",
     "cancel": "cancel cancelled canceled cancellation cancellations cancelation cncl cxl abandoned 取消 storno "
     "storniert stornierung cancelado cancelada cancelacion cancelamento annule annulee annulation anulacion canx",
@@ -36,7 +36,7 @@ _WORDS = {
     "online": "online",
     "offline": "offline",
     "arrival": "arrive arrived arrival arr reached scene onsite 到达 抵达 就位 到位 ankunft ankunfts llegada chegada "
-    "arrivee llego arrivo",
+    "arrivee llego arrivo reach",
     "origin": "origin orig ori from source src sender 起点 始发 始发地 起 von origen origem origine partenza",
     "destination": "destination dest dst to target 终点 目的地 目的 终 ziel nach destino",
     "o": "o",
@@ -55,10 +55,10 @@ _WORDS = {
     "坐标 座标 地点 经纬度 ort koordinaten coordenadas",
     "route": "route polyline path trajectory 轨迹",
     "zone": "zone area areas tract district region taz station 区域 小区 网格 站点 zona",
-    "id": "id uid uuid key no number num nr code cd ref reference 编号 号 编码 工号 nummer folio numero pin",
+    "id": "id uid uuid key no number num nr code cd ref reference 编号 号 编码 nummer folio numero pin",
     "fare": "fare price subtotal 车费 车资 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
     "amount": "amount amt cost revenue income gmv money charge charged value 金额 费用 应付 应收 收入 betrag umsatz "
-    "montant importe monto valor importo",
+    "montant importe monto valor importo 流水",
     "paid": "paid 实付 实收",
     "base": "base 基础 起步",
     "fee": "fee 费",
@@ -92,7 +92,7 @@ _WORDS = {
     "trip": "trip ride journey travel travelled traveled tour rental meter drive driving 行程 行驶 fahrt course "
     "trajet viaje corrida corsa",
     "driver": "driver drivers drv drvr chauffeur courier captain callsign 司机 代驾员 师傅 fahrer conductor motorista "
-    "chofer autista",
+    "chofer autista 驾驶员",
     "employee": "employee staff personal",
     "vehicle": "taxi cab vehicle veh car medallion plate 车辆 车牌 fahrzeug movil",
     "customer": "passenger customer rider user client pax 乘客 客户 用户 kunde kunden cliente",
@@ -117,10 +117,9 @@ _WORDS = {
     # a name with one of these is about something else
     "other": "tip tips toll tolls tax vat surcharge extra extras discount coupon promo commission updated update "
     "modified payment pay payout earnings weekday week address rating rated rate per vendor surge factor multiplier "
-    "currency model exported export synced sync loaded ingested deleted settled invoice invoiced refund "
-    "gratuity birth signup license licence phone app version platform device channel company stars "
-    "mwst propina pourboire gorjeta wage 小费 优惠 支付 结算 更新 修改 导出 注册 地址 "
-    "评分 评价 电话 手机 trinkgeld",
+    "currency model exported export synced sync loaded ingested deleted settled invoice invoiced refund gratuity "
+    "birth signup license licence phone app version platform device channel company stars mwst propina pourboire "
+    "gorjeta wage 小费 优惠 支付 结算 更新 修改 导出 注册 地址 评分 评价 电话 手机 trinkgeld 车队",
     # and these say nothing
     "": "at on of the in is was has or up off de du da del il la en am um gps deg degrees centroid center centre "
     "available shift session work worked duty home initial init current service billing tpep lpep usd eur cny rmb gbp "
@@ -151,6 +150,8 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
     r"pay(ment)?[\W_]?(amount|amt|money|fee|price|total)|支付(金额|费用)": "paid amount",
     r"lead[\W_]?time|(?<![a-z])lead(?![a-z])|提前": "due after",
     r"km/h": "kmh",
+    r"(?<![a-z])h3": "cell",
+    r"(?<!司机)工号": "employee id",
     r"(?<=base|flat|trip)[\W_]?rate": "fare",
     r"__[cs]$|\.\$\w+|(?-i:\.[SN]$)": "",  # as Salesforce, MongoDB and DynamoDB end a field's name
     r"(?<=[a-z][ _])do(?=[ _](?!time|date|dt|ts|tm|lat|lon|lng|loc(?!al)|zone|geo|point)[a-z]{3})": "of",  # Portuguese
@@ -178,10 +179,10 @@ _STATUS_WORDS = {
     r"到达)后|爽约",
     "ignored": r"^(test|duplicate|dummy)\b|测试",
     "online": r"\b(on ?line|open|avail|idle|free|vacant|busy|occupied|hired|on ?(a )?(trip|job|duty|shift|ride)|"
-    r"in ?(trip|ride|service)|en ?route|pick ?up|dispatch|assigned|accepted|arriv|driving|waiting|engaged|active|(log|"
-    r"sign|clock|check)(g?ed)? ?(in|on)|start|confirmed|scheduled|complet|worked|present|approved|frei|besetzt|"
-    r"angemeldet|disponible|ocupado|conectado|libre)|^(on|in)$|上线|在线|空闲|听单|服务|接驾|忙碌|出车|上班|行程|签到|"
-    r"正常",
+    r"in ?(trip|ride|service)|en ?route|pick(ing)? ?up|dispatch|assigned|accepted|arriv|driving|waiting|engaged|"
+    r"active|(log|sign|clock|check)(g?ed)? ?(in|on)|start|confirmed|scheduled|complet|worked|present|approved|frei|"
+    r"besetzt|angemeldet|disponible|ocupado|conectado|libre)|^(on|in)$|上线|在线|空闲|听单|服务|接驾|忙碌|出车|上班|"
+    r"行程|签到|正常",
     "offline": r"\b(off ?(line|duty|shift)|(log|sign|clock|check)(g?ed)? ?(out|off)|unavail|not avail|inactive|break|"
     r"pause|away|rest|absent|sick|leave|holiday|vacation|cancel|no ?show|abgemeldet|krank|urlaub|desconectado)|"
     r"^(off|out|(shift )?end( shift)?|day off)$|下线|离线|收车|下班|休息|小休|请假|签退",

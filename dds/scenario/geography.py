@@ -10,6 +10,7 @@ import numpy as np
 from dds.arrays import Points
 from dds.errors import InputError
 from dds.records.cache import once
+from dds.records.plausibility import check_on_roads
 from dds.scenario.schema import CitySettings, Settings
 from dds.space.cells import cells_in_circle
 from dds.space.city import City
@@ -33,7 +34,10 @@ def build_city(settings: Settings, points: Points | None = None) -> City:
         cells = _cells_covering(points.astype(float).tobytes(), stated.resolution)
     if not (stated.boundary or stated.blocked or stated.roads):
         return _unmapped(cells, detour)
-    return _mapped(_read_maps(stated), cells, circle, stated.resolution, 1.0 if stated.roads else detour)
+    maps = _read_maps(stated)
+    if maps.roads and points is not None and not settings.orders.coordinates:
+        check_on_roads(points, maps.roads.points)
+    return _mapped(maps, cells, circle, stated.resolution, 1.0 if stated.roads else detour)
 
 
 def _read_maps(stated: CitySettings) -> "Maps":

@@ -102,7 +102,12 @@ REAL = {
     "nyc_green_2013-09.csv.gz": [],
     "layouts/chicago_api.csv": [],
     "layouts/chicago_portal.csv": [],
-    "layouts/chicago_taxi_tfx_unix.csv.gz": ["--timezone", "America/Chicago"],
+    "layouts/chicago_taxi_tfx_unix.csv.gz": [
+        "--timezone",
+        "America/Chicago",
+        "--set",
+        "orders.columns.time={timezone: local}",
+    ],
     "layouts/nyc_green_2015-01_head.csv": [],
     **{f"layouts/nyc_yellow_{year}-01_head.csv": [] for year in (2009, 2010, 2014, 2015)},
     "layouts/nyc_yellow_2016-07_head.csv": ["--zones", "geo/nyc_taxi_zone_centroids.csv"],

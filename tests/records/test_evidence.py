@@ -2,13 +2,16 @@
 
 from datetime import timedelta
 
+import h3
 import numpy as np
 import pytest
-from exports import ZONE, as_csv, cell, init, make_night, question, rows_of, status, utc
+from exports import EVENING, ZONE, as_csv, cell, init, make_night, question, rows_of, status, utc
 from trip_files import read, write
 
 from dds.errors import InputError
 from dds.records.layout import Reading
+from dds.records.places import to_wgs84
+from dds.records.plausibility import check_on_roads
 from dds.records.read import read_shifts
 from dds.records.trips import TIMED_OUT
 
@@ -19,8 +22,8 @@ EVENTS = {"accepted": "match", "arrived": "arrival", "started": "pickup", "ended
 FULL = ORDER | EVENTS
 
 
-def trips_of(folder, columns, night=NIGHT, timezone=ZONE, **stated):
-    return read(folder, as_csv(rows_of(night, columns)), timezone=timezone, asks=True, **stated).rows
+def trips_of(folder, cells, night=NIGHT, timezone=ZONE, **stated):
+    return read(folder, as_csv(rows_of(night, cells)), timezone=timezone, asks=True, **stated).rows
 
 
 def shifts_of(folder, rows, **reading):
@@ -39,9 +42,9 @@ def minutes(earlier, later):
     return lambda order: order[later] and order[earlier] and (order[later] - order[earlier]).total_seconds() / 60
 
 
-def assert_whole(folder, columns, **stated):
+def assert_whole(folder, cells, **stated):
     """The columns give the same events as `FULL`."""
-    trips, whole = trips_of(folder, columns, **stated), trips_of(folder, FULL)
+    trips, whole = trips_of(folder, cells, **stated), trips_of(folder, FULL)
     for key in ("time_s", "lead_s", "match_s", "driver_arrival_s", "pickup_s", "dropoff_s", "cancel_s", "outcome"):
         np.testing.assert_allclose(getattr(trips, key), getattr(whole, key), atol=0.01, rtol=0, err_msg=key)
 
@@ -137,3 +140,62 @@ def test_chinas_offset_is_noted_and_asked_about_beside_orders_that_have_it(tmp_p
         assert any("gcj02" in note for note in files.notes) == is_noted
     with pytest.raises(InputError, match="the orders are in gcj02"):
         shifts_of(tmp_path, [["driver", "lat", "lng"], [1, 30.2, 120.1]], orders_in="gcj02")
+
+
+def test_chinas_offset_shows_against_roads():
+    rng = np.random.default_rng(0)
+    streets = rng.uniform((30.22, 120.14), (30.28, 120.2), (60, 1, 2))
+    roads = (streets + rng.normal(0, 0.01, (60, 1, 2)) * np.linspace(0, 1, 20)[:, None]).reshape(-1, 2)
+    points = rng.permutation(roads)[:300] + rng.normal(0, 2e-4, (300, 2))
+    check_on_roads(points, roads)
+    with pytest.raises(InputError, match="`coordinates: gcj02`"):
+        check_on_roads(2 * points - to_wgs84(points, baidu=False), roads)
+
+
+def test_cells_stand_for_their_centres(tmp_path):
+    columns = {"created": "placed", "o_geohash": lambda _: "u4pruydqqvj"}  # the example in Wikipedia
+    columns["d_h3"] = lambda _: h3.latlng_to_cell(57.6, 10.3, 10)
+    trips = trips_of(tmp_path, columns)
+    np.testing.assert_allclose([trips.origin[0], trips.destination[0]], [(57.64911, 10.40744), (57.6, 10.3)], atol=1e-3)
+
+
+def test_an_envelopes_name_says_nothing(tmp_path):
+    assert_whole(tmp_path, {"_score": lambda _: 1} | {f"_source.{name}": cells for name, cells in FULL.items()})
+
+
+def test_the_drivers_wait_counts_back_from_the_trips_start(tmp_path):
+    columns = without("arrived") | {"WaitTime": minutes("arrival", "pickup")}
+    with pytest.raises(InputError, match="format: before_pickup"):
+        trips_of(tmp_path, columns)
+    assert_whole(tmp_path, columns, columns={"driver_arrival_time": {"name": "WaitTime", "format": "before_pickup"}})
+
+
+def test_the_earliest_of_many_unknown_times_is_the_orders(tmp_path):
+    names = ["XDSJ", "YYSJ", "JDSJ", "DDSJ", "SCSJ", "XCSJ", "QXSJ"]
+    night = [order | {"booked": None} for order in NIGHT if not order["booked"]]
+    trips = trips_of(tmp_path, dict(zip(names, ["placed", "booked", *EVENTS.values()], strict=True)) | PLACES, night)
+    np.testing.assert_equal(trips.pickup_s, trips_of(tmp_path, FULL, night).pickup_s)
+
+
+@pytest.mark.parametrize(
+    "states", [{"code": (7, 3)}, {"fromState": ("OFFLINE", "IDLE"), "toState": ("IDLE", "OFFLINE")}]
+)
+def test_a_log_of_changes(tmp_path, states):
+    header = ["id", "driver_id", "time", *(name.replace("code", "status") for name in states)]
+    rows = [
+        [2 * at + off, at % 30, order["due"] + timedelta(minutes=9 * off), *(pair[off] for pair in states.values())]
+        for at, order in enumerate(NIGHT)
+        for off in (0, 1)
+    ]
+    shifts = shifts_of(tmp_path, [header, *rows])
+    assert (len(shifts), len(set(shifts.id)), set(shifts.end_s - shifts.start_s)) == (150, 30, {540})
+
+
+def test_a_rosters_date_with_full_stops(tmp_path):
+    shifts = shifts_of(tmp_path, [["工号", "日期", "上班", "下班"], [1, "2024.06.17", "19:00", "次日02:00"]])
+    assert shifts.start_s[0] == utc(EVENING).timestamp()
+
+
+def test_a_scenario_notes_fares_that_may_be_cents(tmp_path):
+    columns = ORDER | {"fare": cell("fare", lambda fare: round(100 * fare))}
+    assert "unit: cent" in read(tmp_path, as_csv(rows_of(NIGHT, columns))).notes[0]

@@ -11,7 +11,7 @@ from dds.errors import InputError
 from dds.records.detect.proposal import Proposal, typical
 from dds.records.layout import DEGREES, UNREAD, Column, Question
 from dds.records.numbers import plain_numbers
-from dds.records.places import PLACES, WKB_POINT, columns_of, middle, written_points
+from dds.records.places import PLACES, WKB_POINT, columns_of, is_cells, middle, written_points
 from dds.records.table import Table
 from dds.records.words import UNKNOWN, meanings
 from dds.space.travel import distance_km
@@ -238,7 +238,7 @@ def _find_order(proposal: Proposal, place: str) -> None:
         other = next((one.order for one in proposal.columns.values() if one.order), None)
         kind = proposal.table.find(name.removesuffix("coordinates") + "type")  # GeoJSON, taken apart into columns
         sample += "".join(proposal.table.samples(kind)[:1]).upper() if kind else ""
-        if "LAT" in sample or re.search(r"\d°? ?[NS]\b", sample):
+        if "LAT" in sample or is_cells(proposal.table, name) or re.search(r"\d°? ?[NS]\b", sample):
             order = "lat_lng"
         elif _is_polar(first) != _is_polar(second):
             order = "lng_lat" if _is_polar(first) else "lat_lng"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, Literal
 
+import h3
 import numpy as np
 
 from dds.arrays import Floats
@@ -14,7 +15,7 @@ from dds.errors import InputError, suggest
 from dds.records import date_spellings
 from dds.records.layout import BY_OUTCOME, ORDER_ROLES, SHIFT_ROLES, UNREAD, Advice, Column, Layout, Question
 from dds.records.numbers import AMOUNT, plain
-from dds.records.places import WKB_POINT
+from dds.records.places import GEOHASH, H3_CELL, WKB_POINT
 from dds.records.table import Table
 from dds.records.times import Shown, shown
 from dds.records.words import UNKNOWN, meanings
@@ -44,8 +45,9 @@ class Proposal:
         """The roles that the likeliest answers to `doubts` would fill."""
         self._stated = {role: self._located(role, column) for role, column in self.reading.stated.columns.items()}
         self._ignored = {table.find(name) for name in self.reading.stated.ignore}
-        prefixes = {name.rpartition(".")[0] for name in table.names}  # a database puts its table's name before each
-        self._prefix = prefixes.pop() if len(prefixes) == 1 else ""
+        # A database puts its table's name before each, and JSON may have an envelope.
+        ((prefix, count),) = Counter("".join(name.partition(".")[:2]) for name in table.names).most_common(1)
+        self._prefix = prefix if count > 0.6 * len(table.names) and prefix.endswith(".") else ""
         self._looks: dict[str, Look] = {}
         for role, column in self._stated.items():
             if column.name and column.name != UNREAD:
@@ -135,7 +137,8 @@ class Proposal:
             texts = [text for text in self.table.samples(name, most=2000) if not date_spellings.is_never(text)]
             looks = Counter(map(_look, texts[:: len(texts) // 60 + 1]))
             zeros: Look = "number" if set(self.table.samples(name)) & {"0", "0.0"} else "empty"
-            self._looks[name] = looks.most_common(1)[0][0] if looks else zeros
+            is_hash = "hash" in name.lower() and texts and all(map(GEOHASH.fullmatch, texts))
+            self._looks[name] = "point" if is_hash else looks.most_common(1)[0][0] if looks else zeros
         return self._looks[name]
 
     def has_clock(self, name: str) -> bool:
@@ -237,10 +240,10 @@ def typical(values: Floats) -> float:
 
 def _look(text: str) -> Look:
     text = text[:300]
-    if WKB_POINT.fullmatch(text):
+    if WKB_POINT.fullmatch(text) or (H3_CELL.fullmatch(text) and h3.is_valid_cell(text)):
         return "point"
     day, clock, _ = date_spellings.split(text)
-    dated = not re.fullmatch(r"[\d.,]{1,7}|[\d.,]{9,}(?<![.,]\d{4})|-?\d+[.,]\d+", day) and any(
+    dated = not re.fullmatch(r"[\d.,]{1,7}|(?!\d{4}\.\d\d?\.)[\d.,]{9,}(?<![.,]\d{4})|-?\d+[.,]\d+", day) and any(
         not np.isnan(date_spellings.day_s(day, order)) for order in date_spellings.ORDERS
     )
     if date_spellings.RANGE.fullmatch(text) and (clock or not dated):

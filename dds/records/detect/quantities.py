@@ -19,6 +19,7 @@ from dds.records.words import UNKNOWN, unit_of
 _USUAL_KMH, _USUAL_DETOUR = 20, 1.33
 _SLOWEST_KMH, _FASTEST_KMH = 1, 100  # in a straight line, for the median trip
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_REAL = {"actual", "local"}  # of a fare, beside a quote or a sum in dollars
 _NOT_MONEY = {"km", "mi", "min", "h"}  # as in `paid miles`
 _DEAREST = {  # the most that the usual trip costs in some currencies, which a time zone may stand for
     "VND|IDR|UZS|[đ₫]|Ho_Chi_Minh|Saigon|Jakarta|Makassar|Tashkent": 500_000,
@@ -88,18 +89,18 @@ def _find_fare(proposal: Proposal) -> None:
     names = [name for name in sums if not proposal.said(name) & parts]
     numbers = [name for name in sums if proposal.look(name) == "number"]
     varied = [name for name in numbers if len({*proposal.table.samples(name)} - {"0"}) > 2]
-    actual = proposal.ranked("", _FARES, {name: said for name in varied if "actual" in (said := proposal.said(name))})
+    actual = proposal.ranked("", _FARES, {name: said for name in varied if (said := proposal.said(name)) & _REAL})
     if actual and len(actual[0]) == 1 and proposal.is_open("fare") and (proposal.reading.asks or "fare" not in varied):
         proposal.take("fare", actual[0][0])  # beside it, a plain fare is the quoted one
     if name := proposal.choose("fare", _FARES, varied) or proposal.choose("fare", _FARES, names):
         proposal.take("fare", unit=unit_of(name, MONEY), decimal=decimal_mark(proposal.table, name))
-        if proposal.reading.asks and not proposal.columns["fare"].unit:
+        if not proposal.columns["fare"].unit:
             _ask_about_cents(proposal, name)
 
 
 def _ask_about_cents(proposal: Proposal, name: str) -> None:
     """Whole fares that are large for their currency may be cents, unless they are written as money."""
-    table, fares = proposal.table, known(plain_numbers(proposal.table, name))
+    table, fares = proposal.table, known(amounts(proposal.table, name, ".", tuple(MONEY.items()))[0])
     if len(fares := fares[fares > 0]) < 4 * FEW or (fares % 1).any() or not is_plain(table, name):
         return
     text = str([name, proposal.reading.timezone, *(table.samples(one, most=3) for one in table.names)])
@@ -109,7 +110,8 @@ def _ask_about_cents(proposal: Proposal, name: str) -> None:
         units = sorted(fitting, key=lambda unit: abs(np.log(10 * fitting[unit] / dearest)))
         advice = partial(proposal.reading.column_advice, "fare", name)
         answers = {f"If the usual fare is {fitting[unit]:,.2f}": advice(unit=unit) for unit in units}
-        raise table.question(name, "these fares are large whole numbers, as cents would be", answers)
+        question = table.question(name, "these fares are large whole numbers, as cents would be", answers)
+        proposal.doubts.append(question) if proposal.reading.asks else table.note(str(question))
 
 
 def _bare(proposal: Proposal, role: str) -> Floats:

@@ -1,5 +1,6 @@
 """Proposing the layout of a driver file."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -30,6 +31,7 @@ _OTHERS = {
     "group": "group, driver|vehicle group, group id, group name",
 }
 _SILENT = {UNKNOWN, "time", "date", "utc", "local", "driver", "status", "s", "ms"}
+_FORMER = r"(?i)from|prev|prior|old|before|[原前]"  # of the state that a change leaves
 _LENGTHS = "duration, length, h, online|total duration|h|min|s, online time, min|s"
 _BREAKS = {"break_start": "break start|origin", "break_end": "break end|destination"}
 _BELIEVABLE_S = {"length_s": (1800, 20 * 3600), "break_s": (300, 3 * 3600)}
@@ -43,12 +45,15 @@ def propose(table: Table) -> Layout:
     _find_state(proposal)
     _find_ends(proposal)
     _describe_ends(proposal)
+    for own in (name for name in proposal.free() if proposal.said(name) == {"driver", "id"}):
+        if proposal.is_open("id") and "id" in table.names and (table.reading.asks or table.repeats(own).any()):
+            proposal.take("id", own)  # beside it, `id` numbers the rows
     for role, patterns in _OTHERS.items():
         if (name := proposal.choose(role, patterns)) and proposal.roles[role]:
             proposal.take(role, unit=unit_of(name, proposal.roles[role]), decimal=decimal_mark(table, name))
     times = read_times(table, proposal.layout(), ("start", "end"), report=False)[0]
     usable = table.kept & ~np.isnan(times["start"]) if "start" in times else table.kept
-    find_shift_statuses(proposal, usable, is_log=_is_log(proposal, times))
+    find_shift_statuses(proposal, usable, _is_log(proposal, times), times)
     ShiftAccount(proposal, times).settle()
     proposal.ask()
     if not proposal.columns.keys() & {"id", "start", "end", "lat", "position"}:
@@ -59,13 +64,18 @@ def propose(table: Table) -> Layout:
 
 def _find_state(proposal: Proposal) -> None:
     table = proposal.table
-    names = [name for name in proposal.free("text", "number") if 1 < len(set(table.samples(name))) < 20]
-    worded = [name for name in names if all(status_meanings(text) & {*SHIFT_STATUSES} for text in table.samples(name))]
+    names = [name for name in proposal.free("text", "number") if 1 < len(set(table.samples(name, most=2000))) < 20]
+    worded = [name for name in names if np.mean([*map(_is_state, table.samples(name))]) > 0.6]
+    worded = [name for name in worded if not re.search(_FORMER, name)] or worded
     flags = [name for name in names if proposal.said(name) - {"flag", "status"} in ({"online"}, {"offline"})]
     flags = [name for name in flags if all(yes_or_no(text) is not None for text in table.samples(name))]
     if proposal.is_open("status") and len(sure := worded or flags) == 1:
         proposal.take("status", sure[0])
     proposal.choose("status", "status, status id|name|group, driver|vehicle|online status, driver status id", names)
+
+
+def _is_state(text: str) -> bool:
+    return bool(status_meanings(text) & {*SHIFT_STATUSES})
 
 
 def _find_ends(proposal: Proposal) -> None:

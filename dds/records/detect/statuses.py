@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import permutations
 
 import numpy as np
 
-from dds.arrays import Bools
+from dds.arrays import Bools, Floats
 from dds.errors import InputError
 from dds.records.detect.proposal import FEW, Proposal, known, typical
 from dds.records.layout import ANY_OTHER, ORDER_STATUSES, SHIFT_STATUSES, UNREAD, status_key
@@ -170,17 +171,30 @@ def _how_lost(rows: Bools, times: Times) -> str:
     return "timed_out" if is_limit else _UNSERVED
 
 
-def find_shift_statuses(proposal: Proposal, usable: Bools, is_log: bool) -> None:
+def find_shift_statuses(proposal: Proposal, usable: Bools, is_log: bool, times: Times) -> None:
     """In a list of shifts, `offline` may only say that the shift is over by now, so there it is asked about."""
     if not _has_status(proposal):
         return
     name, found = proposal.name("status"), dict[str, str | None]()
-    for value in _rows_by_value(proposal, name, usable):
+    for value in (rows := _rows_by_value(proposal, name, usable)):
         said, yes = {*SHIFT_STATUSES} & status_meanings(value), yes_or_no(value)
         if yes is not None and (flag := proposal.said(name) & {*SHIFT_STATUSES}):
             said = {"online" if yes == ("online" in flag) else "offline"}
         found[value] = min(said, default=None) if is_log or status_key(value) not in _OVER_BY_NOW else None
+    if is_log and "end" not in times and [*found.values()] == [None, None]:
+        found |= _by_turns(proposal, rows, times["start"])
     _take(proposal, name, found if len(found) > 1 else dict.fromkeys(found, "online"), SHIFT_STATUSES)
+
+
+def _by_turns(proposal: Proposal, rows: Mapping[str, Bools], start_s: Floats) -> dict[str, str]:
+    """Of two codes in a log, the one with which nearly every driver begins, and does not end, is online."""
+    order = np.argsort(start_s)
+    who = proposal.table.labels(proposal.table.cell(proposal.name("id")))[0][order]
+    firsts, lasts = (order[::step][np.unique(who[::step], return_index=True)[1]] for step in (1, -1))
+    for on, off in permutations(rows):
+        if len(firsts) >= 2 * FEW and min(rows[on][firsts].mean(), rows[off][lasts].mean()) > 0.9:
+            return {on: "online", off: "offline"}
+    return {}
 
 
 def _rows_by_value(proposal: Proposal, name: str, usable: Bools) -> dict[str, Bools]:

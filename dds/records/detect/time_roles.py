@@ -192,7 +192,7 @@ class _Events:
         proposal, read = self._proposal, [self.columns.get(name) for name in roles.values()]
         if len(proposal.table.rows) < 10 * FEW or any(not one or one.format in WAITS for one in read):
             return roles
-        spare = {name: not proposal.said(name) & {*EVENTS, "quote"} for name in self._offers}
+        spare = {name: not proposal.said(name) & {*EVENTS, "quote"} - {"close"} for name in self._offers}
         found = proven_roles(self._evidence, roles, spare, set(filter(proposal.is_open, ORDER_TIMES)))
         for role, name in found.items():
             proposal.table.note(f"{name} is read as {role}, by its values")
@@ -253,5 +253,9 @@ class _Events:
             raise proposal.missing(_TIME, f" In {proposal.table.show(proposal.dates[0])}, which has no time of day.")
         full = [name for name in unnamed if self._evidence.filled(name).mean() > 0.9]
         first = [name for name in full if all(self._evidence.follows(name, other) for other in full)]
+        is_proven = len(first) == 1 and 2 < len(unnamed) == len(self._offers) and len(proposal.table.rows) >= 10 * FEW
+        if is_proven and proposal.is_open(_TIME):
+            proposal.table.note(f"{first[0]} is read as time, since it is the earliest")
+            return self._given | {_TIME: first[0]}
         likely = {_TIME: first[0]} if first else None
         raise proposal.missing(_TIME, f" These hold times: {', '.join(unnamed)}." * bool(unnamed), likely)

@@ -30,8 +30,12 @@ def proven_roles(evidence: Evidence, named: Roles, spare: dict[str, bool], open_
     def always(earlier: str, later: str) -> bool:
         return bool(len(gaps_s := known(evidence.gap_s(earlier, later))) >= FEW and np.mean(gaps_s < -60) < 0.02)
 
-    latest = next(roles[role] for role in CHAIN[-2::-1] if role in roles)
-    take((_DROPOFF,), fitting(lambda name: always(latest, name) and evidence.is_ride(latest, name)))
+    starts = [next(roles[role] for role in CHAIN[-2::-1] if role in roles), *spare]
+
+    def ends_ride(name: str) -> bool:
+        return always(starts[0], name) and any(always(x, name) and evidence.is_ride(x, name) for x in starts)
+
+    take((_DROPOFF,), fitting(ends_ride))
     if not (dropoff := roles.get(_DROPOFF)):
         return {}
     take((_DUE,), fitting(lambda name: evidence.is_booking(placed, name, dropoff) and evidence.is_round(placed, name)))

@@ -39,6 +39,7 @@ _MEASURED = {"match_time", "driver_arrival_time", "eta_time"}  # no order depend
 _WAITS = {  # what a length of time may be, by the role that it would fill and its format
     ("driver_arrival_time", "wait"): "the order to the driver's arrival",
     ("driver_arrival_time", "after_match"): "the match to the driver's arrival",
+    ("driver_arrival_time", "before_pickup"): "the driver's arrival until the trip starts",
     ("match_time", "wait"): "the order to the match",
     ("pickup_time", "wait"): "the order to the trip's start",
     ("pickup_time", "after_arrival"): "the driver's arrival to the trip's start",
@@ -235,7 +236,11 @@ class OrderAccount(Account):
         if is_label or (look == "text" and not re.search(r"\d", "".join(self.values(name)))):
             return False
         roles = self.open(*stated or _MEASURES)
-        if self._is_unsure("fare") and "fare" in (stated or _MEASURES) and not said & {"other", "quote", "base"}:
+        if (
+            self._is_unsure("fare")
+            and "fare" in (stated or _MEASURES)
+            and not said & {"other", "quote", "base", "driver"}
+        ):
             roles.append("fare")
         if not roles and stated and "trip_s" not in stated:
             return True
@@ -248,18 +253,24 @@ class OrderAccount(Account):
         fits["trip_s"] = any(5 < kmh / size < 80 for size in SECONDS.values())
         fits["trip_s"] &= not self.times.keys() >= {"pickup_time", "dropoff_time"}
         roles = [role for role in roles if fits[role]]
-        named = [one for one in proposal.unread() if self.said(one) & _MEASURES["distance"]]
         unit = unit_of(name, KILOMETRES) or "".join(units)
-        if "distance" in roles and unit in units and [one for one in named if "quote" not in self.said(one)] == [name]:
+        if "distance" in roles and unit in units and [*filter(self._is_distance, proposal.unread())] == [name]:
             proposal.take("distance", name, unit=unit, decimal=decimal_mark(self.table, name))
         elif roles:
             proposal.doubt(name, "this grows with the length of the trip", roles)
         return bool(roles or grows)
 
+    def _is_distance(self, name: str) -> bool:
+        if not self.said(name) & _MEASURES["distance"] or "quote" in self.said(name):
+            return False
+        values = self.numbers(name)
+        return bool(distance_units(values, self.line_km)) and grows_with(values, self.line_km) is not False
+
     def _driver(self, name: str) -> bool:
         """Few drivers serve many orders, one at a time, and many of the lost orders have none."""
         said, own = self.said(name), name_of(self.proposal.layout(), "driver")
-        if not self.are_labels(name) or not said <= _CODES | _DRIVERS | {"accept", "match", "dispatch"}:
+        may_be = said <= _CODES | _DRIVERS | {"accept", "match", "dispatch"}
+        if not self.are_labels(name) or not (may_be or (self.proposal.reading.asks and not own)):
             return False
         codes = self.table.labels(self.table.cell(name))[0] + 1
         if own:
@@ -275,9 +286,10 @@ class OrderAccount(Account):
             return False
         if not own and self._is_one_at_a_time(codes):
             self.proposal.take("driver", name)
-        else:
+            return True
+        if may_be:
             self.proposal.doubt(name, "this may say who drove", ["driver"], self._lengths(name))
-        return True
+        return may_be
 
     def _is_one_at_a_time(self, codes: Ints) -> bool:
         """Whether the trips that share a code hardly ever overlap, where by chance many would."""
@@ -315,6 +327,8 @@ class OrderAccount(Account):
         if proposal.stated("status").name == UNREAD or "other" in said or len(values) > len(self.outcome) / 8:
             return False
         codes, status = self.table.labels(self.table.cell(name))[0] + 1, name_of(proposal.layout(), "status")
+        if status and "statuses" not in proposal.keys:  # their meanings come first
+            return False
         if not status and not self.lost.any():  # then only the record of each ride shows that all were served
             is_proven = proposal.columns.keys() & {"dropoff_time", "trip_s"}
             is_worded = any(status_meanings(value) & {"cancelled", "timed_out"} for value in values)
@@ -363,7 +377,7 @@ class OrderAccount(Account):
             return {}
         if "h" in said and len(some) > len(known(self.due_s)) / 2:  # the hour of the day, as no usual wait takes hours
             return {}
-        if not is_named and (len(set(some)) < 8 or np.percentile(some, 90) < 1.5 * some.min()):
+        if not is_named and (len(set(some)) < 8 or np.percentile(some, 90) < 1.5 * some.min() or typical(some) > 2e6):
             return {}
         filled, roles = np.isfinite(values), ["cancel_time", "due_time"]
         if filled[self.served].sum() > 0.4 * self.served.sum():
