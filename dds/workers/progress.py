@@ -37,13 +37,13 @@ class Progress:
         bar.add_task(what, total=total, completed=done)
         task, shown = bar.tasks[0], self.shown and total > 1
         is_live, began_s = self._console.is_terminal or self._console.is_jupyter, time.monotonic()
-        next_line_s = began_s + _FIRST_LINE_S
+        next_line_s, has_line = began_s + _FIRST_LINE_S, False
 
         def advance(count: int) -> None:
-            nonlocal next_line_s
+            nonlocal next_line_s, has_line
             bar.advance(task.id, count)
-            if count and shown and not is_live and time.monotonic() > next_line_s:
-                next_line_s = time.monotonic() + _LINE_EVERY_S
+            if count and shown and not is_live and (time.monotonic() > next_line_s or (has_line and task.finished)):
+                next_line_s, has_line = time.monotonic() + _LINE_EVERY_S, True
                 # Until then, the pace is mostly that of starting the workers.
                 left_s = task.time_remaining if time.monotonic() - began_s > _LINE_EVERY_S else None
                 left = f", about {timedelta(seconds=left_s)} left" if left_s else ""

@@ -163,12 +163,12 @@ def test_a_worker_loads_no_tables_or_statistics_to_play_a_run():
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "set()"
 
 
-def test_a_log_guesses_no_time_left_from_the_start_of_the_workers(monkeypatch, capsys):
+def test_a_log_guesses_no_time_left_from_the_start_of_the_workers_and_ends_on_the_total(monkeypatch, capsys):
     clock = [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
     with Progress().counting("Runs", 60) as advance:
-        for clock[0], count in ((0, 0), (3, 1), (20, 39)):
+        for clock[0], count in ((0, 0), (3, 1), (20, 39), (21, 19), (22, 1)):
             advance(count)
-    first, second = capsys.readouterr().err.splitlines()
-    assert first == "Runs: 1 of 60"
+    first, second, last = capsys.readouterr().err.splitlines()
+    assert (first, last) == ("Runs: 1 of 60", "Runs: 60 of 60")
     assert second.startswith("Runs: 40 of 60, about")
