@@ -29,11 +29,15 @@ class GivenTable:
 
     def __init__(self, name: str, table: Any, most_rows: int, skipped: list[str] | None = None) -> None:
         self._name, self._skipped = name, skipped
-        if isinstance(table, list | tuple) and all(isinstance(row, Mapping) for row in table):
-            table = {key: [row.get(key) for row in table] for key in {key for row in table for key in row}}
+        wanted = f"{name} must be a DataFrame, a dict of columns or a list of dicts"
+        self._is_rows = isinstance(table, list | tuple)
+        if self._is_rows:
+            rows: list[Any] = [{} if row is None else row for row in table]
+            for row in (row for row in rows if not isinstance(row, Mapping)):
+                raise InputError(f"{wanted}, but has a row of the type {type(row).__name__}")
+            table = {key: [row.get(key) for row in rows] for key in {"id", *(key for row in rows for key in row)}}
         if not (table is None or hasattr(table, "keys")):
-            wanted = "a DataFrame, a dict of columns or a list of dicts"
-            raise InputError(f"{name} must be {wanted}, not {type(table).__name__}")
+            raise InputError(f"{wanted}, not {type(table).__name__}")
         self._table = {} if table is None else table
         self._columns = frozenset(self._table.keys())
         self._read: dict[str, Floats] = {}
@@ -109,7 +113,8 @@ class GivenTable:
         if bad.any():
             cells = self._cells(column).tolist() if column in self._columns else [None] * len(self)
             for row in bad.nonzero()[0].tolist():
-                self._reject(row, f"{column} is {cells[row]!r:.60}; {cause}")
+                found = "blank" if pd.isna(cells[row]) is True else f"{cells[row]!r:.60}"
+                self._reject(row, f"{column} is {found}; {cause}")
 
     def usable_rows(self) -> Ints:
         """The rows that are not bad, and no copy of an earlier one."""
@@ -139,6 +144,8 @@ class GivenTable:
 
     def _column(self, column: str) -> Any:
         if column not in self._columns:
+            if self._is_rows and self._skipped is not None:  # the only row of a quiet moment may lack a key
+                return [None] * len(self)
             raise InputError(f"{self._name} has no column {column}; {suggest(column, map(str, self._columns))}")
         values = self._table[column]
         if getattr(values, "ndim", 1) > 1:
@@ -157,14 +164,14 @@ class GivenTable:
         return cells
 
     def _check_ids(self) -> None:
-        """Where bad rows are skipped, the last of an id's differing rows holds."""
+        """Where bad rows are skipped, the last of an id's differing rows holds. If that is bad, none does."""
         seen: dict[Hashable, int] = {}
         values = np.column_stack(list(self._read.values()))
         for row, one in enumerate(self.ids):
             if not pd.api.types.is_hashable(one) or one is None or one is pd.NA or one != one:
                 self._reject(row, "an id must be a number, a text or another hashable value, and not blank")
-            elif not self._bad[row] and (earlier := seen.setdefault(one, row)) != row:
-                if np.array_equal(values[earlier], values[row], equal_nan=True):
+            elif (earlier := seen.setdefault(one, row)) != row:
+                if not self._bad[[earlier, row]].any() and np.array_equal(values[earlier], values[row], equal_nan=True):
                     self._bad[row] = True
                 else:
                     self._reject(earlier, f"this id is in row {row} too, with other values")

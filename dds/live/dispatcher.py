@@ -1,8 +1,10 @@
 """The live dispatcher."""
 
+import io
 import math
+import pickle
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from numbers import Real
@@ -10,6 +12,7 @@ from os import PathLike
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 
@@ -22,7 +25,7 @@ from dds.kernel.strategy import Strategy, halves
 from dds.kernel.view import View
 from dds.live.check_tables import UNIX_TIME_S
 from dds.live.service_state import Service, read_report
-from dds.plugins.find import find, resolve
+from dds.plugins.find import find
 from dds.scenario.load import load
 from dds.scenario.scenario import Scenario
 from dds.scenario.streams import Streams
@@ -61,7 +64,8 @@ class Dispatcher:
     ) -> None:
         self.scenario = scenario = scenario if isinstance(scenario, Scenario) else load(scenario)
         spec = find(strategy)
-        self._strategy = strategy if isinstance(strategy, Strategy) else resolve(spec)
+        with spec.built() as built:
+            self._strategy = strategy if isinstance(strategy, Strategy) else built
         self._seed, self._zone = seed, ZoneInfo(scenario.settings.timezone or "UTC")
         self._files = [half.source for half in spec.halves if isinstance(half.source, UserFile)]
         for file in self._files:
@@ -78,11 +82,20 @@ class Dispatcher:
         self._repositioned = False
         self._begin_night(0.0)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> bytes:
         """The user's files go first, since the classes of the state are imported from them."""
-        for file in self._files:
-            file.stay_imported()  # a later dispatcher may have loaded another module of the same name
-        return _restored, (type(self), self._files), vars(self)
+        pickler = cloudpickle.Pickler(stream := io.BytesIO())  # a strategy may hold a lambda, or be a script's own
+        with _importable(self._files):
+            pickler.dump(self._files)
+            pickler.dump(vars(self))
+        return stream.getvalue()
+
+    def __setstate__(self, state: bytes) -> None:
+        unpickler = pickle.Unpickler(io.BytesIO(state))
+        for file in (files := unpickler.load()):
+            file.spare = {}  # the service's own modules come from the disk
+        with _importable(files):
+            vars(self).update(unpickler.load())
 
     def decide(self, now_s: float, orders: Any, drivers: Any) -> Plan:
         """`match`, then `reposition` as if every offer is accepted."""
@@ -94,7 +107,7 @@ class Dispatcher:
         A table that cannot be used raises `InputError`, and leaves the dispatcher as it was.
         """
         if not isinstance(now_s, Real) or not 0 <= now_s < UNIX_TIME_S:
-            raise InputError(f"now_s is a number of seconds since {self.start}, not {now_s!r}")
+            raise InputError(f"now_s is {now_s!r}; give seconds since {self.start}: from 0, and no Unix time")
         if now_s < self._now_s:
             raise InputError(f"now_s is {now_s:g}, but the call before was at {self._now_s:g}; time cannot run back")
         skipped: list[str] = []
@@ -106,7 +119,7 @@ class Dispatcher:
             self._begin_night(report.now_s)
         snapshot, self._now_s, self._offered = self._service.snapshot(report), report.now_s, None
         view = View(snapshot, self._match_rng)
-        with self._naming_the_strategy():
+        with self._asking_the_strategy():
             matches = self._matcher.match(view)
             order_ids, driver_ids = checked_matches(NO_MATCHES if matches is None else matches)
             check_matchable(view, order_ids, driver_ids)
@@ -126,7 +139,7 @@ class Dispatcher:
         targets: Points = np.empty((0, 2))
         if self._offered[0].now_s < self.scenario.duration_s:
             view = View(self._answered(*self._offered), self._move_rng)
-            with self._naming_the_strategy():
+            with self._asking_the_strategy():
                 if (moves := self._mover.reposition(view)) is not None:
                     drivers, targets = checked_moves(moves)
                     check_idle(view, drivers, "moved")
@@ -170,8 +183,9 @@ class Dispatcher:
         ]
         begin = max(each for each in begins if self._since_start_s(each) <= now_s)
         streams, begin_s = Streams(self._seed, begin), self._since_start_s(begin)
-        history = scenario.forecast.told(scenario.history_for(begin), streams)
-        self._matcher, self._mover = halves(self._strategy.ready_for(history))
+        with _importable(self._files):
+            history = scenario.forecast.told(scenario.history_for(begin), streams)
+            self._matcher, self._mover = halves(self._strategy.ready_for(history))
         self._match_rng, self._move_rng = streams.rng("strategy.match"), streams.rng("strategy.reposition")
         since_s = max(self._now_s - begin_s, 0) if self._now_s >= 0 else math.nan
         self._service.begin_night(history.rules, -begin_s, since_s)
@@ -181,16 +195,19 @@ class Dispatcher:
         self._next_night_s = max(following_s, over_s)
 
     @contextmanager
-    def _naming_the_strategy(self) -> Iterator[None]:
+    def _asking_the_strategy(self) -> Iterator[None]:
         try:
-            yield
+            with _importable(self._files):
+                yield
         except RuleError as error:
-            raise RuleError(f"{self._name} broke a rule at {self._now_s:.10g} s: {error}") from None
+            message = f"{self._name} broke a rule at {self._now_s:.10g} s: {error}"
+            raise RuleError(f"{message} (ids are the view's, not your tables')") from None
 
 
-def _restored(kind: type[Dispatcher], files: list[UserFile]) -> Dispatcher:
-    """A dispatcher that pickle has yet to fill, with the user's files imported."""
-    for file in files:
-        file.spare = {}  # the service's own modules come from the disk
-        file.stay_imported()
-    return object.__new__(kind)
+@contextmanager
+def _importable(files: list[UserFile]) -> Iterator[None]:
+    """Outside this block, a module's name means the service's own module, if it has one."""
+    with ExitStack() as stack:
+        for file in files:
+            stack.enter_context(file.importable())
+        yield

@@ -6,7 +6,7 @@ import pkgutil
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -82,17 +82,24 @@ class UserFile:
         The program keeps those that it imported from that folder itself, unless this file imports them too.
         """
         self._importer.stays = True
-        needed = {name.partition(".")[0] for name in self.code.local}
-        for name, module in self._importer.install().items():
-            is_beside = Path(getattr(module, "__file__", None) or "/").resolve().is_relative_to(self.path.parent)
-            if is_beside and name.partition(".")[0] not in needed:
-                sys.modules[name] = module
+        self._importer.install(self._left_to_the_program())
+
+    @contextmanager
+    def importable(self) -> Iterator[None]:
+        """`stay_imported` until the block ends, for a program that goes on with modules of its own."""
+        with self._importer.installed(self._left_to_the_program(), afresh=False):
+            yield
 
     def explain(self, error: BaseException) -> str:
         """One line on an exception, with the last line of this file that it passed through."""
         lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(self.path)]
         line = lines[-1] if lines else getattr(error, "lineno", 1)
         return f"{self.path}:{line}: {type(error).__name__}: {error}"
+
+    def _left_to_the_program(self) -> set[str]:
+        others = self.folder_names - {name.partition(".")[0] for name in self.code.local}
+        files = {name: getattr(sys.modules.get(name), "__file__", None) for name in others}
+        return {name for name, file in files.items() if file and Path(file).resolve().is_relative_to(self.path.parent)}
 
     def _find_importer(self) -> None:
         known = _importers.get(self.path)
@@ -122,21 +129,22 @@ class _Importer(MetaPathFinder, Loader):
         self._importing: list[ModuleType] = []
         self._blocks = 0
 
-    def install(self) -> dict[str, ModuleType]:
-        """Take over the folder's names, and return the modules that had them."""
-        taken = {name for name in self.file.folder_names & sys.modules.keys() if not self._has_loaded(name)}
+    def install(self, left: Collection[str] = ()) -> dict[str, ModuleType]:
+        """Take over the folder's names but those `left`, and return the modules that had them."""
+        names = self.file.folder_names.difference(left)
+        taken = {name for name in names if name in sys.modules and not self._has_loaded(name)}
         others = [name for name in list(sys.modules) if name.partition(".")[0] in taken] if taken else []
         displaced = {name: sys.modules.pop(name) for name in others}
-        sys.modules.update(self._modules)
-        sys.meta_path[:] = [self, *(finder for finder in sys.meta_path if finder is not self)]
+        sys.modules.update({name: each for name, each in self._modules.items() if name.partition(".")[0] not in left})
+        sys.meta_path = [self, *self._other_finders()]  # a new list, since another thread may be going through the old
         return displaced
 
     @contextmanager
-    def installed(self) -> Iterator[None]:
-        """Blocks may nest, or overlap in threads. The first undoes what earlier ones changed."""
+    def installed(self, left: Collection[str] = (), afresh: bool = True) -> Iterator[None]:
+        """Blocks may nest, or overlap in threads. The first, if it is `afresh`, undoes what earlier ones changed."""
         with _installing:
-            displaced = self.install()
-            for saved in [] if self._blocks else self._saved:
+            displaced = self.install(left)
+            for saved in self._saved if afresh and not self._blocks else []:
                 saved.restore()
             self._blocks += 1
         try:
@@ -145,7 +153,7 @@ class _Importer(MetaPathFinder, Loader):
             with _installing:
                 self._blocks -= 1
                 if not (self._blocks or self.stays):
-                    sys.meta_path.remove(self)
+                    sys.meta_path = self._other_finders()
                     for name in filter(self._has_loaded, self._modules):
                         del sys.modules[name]
                 sys.modules.update(displaced)
@@ -180,6 +188,9 @@ class _Importer(MetaPathFinder, Loader):
             if not first:  # until now, one module may still have been filling another
                 done, self._importing = self._importing, []
                 self._saved.append(SavedState(space for each in done for space in namespaces_of(vars(each))))
+
+    def _other_finders(self) -> list[Any]:
+        return [finder for finder in sys.meta_path if finder is not self]
 
     def _has_loaded(self, name: str) -> bool:
         return getattr(sys.modules.get(name), "__loader__", None) is self

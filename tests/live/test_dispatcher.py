@@ -1,5 +1,6 @@
 """The live dispatcher, driven as a service would drive it."""
 
+import importlib
 import pickle
 import subprocess
 import sys
@@ -157,7 +158,7 @@ def test_idle_time_is_followed_where_it_is_not_given():
 @pytest.mark.parametrize(
     ("orders", "drivers", "message"),
     [
-        (orders_at(0, 1, origin_lat=[0, np.nan]), None, r"orders, row 1 \(id 'o1'\): origin_lat is nan"),
+        (orders_at(0, 1, origin_lat=[0, np.nan]), None, r"orders, row 1 \(id 'o1'\): origin_lat is blank"),
         (orders_at(0, 1, id=[7, 7]), None, r"orders, row 0 \(id 7\): this id is in row 1 too, with other values"),
         (orders_at(0, fare=["dear"]), None, "row 0 .*fare is 'dear'"),
         (orders_at(0, time_s=900), None, "row 0 .*now_s is only 60"),
@@ -169,7 +170,7 @@ def test_idle_time_is_followed_where_it_is_not_given():
         (orders_at(0), drivers_at(0, group=["fast"]), "drivers, row 0 .*group is 'fast'"),
         (orders_at(0), drivers_at(0, target_lat=[0]), "drivers, row 0 .*target_lng"),
         (orders_at(0), drivers_at(0, 1, end_s=[1]), "end_s has 1 rows, but id has 2"),
-        ([(1, 0)], None, "orders must be a DataFrame, a dict of columns or a list of dicts"),
+        ([(1, 0)], None, "orders must be a DataFrame, a dict of columns or a list of dicts, but .* tuple"),
         (orders_at(0, destination_lat=[30]), None, "row 0 .*destination_lat is 30; .*over 500 km"),
         (orders_at(0), drivers_at(0, target_lat=30, target_lng=0), "row 0 .*target_lat is 30; .*over 500 km"),
         (orders_at(0, waiting=["maybe"]), None, "waiting is 'maybe'; it must be true or false"),
@@ -223,6 +224,22 @@ def test_skipped_rows_count_as_missing_and_are_each_named_once():
     assert not live.skipped
 
 
+@pytest.mark.parametrize("rows", [[{"id": "no position"}], [None], [{}]])
+def test_a_bad_row_is_skipped_also_where_it_is_the_only_one(rows):
+    live = dds.Dispatcher(scenario(), skip_bad_rows=True)
+    assert not pairs(live.decide(0, orders_at(0), rows))
+    (message,) = live.skipped
+    assert "lat is blank" in message
+
+
+@pytest.mark.parametrize(
+    ("fares", "offers"), [([1, -1], 0), ([-1, 1], 1), ([1, -1, 1], 1), ([None, -1], 0), ([-1, None], 1)]
+)
+def test_an_ids_last_row_holds_and_a_bad_one_brings_back_no_earlier_one(fares, offers):
+    orders = orders_at(*[0] * len(fares), id=["a"] * len(fares), fare=fares)
+    assert len(dds.Dispatcher(scenario(), skip_bad_rows=True).match(0, orders, drivers_at(1))) == offers
+
+
 def test_a_decline_that_is_plainly_misaddressed_is_refused():
     live = dds.Dispatcher(scenario())
     live.declined("o0", 7)  # from before a restart
@@ -247,9 +264,9 @@ _COUNTING = """import dds, step
 class Counting(dds.Strategy):
     calls = 0
     def prepare(self, history):
-        self.forecast = history.forecast
+        self.forecast, self.size = history.forecast, lambda: step.SIZE
     def match(self, view):
-        self.calls += step.SIZE
+        self.calls += self.size()
         print(self.calls, self.forecast.expected(view, 60).max())
 """
 _FLAT = "import dds\nclass Flat(dds.Forecast):\n  def expected(self, *_): return [7] * len(self.city.cells)\n"
@@ -280,12 +297,43 @@ def test_a_new_process_restores_the_users_files_and_the_service_keeps_its_own_mo
     assert printed("again") == ["deployed", "2", "7.0"]
 
 
+_SHARING = """import dds, live_shared
+class Sharing(dds.Strategy):
+    def prepare(self, history):
+        self.note = live_shared.Note()
+    def reposition(self, view):
+        from live_shared import COUNT, Note
+        assert type(self.note) is Note
+        return dds.Moves(view.drivers.id[:COUNT], to=view.city.center)
+"""
+
+
+@pytest.mark.parametrize("folder", ["service", "plugins"])
+def test_a_plugins_modules_never_replace_the_services_own(folder, tmp_path, monkeypatch):
+    for each, count in (("service", 0), (folder, 1)):
+        (tmp_path / each).mkdir(exist_ok=True)
+        (tmp_path / each / "live_shared.py").write_text(f"COUNT = {count}\nclass Note: ...")
+    (plugin := tmp_path / folder / "sharing.py").write_text(_SHARING)
+    monkeypatch.syspath_prepend(tmp_path / "service")
+    monkeypatch.setitem(sys.modules, "live_shared", None)  # so that it is removed afterwards
+    del sys.modules["live_shared"]
+    own = importlib.import_module("live_shared")
+    live = dds.Dispatcher(scenario(), str(plugin))
+    for now_s in (0, 30):
+        assert len(live.decide(now_s, None, drivers_at(1, 2)).moves) == 1
+        live, note = pickle.loads(pickle.dumps((live, own.Note())))
+        assert type(note) is own.Note
+        assert sys.modules["live_shared"] is own
+
+
 def test_time_cannot_run_back_and_a_strategy_is_held_to_the_rules():
     live = dds.Dispatcher(scenario(), matcher(lambda view: dds.Matches(view.orders.id, view.drivers.id)))
-    with pytest.raises(dds.RuleError, match=r"broke a rule at 30 s: .*out of reach"):
+    with pytest.raises(dds.RuleError, match=r"broke a rule at 30 s: .*out of reach.*ids are the view's"):
         live.decide(30, orders_at(9), drivers_at(0))
     with pytest.raises(dds.InputError, match="cannot run back"):
         live.decide(29, None, None)
+    with pytest.raises(dds.InputError, match=r"now_s is -1; .*from 0"):
+        live.decide(-1, None, None)
 
 
 def test_the_forecast_goes_by_the_time_of_day_night_after_night(night_city):
