@@ -66,6 +66,11 @@ def any_numbers(*shape: int, dtype: Any = np.float32) -> spaces.Box:
     return spaces.Box(-most, most, shape, dtype)
 
 
+def detached(actions: Any) -> Any:
+    """NumPy cannot read a torch tensor that has a gradient or lies on a GPU."""
+    return actions.detach().cpu() if hasattr(actions, "detach") else actions
+
+
 def row_of(arrays: Any, night: int) -> Any:
     """One night's part of an array, or of a dict of them."""
     return {name: rows[night] for name, rows in arrays.items()} if isinstance(arrays, dict) else arrays[night]

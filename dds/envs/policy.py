@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from dds.envs.agent_interface import Controls
+from dds.envs.agent_interface import Controls, detached
 from dds.envs.drivers import DriverControls
 from dds.envs.fleet import FleetControls
 from dds.envs.nights import Nights
@@ -17,6 +17,7 @@ from dds.kernel.decisions import Matches, Moves
 from dds.kernel.strategy import Combined, Strategy
 from dds.kernel.vector_view import Present, moves_to
 from dds.kernel.view import View
+from dds.learning.learner import Learner
 from dds.plugins.find import resolve
 from dds.scenario.night import History
 
@@ -29,6 +30,11 @@ class Policy(Strategy):
     controls: ClassVar[Controls] = FleetControls()
     _history: History
     _turn: int | None = None
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if Learner in cls.__mro__[: cls.__mro__.index(Policy)]:
+            raise InputError(f"name the policy first: class {cls.__name__}(dds.envs.Policy, dds.Learner)")
 
     def load(self, path: str) -> None:
         """Called before each run, if there is a `model`."""
@@ -48,15 +54,16 @@ class Policy(Strategy):
                 f"{type(self).__name__}.controls must be an object such as dds.envs.MatchingControls(), "
                 f"not {self.controls!r}"
             )
-        ready, other = super().ready_for(history), resolve(self.controls.other_half).ready_for(history)
+        ready, matches = super().ready_for(history), self.controls.matches
+        other = resolve(self.controls.other_half).ready_for(history).as_half(not matches)
         ready._history = history
-        if self.model is not None:
+        if self.model is not None and not isinstance(self, Learner):  # a learner has loaded its checkpoint
             if not Path(self.model).exists():
                 raise InputError(f"{self.model}: there is no such model file")
             ready.load(self.model)
         if history.starts:  # for the shapes of an environment that is made with the same options
             vars(ready)["controls"] = ready.controls.fitted(Nights(history, "training", 1))
-        return Combined(ready, other) if self.controls.matches else Combined(other, ready)
+        return _Joined(ready, other)
 
     def match(self, view: View) -> Matches | None:
         if not self.controls.matches:
@@ -85,14 +92,30 @@ class Policy(Strategy):
 
     def _hint(self, error: Exception) -> str | None:
         """Most errors in `act` come of a model that was never loaded, or of another kind of observation."""
-        if isinstance(error, AttributeError) and self.model is None and type(self).load is not Policy.load:
+        unloaded = self.model is None and type(self).load is not Policy.load and not isinstance(self, Learner)
+        if isinstance(error, AttributeError) and unloaded:
             return "With no model, load is not called; add :model=FILE."
         if type(self).controls is Policy.controls:
             return "It observes as in `fleet`; for another environment, set `controls`."
         return None
 
     def _actions(self, present: Present, observations: Any) -> Any:
-        return for_one(self.controls, self.act(of_one(self.controls, observations)))
+        return for_one(self.controls, detached(self.act(of_one(self.controls, observations))))
+
+
+class _Joined(Combined):
+    """A ready policy, and the strategy that does the rest."""
+
+    def __init__(self, policy: Policy, other: Strategy) -> None:
+        super().__init__(*((policy, other) if policy.controls.matches else (other, policy)))
+        self._policy = policy
+
+    def as_half(self, matches: bool) -> Strategy:
+        """On the wrong side the policy would never act, and another strategy's scores would bear its name."""
+        if matches != self._policy.controls.matches:
+            does, side = ("repositions", "after") if matches else ("matches", "before")
+            raise InputError(f"{self._policy!r} only {does}, so it would never act here; in a+b, put it {side} the +")
+        return self._policy
 
 
 def as_strategy(policy: Callable[[Any], Any], env: DriversEnv | Env | VectorNights[Any] | None = None) -> Strategy:
@@ -138,7 +161,7 @@ class _Given(Policy):
 
 class _OfVector(_Given):
     def _actions(self, present: Present, observations: Any) -> Any:
-        return self.act(observations)
+        return detached(self.act(observations))
 
 
 class _OfAgents(_Given):

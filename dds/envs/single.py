@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pettingzoo import ParallelEnv
 
 from dds.arrays import Floats, Ints, read_only
-from dds.envs.agent_interface import any_numbers, row_of
+from dds.envs.agent_interface import any_numbers, detached, row_of
 from dds.envs.kinds import make_vec
 from dds.envs.nights import Source, Which
 from dds.envs.vector import NOT_BEGUN, Interval, Step, VectorNights
@@ -84,7 +84,7 @@ class Env(_OneNight, gymnasium.Env[Any, Any]):
         return of_one(self.controls, self._reset(seed, options)), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        observation, reward, _, truncated, info = self._step(for_one(self.controls, action))
+        observation, reward, _, truncated, info = self._step(for_one(self.controls, detached(action)))
         info = {name: value if name == "scores" else value[0] for name, value in info.items()}
         return of_one(self.controls, observation), float(reward[0]), False, bool(truncated[0]), info
 

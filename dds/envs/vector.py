@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 
 from dds.arrays import Floats, Ints
 from dds.envs import zone_observations
-from dds.envs.agent_interface import Controls, any_numbers
+from dds.envs.agent_interface import Controls, any_numbers, detached
 from dds.envs.nights import Nights, Seeds, Source, Which
 from dds.envs.option_checks import check_choice, check_count
 from dds.errors import InputError, RuleError, suggest
@@ -71,7 +71,7 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
         return self.simulation.city.adjacent(self.zones.of_cell)
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        """`options={"nights": [...]}` plays the given nights, one for each environment."""
+        """`seed` may list each row's night; `options={"nights": [...]}` gives `Night`s."""
         options = dict(options or {})
         if not np.all(options.pop("reset_mask", True)):
             raise InputError("the nights are played in step, so they can only be reset together")
@@ -88,6 +88,7 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
             raise RuntimeError(NOT_BEGUN)
         if self.is_over:
             return self.reset()[0], np.zeros(self.num_envs), never, never.copy(), {}
+        actions = detached(actions)
         decided = self.controls.decide(self._now, actions)
         reward_of = self._reward_for(actions, decided)
         self.is_over = not self._go_on(decided)
@@ -160,7 +161,7 @@ class VectorNights(VectorEnv[Any, Any, Any], Generic[Kind], ABC):
         if overrides(self._other, "reposition" if self.controls.matches else "match"):
             by_day = sorted(range(len(nights)), key=lambda env: nights[env].rules.start)  # a day's forecast is reused
             for env in by_day:
-                self._others[env] = halves(self._other.ready_for(nights[env].history))[self.controls.matches]
+                self._others[env] = self._other.ready_for(nights[env].history).as_half(not self.controls.matches)
         self._decide_next()
 
     def _go_on(self, decided: Any) -> bool:

@@ -73,6 +73,10 @@ class Strategy:
         ready.prepare(history)
         return ready
 
+    def as_half(self, matches: bool) -> "Strategy":
+        """The part of a ready strategy that plays in `a + b`: as a if it `matches`, and otherwise as b."""
+        return halves(self)[not matches]
+
 
 class Combined(Strategy):
     """`a + b`: a's matching with b's repositioning."""
@@ -84,7 +88,8 @@ class Combined(Strategy):
         return f"{self.matcher!r} + {self.mover!r}"
 
     def prepare(self, history: History) -> None:
-        self.matcher, self.mover = self.matcher.ready_for(history), self.mover.ready_for(history)
+        self.matcher = self.matcher.ready_for(history).as_half(matches=True)
+        self.mover = self.mover.ready_for(history).as_half(matches=False)
 
     def match(self, view: View) -> Matches | None:
         return self.matcher.match(view)

@@ -17,6 +17,7 @@ import dds
 from dds.envs import PAIR_FEATURES, MatchingControls, Policy, as_strategy, make_vec
 from dds.envs.spread_drivers import cheapest_flow
 from dds.scenario.replaced_forecast import ForecastChoice
+from dds.strategies.hotspot import Hotspot
 
 COLUMN = {name: column for column, name in enumerate(PAIR_FEATURES)}
 
@@ -270,6 +271,62 @@ def test_a_policy_with_its_environments_options_sees_as_many_pairs():
     without_history = dds.simulate(replace(first, history=replace(first.history, starts=[])), Nearest())
     unpadded = as_strategy(lambda seen: 10 - seen["observation"][:, 0], make_vec(crowded, "matching", padded=False))
     assert without_history.orders.equals(dds.simulate(first, unpadded).orders)
+
+
+def test_a_policy_plays_only_on_its_own_side_of_a_sum(market):
+    follower = as_strategy(follow, make_vec(market, "fleet"))
+    for misplaced, words in [(Hotspot() + Nearest(), "only matches"), (follower + Hotspot(), "only repositions")]:
+        with pytest.raises(dds.InputError, match=words):
+            dds.simulate(market, misplaced)
+    with pytest.raises(dds.InputError, match="only matches"):
+        make_vec(market, "matching", mover=Nearest())
+
+    envs = make_vec(market, "matching", nights="unseen", mover=follower)
+    play(envs, Nearest().act, seed=0)
+    both = dds.simulate(market, Nearest() + follower)
+    assert both.orders.equals(envs.result(0).orders)
+    assert both.scores["width"] == envs.single_action_space.shape[0]
+
+
+@pytest.mark.parametrize(("kind", "policy"), [("fleet", follow), ("matching", likeliest)])
+def test_an_action_may_be_a_tensor_with_a_gradient(market, kind, policy):
+    import torch
+
+    def network(seen):
+        return torch.tensor(policy(seen), requires_grad=True)
+
+    envs, env = make_vec(market, kind, nights="unseen"), dds.envs.Env(market, kind, "unseen")
+    expected = dds.simulate(market, as_strategy(policy, envs)).orders
+    play(envs, network, seed=0)
+    assert envs.result(0).orders.equals(expected)
+    assert dds.simulate(market, as_strategy(network, envs)).orders.equals(expected)
+    env.reset(seed=0)
+    ones = torch.ones(env.action_space.shape, requires_grad=True)
+    assert env.step(ones)[1] >= 0
+    assert dds.simulate(market, as_strategy(lambda _: ones, env)).scores["served"] > 0
+
+
+class Choosy(Policy, dds.Learner):
+    """Its training seed is the longest pickup that it takes, in km, less one."""
+
+    controls = MatchingControls()
+    default_episodes = validation_nights = 1
+
+    def train(self, history):
+        yield {"km": self.training.seed + 1}
+
+    def load(self, checkpoint):
+        self.km = checkpoint["km"]
+
+    def act(self, observation):
+        return self.km - observation["observation"][..., COLUMN["pickup_km"]]
+
+
+def test_a_policy_may_be_a_learner(market, tmp_path):
+    dds.train(market, Choosy, out=tmp_path / "choosy.npz", seed=1)
+    assert 1 < dds.simulate(market, Choosy(model=str(tmp_path / "choosy.npz"))).orders.pickup_km.max() < 2
+    with pytest.raises(dds.InputError, match="name the policy first"):
+        type("Backwards", (dds.Learner, Policy), {})
 
 
 @pytest.mark.parametrize("kind", ["fleet", "drivers", "matching"])
