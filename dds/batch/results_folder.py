@@ -14,7 +14,7 @@ from dds.files import write_atomically
 from dds.results import store
 from dds.results.store import EARLIER, MANIFEST, RunKey, Store, trace_stem
 
-_SLICED = "by_hour.csv", "by_area.csv", "by_trip_length.csv"
+_SLICED = "by_hour.csv", "by_area.csv", "by_trip_length.csv", "by_earnings.csv"
 OUTPUTS = (MANIFEST, "runs.csv", "summary.csv", "uncertain.csv", "trials.csv", "failures.csv", "report.html", *_SLICED)
 """The files that describe one batch."""
 TRACE_TABLES = ("orders", "drivers")

@@ -168,7 +168,17 @@ def _judged(overall: Slice, by_hour: list[Slice], by_band: list[Slice], grain_s:
     where, part = max(places, key=lambda place: _excess(place[1], "completed", _SLICE_SHARE_OFF))
     if _excess(part, "completed", _SLICE_SHARE_OFF) > 1:
         return False, f"The fit is right only in total: {where} the simulation completes {gap(part, 'completed')}."
-    return True, f"The fit is good: the simulation completes {gap(overall, 'completed')}, and nothing else is far off."
+    verdict = f"The fit is good: the simulation completes {gap(overall, 'completed')}, and nothing else is far off."
+    recorded, simulated = overall["recorded"]["completed"] or 0, overall["simulated"]["completed"] or 0
+    if abs(simulated - recorded) > _SHARE_OFF:
+        points = 100 * _by_chance((recorded + simulated) / 2, overall["orders"])
+        verdict += f" On only {overall['orders']:,} orders, chance alone can make a gap of {points:.1f} points."
+    return True, verdict
+
+
+def _by_chance(share: float, orders: int) -> float:
+    """Two standard errors."""
+    return 2 * math.sqrt(share * (1 - share) / orders)
 
 
 def _excess(part: Slice, name: str, share_off: float, grain_s: float = 0) -> float:
@@ -177,8 +187,7 @@ def _excess(part: Slice, name: str, share_off: float, grain_s: float = 0) -> flo
     if recorded is None or simulated is None:
         return 0
     if MEASURES[name].unit == "share":
-        share = (recorded + simulated) / 2
-        allowed = share_off + 2 * math.sqrt(share * (1 - share) / part["orders"])
+        allowed = share_off + _by_chance((recorded + simulated) / 2, part["orders"])
     elif MEASURES[name].unit == "s":
         allowed = _WAIT_OFF * recorded + max(_WAIT_OFF_S, grain_s)
     else:

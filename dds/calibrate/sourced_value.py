@@ -48,4 +48,5 @@ def speed(kmh: float) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{rounded(round(100 * share, 2), 2)}%"
+    """Never `-0%`."""
+    return f"{rounded(round(100 * share, 2) or 0, 2)}%"

@@ -10,6 +10,7 @@ import numpy as np
 from dds.batch.plan import make_plan
 from dds.calibrate.calibration import Calibration
 from dds.calibrate.compare import Slice, Validation, compare, shown_as
+from dds.calibrate.fitted_scenario import fitted_scenario
 from dds.cli.run_output import aligned
 from dds.records.layout import Layout
 from dds.results.wording import counted
@@ -38,6 +39,11 @@ def check_scenario(name_or_path: str, changes: Mapping[str, Any]) -> None:
     show_files(scenario)
     if validation := compare(scenario):
         _show_validation(validation)
+        fitted = None if validation["good"] else fitted_scenario(scenario.document)
+        if fitted and fitted.document.file() != scenario.document.file():
+            click.echo(
+                f"{scenario.name} extends {fitted.name}. A plan is meant to differ, so check {fitted.name} instead."
+            )
     elif isinstance(scenario.demand, RecordedDemand):
         click.echo("\nThe file records no cancellations or waits, so there are none to compare with.")
 

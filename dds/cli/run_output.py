@@ -13,6 +13,7 @@ from dds.results.comparison import Comparison
 from dds.results.failures import summarise
 from dds.results.results import Results
 from dds.results.stats import Interval
+from dds.results.sweep import not_compared
 from dds.results.wording import listed
 
 _COLUMNS = {  # score: heading, factor, format
@@ -27,14 +28,19 @@ _MOST_SETTINGS = 10
 
 
 def introduce(plan: list[PlannedSetting]) -> None:
-    """Each scenario's description, the rows dropped from its files, and what had to be assumed."""
+    """Each scenario's description, the rows dropped from its files, and what had to be assumed, each said once."""
+    said: set[str] = set()
     for name in dict.fromkeys(setting.experiment.name for setting in plan):
         scenarios = [setting.scenario for setting in plan if setting.experiment.name == name]
         description = scenarios[0].settings.description.strip()
         click.echo(click.style(name, bold=True) + f": {description}" * bool(description))
         lines = Counter(line for each in scenarios for line in dict.fromkeys(map(str, [*each.dirt, *each.notes])))
         for line, count in lines.items():
-            click.echo("  " + f"In {count} of {len(scenarios)} settings: " * (count < len(scenarios)) + line)
+            if (
+                text := "  " + f"In {count} of {len(scenarios)} settings: " * (count < len(scenarios)) + line
+            ) not in said:
+                said.add(text)
+                click.echo(text)
 
 
 def show(results: Results) -> None:
@@ -55,6 +61,8 @@ def show(results: Results) -> None:
             shown = list(dict.fromkeys([shown[0], *sweep.ranking()[:_MOST_SETTINGS]]))
             click.echo(f"The first, and the best {_MOST_SETTINGS} of {len(sweep.strategies):,}:")
         _compare(sweep, "setting", shown)
+    for line in not_compared(results.settings, results.sweeps):
+        click.secho(f"\n{line}", bold=True)
     tables = ["runs.csv", "summary.csv", *["uncertain.csv"] * any(each.versions for each in results.settings)]
     click.echo(f"\nWrote {results.folder / 'report.html'}, with {listed(tables)} beside it.")
     show_failures(results)

@@ -39,6 +39,8 @@ class Evidence(NamedTuple):
     search: Search | None = None
     of_settings: bool = False
     """Whether the rows are settings of one strategy, of which none is known to be today's."""
+    scenario: str = ""
+    """The baseline's. The `fit` may be that of one which it extends."""
 
 
 @dataclass
@@ -60,7 +62,7 @@ def advise(figures: Figures, score: str, evidence: Evidence) -> Advice:
             "There is nothing to compare.", comparison.headline(score if comparison.has_column(score) else None)
         )
     baseline, wording, doubt = comparison.strategies[0], figures.wordings[score], comparison.doubt(score)
-    checks = [_versions(figures, doubt), _record(figures, evidence.fit), *_cautions(figures, score)]
+    checks = [_versions(figures, doubt), _record(figures, evidence), *_cautions(figures, score, evidence.search)]
     if len(contenders) == 1 or baseline not in contenders:
         mean = figures.of(contenders[0], score)
         level = " ".join(filter(None, [wording.number(mean.mean.value), mean.error, wording.unit]))
@@ -131,6 +133,8 @@ def _reason(figures: Figures, score: str, candidate: str, evidence: Evidence) ->
     today = f" As the first one listed, {baseline} stands for today's dispatch." * stands
     if evidence.search and (missed := evidence.search.goal.missed(figures.comparison, baseline)):
         today = f" But {baseline} misses a limit: {_in_words(figures, missed)}."
+    if evidence.search and evidence.search.baseline_caution:
+        today += f" {evidence.search.baseline_caution}"
     return f"{size}: from {before} with {baseline} to {after} with {candidate}.{today}"
 
 
@@ -220,22 +224,24 @@ def _versions(figures: Figures, doubt: Doubt | None) -> Check:
     return Check("open" if doubt.baseline_low > 0 else "bad", title, text)
 
 
-def _record(figures: Figures, fit: dict[str, Any] | None) -> Check:
-    if fit is None:
+def _record(figures: Figures, evidence: Evidence) -> Check:
+    if (fit := evidence.fit) is None:
         if figures.comparison.recorded:
             return Check("open", "The model is not checked against a record.", "That takes recorded outcomes.")
         return Check("open", "The orders are made up.", "There is no record to check the model against.")
     title, _, text = fit["verdict"].partition(": ")
     mark: Any = {True: "good", False: "bad", None: "open"}[fit["good"]]
     title = title.replace("The fit", "The fit to the record").rstrip(".")
+    if (fitted := fit.get("scenario", evidence.scenario)) != evidence.scenario:
+        text = f"{text} That is with the values in {fitted}, which {evidence.scenario} extends.".strip()
     return Check(mark, f"{title}.", text[:1].upper() + text[1:])
 
 
-def _cautions(figures: Figures, score: str) -> list[Check]:
+def _cautions(figures: Figures, score: str, search: Search | None) -> list[Check]:
     comparison, checks = figures.comparison, []
     if (first := next(iter(comparison.planned))) not in comparison.strategies:
         checks.append(Check("bad", "The baseline is missing.", f"{first} finished too few nights to be compared."))
-    if long_pickups := comparison.long_pickups(score):
+    if long_pickups := (search.winner_alone if search else comparison).long_pickups(score):
         checks.append(Check("bad", "It relies on very long pickups.", as_sentence(long_pickups.text())))
     if comparison.assumes_cancelling:
         text = "How often customers cancel after a match was not given in `orders.cancel_after_match`."

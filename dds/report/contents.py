@@ -3,14 +3,14 @@
 import math
 import re
 from collections import Counter
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from dds.report import words
 from dds.report.advice import Advice, Evidence, advise, change_of
-from dds.report.setting_details import earnings_of
+from dds.report.setting_details import earnings_of, worse_off
 from dds.report.summary import Summary
 from dds.report.table_numbers import Figures, json_numbers
 from dds.results.comparison import Comparison
@@ -36,14 +36,15 @@ class Contents:
         self.wordings = words.wordings(self._scores(), self._duration_s)
         self._figures: dict[Comparison, Figures] = {}
         self._advice: dict[tuple[Comparison, str], Advice] = {}
-        self._doubt = cache(_doubt)
+        self._doubt, self._worse_off = cache(_doubt), cache(partial(_worse_off, results))
         sweeps = results.sweeps if self.settings is results.settings else sweeps_of(self.settings, results.score)
         self._sweeps = [each for each in sweeps if each.strategies]
 
     def advice(self, setting: Setting, score: str) -> Advice:
         decided = self.decided(setting)
         if (decided, score) not in self._advice:
-            evidence = Evidence(self._fit(setting), self._search, decided is not setting)
+            first = next(iter(decided.settings.values())) if isinstance(decided, Across) else setting
+            evidence = Evidence(self._fit(setting), self._search, decided is not setting, first.scenario)
             advice = self._advice[decided, score] = advise(self._figures_of(decided), score, evidence)
             if isinstance(decided, Across) and advice.baseline:
                 _weigh_earnings(advice, self.results.slices(decided.settings[advice.candidate]))
@@ -52,7 +53,12 @@ class Contents:
     def summary(self, setting: Setting, score: str) -> Summary:
         decided = self.decided(setting)
         title = decided.scenario if isinstance(decided, Sweep) else setting.scenario if self._search else setting.label
-        return Summary(title, self.advice(setting, score), self._figures_of(decided), score)
+        advice, losers = self.advice(setting, score), []
+        if advice.baseline:
+            weighed = decided.settings[advice.candidate] if isinstance(decided, Across) else setting
+            strategy = advice.candidate if decided is setting else weighed.strategies[0]
+            losers = self._worse_off(weighed, strategy, advice.baseline)
+        return Summary(title, advice, self._figures_of(decided), score, losers)
 
     def opening(self, score: str) -> Setting:
         """The setting that the page opens on: where the choice is between settings, the one that the advice weighs."""
@@ -115,7 +121,7 @@ class Contents:
         if isinstance(decided := self.decided(setting), Across):
             setting = next(iter(decided.settings.values()))
         fit = self.results.fits.get(setting.scenario)
-        return fit and fit | {"scenario": setting.scenario}
+        return fit and {"scenario": setting.scenario} | fit
 
     def _figures_of(self, comparison: Comparison) -> Figures:
         if comparison not in self._figures:
@@ -171,6 +177,11 @@ def _weigh_earnings(advice: Advice, slices: Slices) -> None:
         if figure.side != "unclear":
             change = change_of(figure, figure.mean.value - figure.difference.value)
             (advice.gains if figure.side == "better" else advice.costs).append(change)
+
+
+def _worse_off(results: Results, setting: Setting, strategy: str, baseline: str) -> list[str]:
+    slices = results.slices(setting)
+    return worse_off(slices, strategy) if slices.baseline == baseline else []
 
 
 def _doubt(comparison: Comparison, score: str) -> dict[str, Any] | None:

@@ -10,12 +10,11 @@ from dds.report.table_numbers import Figure, json_numbers
 from dds.report.words import DRIVERS, REASONS, Wording, wordings
 from dds.results.named_areas import Areas
 from dds.results.slice_counts import TRIP_EDGES_KM
-from dds.results.slices import RATES, Slices
+from dds.results.slices import DRIVER_GROUPS, RATES, Slices
 from dds.results.stats import Interval
 from dds.results.wording import listed
 
 MOST_PLACES = 10
-_DRIVERS = "Worst-paid fifth", "Second fifth", "Middle fifth", "Fourth fifth", "Best-paid fifth", "All drivers"
 
 
 def details(slices: Slices, by_hour: bool = True) -> dict[str, Any]:
@@ -48,7 +47,7 @@ def details(slices: Slices, by_hour: bool = True) -> dict[str, Any]:
 
 
 def earnings_of(slices: Slices, strategy: str) -> list[Figure]:
-    """What drivers make an hour, for each of `_DRIVERS`."""
+    """What drivers make an hour, for each of `DRIVER_GROUPS`."""
     is_paid = not math.isnan(slices.setting.mean(strategy, "pay").value)
     wording = Wording(DRIVERS, f"{'Pay' if is_paid else 'Income'} per driver", "an hour", 1, "", better=1)
     figures = []
@@ -58,15 +57,28 @@ def earnings_of(slices: Slices, strategy: str) -> list[Figure]:
     return figures
 
 
+def worse_off(slices: Slices, strategy: str) -> list[str]:
+    """The groups of orders and of drivers that clearly lose against the baseline, in sentences."""
+    rates = {each.name: _sliced(slices, strategy, rate, each) for rate, each in wordings(list(RATES), 0).items()}
+    drivers = _drivers(slices, strategy)
+    groups = rates | ({drivers["name"]: drivers} if drivers else {})
+    lines = [f"{name} is clearly worse for {each['losers']}." for name, each in groups.items() if each["losers"]]
+    if any(each["losers"] for each in rates.values()):
+        return lines
+    if any(row["span"] for each in rates.values() for rows in each["tables"].values() for row in rows):
+        return ["No group of orders, by hour, place or trip length, is clearly worse off.", *lines]
+    return ["There are too few nights or orders to tell which customers lose.", *lines]
+
+
 def _drivers(slices: Slices, strategy: str) -> dict[str, Any] | None:
     if not (figures := earnings_of(slices, strategy)):
         return None
     rows = [
         each.for_page() | {"name": name, "before": each.wording.number(each.mean.value - each.difference.value)}
-        for name, each in zip(_DRIVERS, figures, strict=True)
+        for name, each in zip(DRIVER_GROUPS, figures, strict=True)
     ]
-    losers = [name.lower() for name, each in zip(_DRIVERS[:-1], figures, strict=False) if each.side == "worse"]
-    named = "every fifth" if len(losers) == len(_DRIVERS) - 1 else f"the {listed(losers)}" if losers else ""
+    losers = [name.lower() for name, each in zip(DRIVER_GROUPS[:-1], figures, strict=False) if each.side == "worse"]
+    named = "every fifth" if len(losers) == len(DRIVER_GROUPS) - 1 else f"the {listed(losers)}" if losers else ""
     return {"name": figures[0].wording.name, "rows": rows, "losers": named}
 
 

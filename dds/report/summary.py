@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 
 from dds.report.advice import Advice
 from dds.report.table_numbers import Figures
@@ -25,11 +26,12 @@ _LATEX = {
 
 
 class Summary:
-    def __init__(self, title: str, advice: Advice, figures: Figures, score: str) -> None:
+    def __init__(self, title: str, advice: Advice, figures: Figures, score: str, worse_off: Sequence[str] = ()) -> None:
         self._title, self._advice = title, advice
         self._lists = {
             "What it gains": [f"{each.text}, {each.detail}." for each in advice.gains],
             "What it costs": [f"{each.text}, {each.detail}." for each in advice.costs],
+            "Who is worse off": list(worse_off),
             "How far to trust it": [f"{each.title} {each.text}" for each in advice.checks],
         }
         self._table = _table(figures, score) if figures.comparison.strategies and score in figures.wordings else []

@@ -19,7 +19,7 @@ from dds.results.slices import Slices
 from dds.results.store import EARLIER, FILE, MANIFEST, RunKey, Store, trace_stem
 from dds.results.sweep import Across, Sweep, sweeps_of
 
-SLICED = "hour", "area", "trip_length"
+SLICED = "hour", "area", "trip_length", "earnings"
 
 
 class Results:
@@ -56,10 +56,11 @@ class Results:
         def slices(setting: Setting) -> Slices:
             if id(drawing := setting.facts["map"]) not in areas:
                 areas[id(drawing)] = Areas(drawing)
-            return Slices(setting, areas[id(drawing)], self._first_setting(setting))
+            own, against = self._paired(setting)
+            return Slices(own, areas[id(drawing)], against)
 
         self.slices = slices
-        self.search = Search(manifest["search"], self.settings, self.score) if "search" in manifest else None
+        self.search = Search(manifest["search"], self.settings, self.score, self.fits) if "search" in manifest else None
         """The search whose winner this batch confirms, if `dds optimize` ran it."""
 
     @classmethod
@@ -105,7 +106,7 @@ class Results:
         return [] if self.search else sweeps_of(self.settings, self.score)
 
     def compare(self, rows: Mapping[str, tuple[Setting, str]]) -> Across:
-        """Strategies of any settings with equal nights, under labels of your own. The first is the baseline."""
+        """Strategies of any settings that share nights, under labels of your own. The first is the baseline."""
         return Across(rows, self.score)
 
     @cached_property
@@ -118,7 +119,7 @@ class Results:
 
     @cached_property
     def sliced(self) -> dict[str, Any]:
-        """The tables behind by_hour.csv, by_area.csv and by_trip_length.csv, under those names without `.csv`."""
+        """The tables behind the `by_` files, such as by_hour.csv, under their names without `.csv`."""
         parts: dict[str, list[dict[str, Any]]] = {by: [] for by in SLICED}
         for setting in self.settings:
             slices, place = self.slices(setting), self._place(setting)
@@ -153,17 +154,19 @@ class Results:
             if choice.strategies and len(setting.planned) == 1
         }
 
-    def _first_setting(self, setting: Setting) -> tuple[str, Setting] | None:
-        """The baseline of that choice, with its label, if it has the same map and finished the same nights."""
+    def _paired(self, setting: Setting) -> tuple[Setting, tuple[str, Setting] | None]:
+        """It and the labelled baseline of that choice, on their shared seeds, if they have the same map and nights."""
         if not ((choice := self._choices.get(setting)) and setting.strategies):
-            return None
+            return setting, None
         first = choice.settings[label := choice.strategies[0]]
+        if first is setting or first.facts["map"] is not setting.facts["map"]:
+            return setting, None
+        pair = [each.on_seeds(choice.seeds) for each in (setting, first)]
         own, theirs = (
             each.runs[each.runs["strategy"] == setting.strategies[0]][["start", "seed"]].to_numpy().tolist()
-            for each in (setting, first)
+            for each in pair
         )
-        is_paired = first is not setting and first.facts["map"] is setting.facts["map"] and own == theirs
-        return (label, first) if is_paired else None
+        return (pair[0], (label, pair[1])) if own and own == theirs else (setting, None)
 
     def _table(self, tables: list[Any], about: list[str], more: tuple[str, ...]) -> Any:
         runs = pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)

@@ -57,7 +57,7 @@ class Goal(NamedTuple):
 class Search:
     """A finished search. `best` has the winner's values, and `comparison` sets it against the current setting."""
 
-    def __init__(self, entry: dict[str, Any], settings: list[Setting], score: str) -> None:
+    def __init__(self, entry: dict[str, Any], settings: list[Setting], score: str, fits: dict[str, Any]) -> None:
         self._entry, (self._current, self._best) = entry, settings
         self.goal = Goal(entry["objective"], entry["maximize"], [Limit(*each) for each in entry["limits"]])
         self.strategy: str = entry["strategy"]
@@ -69,6 +69,10 @@ class Search:
         """That each trial played."""
         self.comparison = Across({CURRENT: (self._current, self.strategy), BEST: (self._best, self.strategy)}, score)
         """The winner beside the scenario as it is, on the unseen nights."""
+        self.winner_alone = Across({BEST: (self._best, self.strategy)}, score)
+        searched = self._current.scenario
+        fitted = (fits.get(searched) or {}).get("scenario", searched)
+        self.baseline_caution = f"The current setting is that of {searched}, not of {fitted}." * (fitted != searched)
 
     @cached_property
     def trials(self) -> Any:
@@ -137,9 +141,10 @@ class Search:
         if (objective := self.goal.objective) in SCORES:
             lines.append(f"  {objective} is {wording.amount_with_interval(objective, self.confirmed(objective))}.")
         lines += [f"  {self._limit_line(limit)}" for limit in self.goal.limits]
-        lines += self._against_current()
-        leads = self.comparison.contenders()[:1] == [BEST]
-        lines += map(as_sentence, (self.comparison if leads else self._best).cautions())
+        if self.comparison.contenders()[:1] == [BEST]:
+            lines += [*self._against_current(), *map(as_sentence, self.comparison.cautions())]
+        else:  # these say "it", and must not seem to speak of the current setting
+            lines += [*map(as_sentence, self.winner_alone.cautions()), *self._against_current()]
         held, missed = self.limits_in_versions()
         if held:
             lines.append(f"The limits are met in {held}. {missed}".strip())
@@ -171,7 +176,7 @@ class Search:
         for limit in self.goal.missed(self.comparison, CURRENT):
             value = self.comparison.mean(CURRENT, limit.score).value
             lines.append(f"The current setting misses {limit}, with {wording.amount(limit.score, value)}.")
-        return lines
+        return lines + [self.baseline_caution] * bool(self.baseline_caution)
 
     def limits_in_versions(self) -> tuple[str, str]:
         """In words: in how many other versions the winner meets the limits, and where it misses them by the most.

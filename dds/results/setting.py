@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, product
 from typing import Any
 
@@ -21,7 +21,7 @@ class Setting(Comparison):
     """The strategies of one setting, compared. An interval has a `value`, a `low` and a `high`."""
 
     def __init__(self, entry: dict[str, Any], store: Store, batch: int, score: str) -> None:
-        self._entry, self._store = entry, store
+        self._entry, self._store, self._batch = entry, store, batch
         self.scenario: str = entry["scenario"]
         self.description: str = entry["description"]
         self.label: str = entry["label"]
@@ -38,8 +38,9 @@ class Setting(Comparison):
         self.scores: list[str] = list(self.finished.columns[len(_RUN) :])
         """The names of the scores, with any that the strategies recorded."""
         nights = len(entry["starts"]) * len(entry["seeds"])
-        self.nights = [(each["start"], *each["days"]) for each in entry["starts"]], entry["seeds"]
-        """Settings with equal nights can be compared night by night."""
+        self.days = [(each["start"], *each["days"]) for each in entry["starts"]]
+        """Settings with equal days can be compared night by night, on the seeds that they share."""
+        self.seeds: list[int] = entry["seeds"]
         self.missing = nights * (len(entry["strategies"]) + ("bound" in entry)) - len(self.finished)
         planned = Counter(each["strategy"] for each in entry["strategies"])
         super().__init__(self.finished, planned, nights, entry["recorded"], score, "bound" in entry)
@@ -71,6 +72,12 @@ class Setting(Comparison):
     def different_nights(self) -> int:
         """How many of the compared nights have orders of their own: the seeds of a recorded day share theirs."""
         return self._day_count if self.recorded else self._shared_count
+
+    def on_seeds(self, seeds: list[int]) -> "Setting":
+        """This setting with only some of its seeds, and without its versions. With all of them, it is itself."""
+        if len(seeds) == len(self.seeds):
+            return self
+        return Setting(self._entry | {"seeds": seeds, "versions": []}, self._store, self._batch, self.score)
 
     def digests(self, strategy: str) -> Iterator[Arrays]:
         """The digest of each of a strategy's compared runs."""
@@ -111,6 +118,14 @@ def first_of_each_scenario(settings: list[Setting]) -> list[Setting]:
     for setting in settings:
         firsts.setdefault(setting.scenario, setting)
     return list(firsts.values())
+
+
+def shared_seeds(settings: Iterable[Setting]) -> list[int]:
+    """Those on which all the settings played the same days."""
+    first, *others = settings
+    if any(each.days != first.days for each in others):
+        return []
+    return sorted(set(first.seeds).intersection(*(each.seeds for each in others)))
 
 
 def _version_entry(setting: dict[str, Any], version: dict[str, Any]) -> dict[str, Any]:

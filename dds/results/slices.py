@@ -1,4 +1,4 @@
-"""Who gains and who loses: a setting's orders by hour, by area, by named place and by trip length."""
+"""Who gains and who loses: a setting's orders by hour, by area, by named place and by trip length, and its drivers."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ FEWEST_ORDERS = 20
 """A share of fewer different orders than this, over all nights, gets no interval and no colour."""
 RATES = {"response_rate": (1, 0), "on_time_rate": (2, 0), "wait_mean_s": (3, 1)}
 """Each is one of `TOTALS` over another."""
+DRIVER_GROUPS = "Worst-paid fifth", "Second fifth", "Middle fifth", "Fourth fifth", "Best-paid fifth", "All drivers"
 _BY_RUN = 4  # the first totals are kept run by run, for the intervals
 
 Columns = dict[str, Any]
@@ -78,19 +79,27 @@ class Slices:
         return order[self.columns(by, self.setting.strategies[0])["orders"][order] > 0]
 
     def tables(self, by: str) -> Iterator[Columns]:
-        """Each strategy's part of `by_hour.csv`, `by_area.csv` or `by_trip_length.csv`."""
+        """Each strategy's part of `by_hour.csv`, `by_area.csv`, `by_trip_length.csv` or `by_earnings.csv`."""
+        for strategy in self.setting.strategies:
+            if columns := self._of_drivers(strategy) if by == "earnings" else self._of_orders(by, strategy):
+                count, names = len(next(iter(columns.values()))), {"strategy": strategy, "baseline": self.baseline}
+                yield {key: np.full(count, name, object) for key, name in names.items()} | columns
+
+    def _of_drivers(self, strategy: str) -> Columns:
+        if not (earnings := self.earnings(strategy)):
+            return {}
+        names = [f"hourly{kind}{end}" for kind in ("", "_diff") for end in ("", "_low", "_high")]
+        figures = np.reshape(earnings, (len(DRIVER_GROUPS), -1)).T
+        return {"drivers": np.array(DRIVER_GROUPS, object)} | dict(zip(names, figures, strict=True))
+
+    def _of_orders(self, by: str, strategy: str) -> Columns:
         rows, (lat, lng) = self.rows(by), self.areas.centers.T
         slices: Columns = {
             "hour": {"hour": np.arange(HOURS)},
             "area": {"area": self.areas.cells, "place": self.areas.names, "lat": lat, "lng": lng},
             "trip_length": {"from_km": TRIP_EDGES_KM, "to_km": np.append(TRIP_EDGES_KM[1:], np.nan)},
         }
-        for strategy in self.setting.strategies:
-            columns = slices[by] | self.columns(by, strategy)
-            names = {"strategy": strategy, "baseline": self.baseline}
-            yield {key: np.full(len(rows), name, object) for key, name in names.items()} | {
-                name: columns[name][rows] for name in columns
-            }
+        return {name: column[rows] for name, column in (slices[by] | self.columns(by, strategy)).items()}
 
     def _read(self, label: str, setting: Setting, strategy: str) -> None:
         count, width = setting.run_count(strategy), len(TOTALS)

@@ -14,6 +14,7 @@ from scipy import stats
 
 import dds
 from dds.batch.uncertain_runs import in_words
+from dds.report.contents import Contents
 from dds.results.comparison import Comparison, Version
 
 # It serves nobody if it is told that all cancel, or once it is `lazy`.
@@ -260,6 +261,13 @@ def test_a_lead_that_rests_on_unrecorded_pickups_is_called_so(run):
     share = long / (orders["outcome"] == "served").sum()
     assert f"nearest relies on pickups of over 8 min for {share:.1%} of the orders" in setting(1).verdict()
 
+    goal = {"maximize": "served", "subject_to": "pickup_km<=1", "trials": 2, "nights": 1, "seeds": 1}
+    wide = dds.load("day.yaml", {"matching.radius": "8km"})
+    search = dds.optimize(wide, "nearest", vary={"matching.radius": ["500m", "1km"]}, **goal, jobs=1, results="search")
+    shown = Contents(dds.Results.open("search"))
+    assert search.comparison.long_pickups(), "the current setting leads, and has them"
+    assert "long pickups" not in str(shown.advice(shown.settings[1], "served").checks)
+
 
 def test_swept_settings_are_paired_by_night(run, city):
     printed = run(city("{orders.patience: 2 min}"), "--set", "matching.radius=500m,3km", "--set", "step=1min").stdout
@@ -297,3 +305,20 @@ def test_scenarios_with_the_same_orders_are_compared_as_plans_for_one_city(run):
     assert plans.difference("plan", "now", "served")[1:] == pytest.approx(paired)
     assert "now and plan compared, under stay" in printed and plans.verdict() in printed
     assert re.findall(r"^(\w+) .* pay +profit$", printed, re.MULTILINE) == ["strategy", "setting"]
+    assert "surge is not compared with now, since their orders differ." in printed
+
+
+def test_plans_with_other_seeds_are_paired_on_those_that_they_share(run):
+    write("now.yaml", "extends: town.yaml\nseeds: 0..3")
+    write("plan.yaml", "extends: now.yaml\ndrivers: {count: 20}\nseeds: 1..5")
+    write("apart.yaml", "extends: plan.yaml\nseeds: [9]")
+    printed = run("now.yaml", "plan.yaml", "apart.yaml", "-s", "stay").stdout
+    (plans,), runs = dds.Results.open("results").sweeps, table("runs")
+    shared = runs[runs["seed"].between(1, 3)].groupby("scenario")[["served", "orders"]].agg(list)
+    paired = stats.ttest_rel(*shared["served"][["plan", "now"]]).confidence_interval()
+    assert plans.difference("plan", "now", "served")[1:] == pytest.approx(paired)
+    assert "apart is not compared with now, since they share no seed; give --seeds." in printed
+    hours = table("by_hour").query("scenario == 'plan'")
+    assert set(hours["baseline"]) == {"now"}
+    gained = (hours["response_rate_diff"] * hours["orders"]).sum()
+    assert gained == pytest.approx(plans.difference("plan", "now", "served").value, abs=1e-3)

@@ -37,6 +37,7 @@ def test_the_radius_is_found_and_is_not_passed_off_as_known(city):
 
 
 def test_today_comes_first_and_every_version_loads(city):
+    assert "-0%" not in city.read_text()
     scenario = dds.load(city)
     assert scenario.settings.strategies[0]["name"] == "today"
     versions = scenario.document.values["uncertain"]

@@ -181,12 +181,57 @@ def test_with_one_strategy_the_advice_and_the_slices_compare_settings(night_city
     assert found["data"]["settings"][1]["advice"]["served"]["costs"][-1][0].startswith("Income per driver down")
 
 
-def test_plans_are_trusted_as_far_as_the_first_fits_the_record(tmp_path):
+def test_the_summary_and_a_table_say_which_drivers_lose(night_city, tmp_path):
+    town = night_city.changed({"orders.count": 200, "step": "2 min", "pay": {"share": 0, "hourly": 20}})
+    dds.evaluate(town, "stay", 2, sweep={"pay.hourly": [20, 15]}, jobs=1, out=tmp_path)
+    drivers = pd.read_csv(tmp_path / "by_earnings.csv").query("`pay.hourly` == 15")
+    assert drivers["drivers"].iloc[[0, -1]].tolist() == ["Worst-paid fifth", "All drivers"]
+    assert drivers[["hourly", "hourly_diff"]].to_numpy() == pytest.approx(np.tile([15, -5], (6, 1)), abs=1e-4)
+    shown = contents.Contents(dds.Results.open(tmp_path))
+    text = shown.summary(shown.settings[0], "served").markdown()
+    assert "- No group of orders" in text and "- Pay per driver is clearly worse for every fifth." in text
+
+
+@pytest.fixture
+def planned(tmp_path):
+    """city.yaml serves most of its record, and plan.yaml has one driver."""
     trips = [f"2024-06-07 18:{minute:02},30.25,120.17,30.26,120.18,served" for minute in range(30)]
     trips[3] = trips[3].replace("served", "cancelled")
     (tmp_path / "trips.csv").write_text("\n".join([f"{HEADER},status", *trips]))
     (tmp_path / "city.yaml").write_text("orders: {file: trips.csv}\ndrivers: {count: 30}\n")
     (tmp_path / "plan.yaml").write_text("extends: city.yaml\ndrivers: {count: 1}\n")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("text", "checked"),
+    [
+        ("matching: {radius: 1 km}  # fitted (copied with its mark)", "city"),
+        ("uncertain:\n  - drivers.count: 2  # fitted (again)", "next"),
+        ("orders: {statuses: {served: [served], timed_out: [cancelled]}}", "next"),
+    ],
+)
+def test_a_plan_alone_has_the_fit_of_its_city_unless_it_is_calibrated_or_reads_the_record_anew(planned, text, checked):
+    (planned / "next.yaml").write_text(f"extends: plan.yaml\n{text}\n")
+    dds.evaluate(planned / "next.yaml", ["stay", "hotspot"], 1, jobs=1, out=planned / "out")
+    (setting,) = parts(planned / "out/report.html")["data"]["settings"]
+    fit, is_plan = setting["fit"], checked == "city"
+    assert (fit["scenario"], fit["overall"]["simulated"]["completed"] > 0.7) == (checked, is_plan)
+    assert ("in city, which next extends" in str(setting["advice"]["served"]["checks"])) == is_plan
+
+
+def test_a_search_of_a_plan_has_the_fit_of_its_city_and_says_that_its_baseline_is_the_plan(planned):
+    arguments = {"vary": {"drivers.count": [2, 9]}, "maximize": "served", "trials": 2, "nights": 1, "seeds": 2}
+    search = dds.optimize(planned / "plan.yaml", "stay", **arguments, jobs=1, results=planned / "out")
+    setting = parts(planned / "out/report.html")["data"]["settings"][1]
+    caution = "The current setting is that of plan, not of city."
+    assert setting["fit"]["scenario"] == "city"
+    assert caution in search.verdict() and caution in setting["advice"]["served"]["reason"]
+    checked = CliRunner().invoke(main, ["check", str(planned / "plan.yaml")]).stdout
+    assert "A plan is meant to differ, so check city instead." in checked
+
+
+def test_plans_are_trusted_as_far_as_the_first_fits_the_record(planned, tmp_path):
     dds.evaluate([tmp_path / "city.yaml", tmp_path / "plan.yaml"], "stay", 1, jobs=1, out=tmp_path / "out")
     fit = parts(tmp_path / "out/report.html")["data"]["settings"][1]["fit"]
     assert fit["scenario"] == "city" and fit["overall"]["simulated"]["completed"] > 0.7
