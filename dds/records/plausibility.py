@@ -149,7 +149,8 @@ def _check_hours(table: Table, layout: Layout, role: str, busy_s: Floats, lng: f
             answers = {f"If they are {zone}": advice(timezone=zone) for zone in ("local", "UTC")}
             raise table.question(column.name, "these times say UTC, and their hours would suit local time", answers)
     elif abs(ahead) > 0.1 and _is_believable(hours + ahead):
-        answers = {f"If they are {zone}": reading.advice("times_in", zone) for zone in ("UTC", "local")}
+        zones = ("local", "UTC") if _is_believable(hours) and abs(ahead) > 2 else ("UTC", "local")
+        answers = {f"If they are {zone}": reading.advice("times_in", zone) for zone in zones}
         if is_stamp or not _is_believable(hours):
             raise table.question(column.name, "these times name no zone, and their hours would suit UTC", answers)
         table.note(f"{column.name} names no zone, and is taken as local time. If it is UTC, add `times_in: UTC`")

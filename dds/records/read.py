@@ -238,7 +238,7 @@ def _accounted(table: Table, files: Files[Rows], earlier: list[Files[Rows]]) -> 
     roles = SHIFT_ROLES if reading.section == "drivers" else ORDER_ROLES
     lacking = [role for role in roles if role not in layout.columns and role not in reading.stated.columns]
     for name in (name for name in unread if UNKNOWN in meanings(name) and name not in layout.ignore):
-        if close := get_close_matches(name.lower(), lacking, 1, 0.75):
+        if not reading.asks and "." not in name and (close := get_close_matches(name.lower(), lacking, 1, 0.75)):
             table.note(f"column {name} is not read; if it means {close[0]}, {reading.column_advice(close[0], name)}")
     first = layout.columns.get("time") or layout.columns.get("start")
     if first and files.anchor == "date" and (first.date or not first.format):

@@ -54,7 +54,8 @@ _WORDS = {
     "place": "location loc point position pos coordinates coordinate coords coord geom geometry geo wkt place 位置 "
     "坐标 座标 地点 经纬度 ort koordinaten coordenadas",
     "route": "route polyline path trajectory 轨迹",
-    "zone": "zone area areas tract district region taz station 区域 小区 网格 站点 zona",
+    "zone": "zone area areas tract district region taz station 区域 小区 网格 站点 zona ward suburb borough postcode "
+    "zip",
     "id": "id uid uuid key no number num nr code cd ref reference 编号 号 编码 nummer folio numero pin",
     "fare": "fare price subtotal 车费 车资 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
     "amount": "amount amt cost revenue income gmv money charge charged value 金额 费用 应付 应收 收入 betrag umsatz "
@@ -150,10 +151,14 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
     r"pay(ment)?[\W_]?(amount|amt|money|fee|price|total)|支付(金额|费用)": "paid amount",
     r"lead[\W_]?time|(?<![a-z])lead(?![a-z])|提前": "due after",
     r"km/h": "kmh",
+    r"#(?!\d)": "id",
+    r"^loaded$": "pickup",
+    r"^(invoice|receipt|bill)\.": "",
     r"(?<![a-z])h3": "cell",
     r"(?<!司机)工号": "employee id",
     r"(?<=base|flat|trip)[\W_]?rate": "fare",
     r"__[cs]$|\.\$\w+|(?-i:\.[SN]$)": "",  # as Salesforce, MongoDB and DynamoDB end a field's name
+    r"(\b[A-Z])?[$€£¥₹]": "amount",
     r"(?<=[a-z][ _])do(?=[ _](?!time|date|dt|ts|tm|lat|lon|lng|loc(?!al)|zone|geo|point)[a-z]{3})": "of",  # Portuguese
 }
 UNKNOWN = "?"
@@ -167,8 +172,8 @@ _STATUS_WORDS = {
     r"performed|rated|cleared|invoiced|fare split|in progress|on ?trip|ongoing|abgeschlossen|beendet|erledigt|"
     r"durchgefuhrt|gefahren|abgerechnet|termin(e|ad)|effectu|finaliz|conclu|realizad|selesai)|"
     r"完成|完单|结束|支付|评价|结算|送达|完了|완료",
-    "cancelled": r"cancel|\b(abandon|abort|not? ?show|no ?job|withdr|no ?fare|void|cxl|cnx|storn|ann?ul|abgebrochen|"
-    r"fehlfahrt|dibatalkan|batal)|取消|撤单|销单|消单|爽约|キャンセル|취소",
+    "cancelled": r"cancel|\b(abandon|abort|not? ?show|no ?job|withdr|no ?fare|void|cxl|canx|cnx|storn|ann?ul|"
+    r"abgebrochen|fehlfahrt|dibatalkan|batal)|取消|撤单|销单|消单|爽约|キャンセル|취소",
     "timed_out": r"\b(expir|laps|timed? ?out|un(ful)?fil|unserved|unmatched|unassigned|unanswered|unallocated|"
     r"uncovered|no ?(available )?(car|cab|driver|taxi|vehicle|supply|match|answer|response|cover)|not ?(found|served|"
     r"fulfilled|matched|assigned|accepted|covered)|unavailable|denied|refused|reject|declin|fail|missed|na?o atendid|"

@@ -9,7 +9,7 @@ from exports import EVENING, ZONE, as_csv, cell, init, make_night, question, row
 from trip_files import read, write
 
 from dds.errors import InputError
-from dds.records.layout import Reading
+from dds.records.layout import ORDER_STATUSES, Reading
 from dds.records.places import to_wgs84
 from dds.records.plausibility import check_on_roads
 from dds.records.read import read_shifts
@@ -199,3 +199,32 @@ def test_a_rosters_date_with_full_stops(tmp_path):
 def test_a_scenario_notes_fares_that_may_be_cents(tmp_path):
     columns = ORDER | {"fare": cell("fare", lambda fare: round(100 * fare))}
     assert "unit: cent" in read(tmp_path, as_csv(rows_of(NIGHT, columns))).notes[0]
+
+
+def test_a_total_is_asked_about_beside_its_greater_part_and_not_beside_a_tax(tmp_path):
+    sums = {"GROSS_AMT": cell("fare", lambda fare: round(fare * 1.13)), "TVH": cell("fare", lambda fare: fare * 0.13)}
+    sums["km"] = "km"
+    assert trips_of(tmp_path, FULL | sums).fare[0] == round(NIGHT[0]["fare"] * 1.13)
+    with pytest.raises(InputError, match="fare: NET_AMT"):
+        trips_of(tmp_path, FULL | sums | {"NET_AMT": "fare"})
+
+
+def test_codes_are_known_by_how_their_orders_end(tmp_path):
+    ends = {"cancelled": lambda order: order["cancel"] if order["outcome"] == "cancelled" else None}
+    trips = trips_of(tmp_path, FULL | ends | {"status": status(5, 7, 6)})
+    assert [ORDER_STATUSES[outcome] for outcome in trips.outcome] == [order["outcome"] for order in NIGHT]
+
+
+def test_the_wait_at_the_door_is_read_and_one_that_repeats_the_times_is_not(tmp_path):
+    waits = {"Rider Wait (min)": minutes("due", "arrival"), "Kerb Wait (min)": minutes("arrival", "pickup")}
+    assert_whole(tmp_path, without("started") | waits)
+
+
+def test_the_time_zone_settles_the_scale_of_degrees(tmp_path):
+    places = {name: cell(key, lambda degrees: round(degrees * 1e6)) for name, key in PLACES.items()}
+    np.testing.assert_allclose(trips_of(tmp_path, ORDER | places).origin[:, 0], truth("olat"))
+
+
+def test_drivers_book_on_and_off(tmp_path):
+    shifts = shifts_of(tmp_path, [["Session ID", "Driver #", "Booked On", "Booked Off"], [1, 7, "19:00", "02:00"]])
+    assert (shifts.id[0], shifts.end_s[0] - shifts.start_s[0]) == (7, 7 * 3600)

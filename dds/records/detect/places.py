@@ -86,7 +86,7 @@ def _described(proposal: Proposal, name: str) -> frozenset[str]:
     for word, alike in _ALIKE.items():
         said -= alike if word in said else set()
     if {"lat", "lng"} <= said or look == "point":
-        return frozenset(said - {"lat", "lng", "place"} | {"point"})
+        return frozenset(said - {"lat", "lng", "place", "id"} | {"point"})
     if said & {"lat", "lng"}:
         return frozenset(said - {"place", "zone"})
     return frozenset(said - {"place", "id"} | {"zone"} if said & {"place", "zone"} else said)
@@ -160,6 +160,7 @@ def _check_initial(proposal: Proposal, place: str) -> None:
 def _find_zone(proposal: Proposal, end: str, needed: bool) -> str | None:
     role, subjects = f"{end}_zone", _SUBJECTS[end][0].replace("|complete", "")
     names = {name: _described(proposal, name) for name in proposal.free("number", "text", "unix")}
+    names = {name: said for name, said in names.items() if not said & {"s", "ms", "min"}}
     groups = proposal.ranked(role, f"{subjects} zone, {subjects} id, {subjects}", names)
     if proposal.is_open(role) and groups:
         if len(best := proposal.distinct(groups[0])) == 1:
@@ -170,7 +171,7 @@ def _find_zone(proposal: Proposal, end: str, needed: bool) -> str | None:
 
 
 def _no_place(proposal: Proposal, place: str, with_zones: bool) -> InputError:
-    if zone := _find_zone(proposal, place, needed=False):
+    if not proposal.free("point") and (zone := _find_zone(proposal, place, needed=False)):
         return InputError(
             f"the {place} is given as a zone (column {zone}), not as coordinates; name a GeoJSON file of the zones "
             f"or a table of their centres: {proposal.reading.advice('zones', 'zones.geojson')}"
@@ -210,7 +211,7 @@ def _middle(proposal: Proposal, place: str) -> tuple[float, float]:
 
 
 def _find_scale(proposal: Proposal, place: str) -> None:
-    """Databases keep degrees as whole millionths. Which power it is, only a name can tell."""
+    """Databases keep degrees as whole millionths. A name or the time zone may tell which power it is."""
     roles = _roles(proposal, place)
     name, largest = proposal.name(roles[0]), np.abs(_middle(proposal, place)).max()
     if not largest > 360:
@@ -220,6 +221,10 @@ def _find_scale(proposal: Proposal, place: str) -> None:
         return proposal.take(roles[0], unit=known[0])
     if power := re.search(r"e([567])(?!\d)", name.lower()):
         return proposal.take(roles[0], unit=f"e{power[1]}")
+    city, point = _city_of(proposal.reading.timezone), np.array(_middle(proposal, place))
+    near = [unit for unit, size in DEGREES.items() if city and (abs(point * size - city) < 20).all()]
+    if len(near) == 1:
+        return proposal.take(roles[0], unit=near[0])
     answers = {
         f"If they are degrees times {1 / size:,.0f}": proposal.reading.column_advice(roles[0], name, unit=unit)
         for unit, size in DEGREES.items()
@@ -263,12 +268,18 @@ def _is_polar(lat: float) -> bool:
     return lat <= -65 or lat >= 80
 
 
-def _order_by_zone(timezone: str | None, first: float, second: float) -> str:
-    """The order that puts a point far nearer to the city after which its time zone is named, if either does."""
+def _city_of(timezone: str | None) -> tuple[float, float] | None:
+    """About where the city lies after which a time zone is named."""
     table = files("tzdata").joinpath("zoneinfo/zone.tab").read_text("utf-8")
-    if not (city := re.search(rf"\t([-+]\d\d)\d+([-+]\d\d\d)\d+\t{re.escape(timezone or '?')}\s", table)):
+    city = re.search(rf"\t([-+]\d\d)\d+([-+]\d\d\d)\d+\t{re.escape(timezone or '?')}\s", table)
+    return (float(city[1]), float(city[2])) if city else None
+
+
+def _order_by_zone(timezone: str | None, first: float, second: float) -> str:
+    """The order that puts a point far nearer to the city of its time zone, if either does."""
+    if not (city := _city_of(timezone)):
         return ""
-    km = distance_km(np.array([[first, second], [second, first]]), (float(city[1]), float(city[2])))
+    km = distance_km(np.array([[first, second], [second, first]]), city)
     return "lat_lng" if 3 * km[0] < km[1] else "lng_lat" if 3 * km[1] < km[0] else ""
 
 

@@ -137,7 +137,7 @@ class Proposal:
             texts = [text for text in self.table.samples(name, most=2000) if not date_spellings.is_never(text)]
             looks = Counter(map(_look, texts[:: len(texts) // 60 + 1]))
             zeros: Look = "number" if set(self.table.samples(name)) & {"0", "0.0"} else "empty"
-            is_hash = "hash" in name.lower() and texts and all(map(GEOHASH.fullmatch, texts))
+            is_hash = re.search(r"(?i)hash|(?<![a-z])gh\d", name) and texts and all(map(GEOHASH.fullmatch, texts))
             self._looks[name] = "point" if is_hash else looks.most_common(1)[0][0] if looks else zeros
         return self._looks[name]
 

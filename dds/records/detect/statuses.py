@@ -9,7 +9,7 @@ import numpy as np
 from dds.arrays import Bools, Floats
 from dds.errors import InputError
 from dds.records.detect.proposal import FEW, Proposal, known, typical
-from dds.records.layout import ANY_OTHER, ORDER_STATUSES, SHIFT_STATUSES, UNREAD, status_key
+from dds.records.layout import ANY_OTHER, ORDER_STATUSES, ORDER_TIMES, SHIFT_STATUSES, UNREAD, status_key
 from dds.records.table import JOIN
 from dds.records.trips import Times
 from dds.records.words import UNKNOWN, status_meanings, yes_or_no
@@ -44,7 +44,9 @@ def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs, times: 
             found[value] = "served" if ridden else _UNSERVED
         elif ridden != (found[value] == "served") and found[value] != "ignored" and rows[value][usable].mean() > 0.2:
             found[value] = None  # the words say one thing, and the trips another
-    found |= {value: _how_lost(rows[value], times) for value in found if found[value] == _UNSERVED}
+    for _ in range(2):
+        has_time_outs = "timed_out" in found.values()
+        found |= {one: _how_lost(rows[one], times, has_time_outs) for one in found if found[one] == _UNSERVED}
     said = {value: status_meanings(value) for value in found}
     if proposal.reading.asks and any(
         found[one] in (_UNSERVED, "timed_out") and "cancelled" not in said[one] for one in said
@@ -160,15 +162,22 @@ def _by_evidence(rows: Mapping[str, Bools], signs: Signs, lenient: bool) -> dict
     return {value: vote.pop() for value, vote in votes.items() if len(vote) == 1}
 
 
-def _how_lost(rows: Bools, times: Times) -> str:
-    """Orders that a driver came to were cancelled, and those that all ended after the same wait timed out."""
+def _how_lost(rows: Bools, times: Times, has_time_outs: bool) -> str:
+    """Orders that a driver came to were cancelled. Those that end after the same wait, or at no time, timed out.
+
+    Once the time-outs are known, so are the cancellations: they end after any wait.
+    """
     nothing = np.full(len(rows), np.nan)
-    if rows.sum() >= 3 and np.isfinite(times.get("driver_arrival_time", nothing)[rows]).mean() > 0.9:
-        return "cancelled"
+    matched, came, ended = (np.isfinite(times.get(role, nothing)) for role in ORDER_TIMES[2:4] + ORDER_TIMES[-1:])
     waits_s = known((times.get("cancel_time", nothing) - np.fmax(times["time"], times.get("due_time", nothing)))[rows])
     usual_s = typical(waits_s)
-    is_limit = len(waits_s) >= FEW and usual_s >= 120 and np.mean(abs(waits_s - usual_s) < usual_s / 20) > 0.8
-    return "timed_out" if is_limit else _UNSERVED
+    if rows.sum() < 3:
+        return _UNSERVED
+    if len(waits_s) >= FEW and usual_s >= 120 and np.mean(abs(waits_s - usual_s) < usual_s / 20) > 0.8:
+        return "timed_out"
+    if ended.sum() >= FEW and matched.any() and not (ended | matched)[rows].any():
+        return "timed_out"
+    return "cancelled" if came[rows].all() or (has_time_outs and ended[rows].all()) else _UNSERVED
 
 
 def find_shift_statuses(proposal: Proposal, usable: Bools, is_log: bool, times: Times) -> None:

@@ -59,7 +59,7 @@ def _is_natural(evidence: Evidence, roles: Roles) -> bool:
     search_s, approach_s, handover_s = (typical(evidence.gap_s(*step)) if step else np.nan for step in steps[:3])
     if approach_s < max(_SHORTEST_APPROACH_S, np.nan_to_num([search_s, handover_s]).max()):
         return False
-    lost = ~evidence.filled(roles.get(_PICKUP, roles[_DROPOFF]))
+    lost = ~np.all([evidence.filled(roles[role]) for role in CHAIN[2:] if role in roles], axis=0)
     for earlier, later in filter(None, steps[:2]):
         rows = lost & evidence.filled(earlier)
         if rows.sum() < 3 or evidence.filled(later)[rows].mean() > 0.8:

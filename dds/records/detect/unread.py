@@ -6,6 +6,7 @@ A name that we do not know excuses nothing, so what is asked does not depend on 
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -35,6 +36,7 @@ _NOT_LENGTHS |= {"zone", "day", "date", "month", "year"}
 _DRIVERS = {"driver", "employee", "vehicle"}
 _CODES = {UNKNOWN, "flag", "id", "name", "group", "order", "trip", "request", "d"}
 _NOT_HOURS = {"other", "request", "due", "duration", "h", "total", "trip"}
+_NOT_SHIFTS = {"id", "request", "speed", "other", "break", "amount"}
 _MEASURED = {"match_time", "driver_arrival_time", "eta_time"}  # no order depends on these
 _WAITS = {  # what a length of time may be, by the role that it would fill and its format
     ("driver_arrival_time", "wait"): "the order to the driver's arrival",
@@ -236,11 +238,7 @@ class OrderAccount(Account):
         if is_label or (look == "text" and not re.search(r"\d", "".join(self.values(name)))):
             return False
         roles = self.open(*stated or _MEASURES)
-        if (
-            self._is_unsure("fare")
-            and "fare" in (stated or _MEASURES)
-            and not said & {"other", "quote", "base", "driver"}
-        ):
+        if "fare" in (stated or _MEASURES) and self._rivals_fare(name):
             roles.append("fare")
         if not roles and stated and "trip_s" not in stated:
             return True
@@ -259,6 +257,17 @@ class OrderAccount(Account):
         elif roles:
             proposal.doubt(name, "this grows with the length of the trip", roles)
         return bool(roles or grows)
+
+    def _rivals_fare(self, name: str) -> bool:
+        """Whether a sum is about as large as the fare that is read, which may be a part or hold tips and taxes."""
+        own, said = name_of(self.proposal.layout(), "fare"), self.said(name)
+        if not own or self.proposal.is_given("fare") or said & {"other", "quote", "base", "driver"}:
+            return False
+        is_total = "total" in self.said(own) or "fare" not in self.said(own)
+        if not (self._is_unsure("fare") or (is_total and UNKNOWN in said)):
+            return False
+        ratios = known(self.numbers(name) / self.numbers(own))
+        return bool(len(ratios) and 0.55 < np.median(ratios) < (9 if self._is_unsure("fare") else 1) and np.ptp(ratios))
 
     def _is_distance(self, name: str) -> bool:
         if not self.said(name) & _MEASURES["distance"] or "quote" in self.said(name):
@@ -357,13 +366,32 @@ class OrderAccount(Account):
             if len(counts) and not (counts % 1).any() and np.median(counts) < 5 and not said & {"other", "flag", "min"}:
                 self.proposal.doubt(name, "this may count the drivers who were asked", ["declines", "offers"])
                 return True
-        answers, (role, form) = self._lengths(name), _span(name)
+        if (answers := self._lengths(name)) and self._is_known_gap(name):
+            return True
+        role, form = ("pickup_time", "after_arrival") if answers and self._is_handover(name) else _span(name)
         if f"If it runs from {_WAITS.get((role, form))}" in answers:
             self.proposal.take(role, name, format=form)
             take_length(self.proposal, role, (20, 1199), needed=True)
+            self.times = read_times(self.table, self.proposal.layout(), ORDER_TIMES, report=False)[0]
         elif answers:
             self.proposal.doubt(name, "this may be a length of time", [], answers)
         return bool(answers)
+
+    def _is_known_gap(self, name: str) -> bool:
+        """Whether a length only repeats that between two times which are read."""
+        values, times = self.numbers(name), [self.due_s, *self.times.values()]
+        gaps_s = (later - earlier for earlier, later in combinations(times, 2))
+        misses = (known(abs(gap_s / (values * size) - 1)) for gap_s in gaps_s for size in (1, 60))
+        return any(len(one) > len(known(values)) / 2 and np.mean(one < 0.1) > 0.7 for one in misses)
+
+    def _is_handover(self, name: str) -> bool:
+        """Whether a wait is that at the door: every trip has one, and often it is over sooner than the driver came."""
+        unit, said = unit_of(name, SECONDS), self.said(name)
+        if not unit or "wait" not in said or "quote" in said or "driver_arrival_time" not in self.times:
+            return False
+        wait_s, came_s = self.numbers(name) * SECONDS[unit], self.times["driver_arrival_time"] - self.due_s
+        is_theirs = np.isfinite(wait_s[self.served]).mean() > 0.9 and np.isnan(wait_s[np.isnan(came_s)]).all()
+        return bool(is_theirs and typical(wait_s / np.where(came_s > 0, came_s, np.nan)) < 0.6)
 
     def _lengths(self, name: str) -> dict[str, str]:
         """The open roles that a column could fill as a length of time, which varies widely and is no count."""
@@ -432,7 +460,7 @@ class ShiftAccount(Account):
     def _is_hours(self, name: str, ends: list[str]) -> bool:
         """Whether plain numbers may be a shift's missing start, end or length."""
         said = self.said(name)
-        if not ends or self.proposal.look(name) != "number" or said & {"id", "request", "speed", "other", "break"}:
+        if not ends or self.proposal.look(name) != "number" or said & _NOT_SHIFTS:
             return False
         is_named = said & {"time", "h", "min", "end", "duration"} or "shift" in name.lower()
         usual = typical(self.numbers(name)) if UNKNOWN in said and self.proposal.reading.asks else np.nan
