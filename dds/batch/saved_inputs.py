@@ -1,19 +1,22 @@
 """A results folder's `inputs/`: scenario files that repeat a batch, with a copy of each plugin."""
 
 import json
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from dds.batch.manifest import as_json
-from dds.batch.plan import Experiment
+from dds.batch.plan import BATCH_KEYS, Experiment
 from dds.batch.play_plan import Runs
 from dds.batch.results_folder import Folder
 from dds.batch.uncertain_versions import versions_in
 from dds.batch.write_scenario import ScenarioWriter, as_yaml
+from dds.errors import InputError
 from dds.files import relative, resolved, slug
 from dds.kernel.strategy import Strategy
 from dds.plugins import run_keys
+from dds.scenario.yaml_document import CURVES
 from dds.user_code.file_reads import file_digest
 from dds.user_code.importing import UserFile
 
@@ -29,6 +32,14 @@ def write_inputs(runs: Runs, folder: Folder, identity: str) -> list[dict[str, An
             *(each.reads.files.keys() - each.reads.logs for each in revisions)
         )
     return [_Writer(experiment, folder, paths).write(identity) for experiment, paths in read.items()]
+
+
+def _replacing(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """`new` in full, with a null for each key that it would otherwise inherit from `old`."""
+    merging = [key for key in new if key not in CURVES and all(isinstance(each.get(key), dict) for each in (old, new))]
+    return (
+        new | {key: _replacing(old[key], new[key]) for key in merging} | dict.fromkeys(k for k in old if k not in new)
+    )
 
 
 class _Writer(ScenarioWriter):
@@ -51,11 +62,27 @@ class _Writer(ScenarioWriter):
             "strategies": as_json([self.entry(spec) for spec in experiment.strategies if spec not in objects]),
             "seeds": self.seeds(experiment.seeds),
         }
+        values = self._over_fitted(values, identity) if "file" in values.get("orders", {}) else values
         left_out = [spec.label for spec in objects]
         comment = f"# Given from Python, and left out: {json.dumps(left_out)}\n" * bool(left_out)
         file = f"{INPUTS}/{slug(experiment.name)}-{run_keys.fingerprint(identity, experiment.name)[:8]}.yaml"
         self._folder.write(file, comment.encode() + as_yaml(values))
         return {"scenario": experiment.name, "file": file, "copies": sorted(self._copies), "left_out": left_out}
+
+    def _over_fitted(self, values: dict[str, Any], identity: str) -> dict[str, Any]:
+        """A plan extends a copy of the fitted scenario, so that a repeat checks the same one against the record."""
+        from dds.calibrate.calibration import today_of
+        from dds.calibrate.fitted_scenario import fitted_scenario
+
+        written = self._experiment.as_written
+        if not (fitted := fitted_scenario(written)) or fitted.document.file() == written.file():
+            return values
+        kept = {key: value for key, value in fitted.document.values.items() if key not in {*BATCH_KEYS, "uncertain"}}
+        parent = self.with_paths("", as_json(kept))
+        with suppress(InputError):
+            parent |= {"strategies": as_json([self.entry(today)])} if (today := today_of(fitted)) else {}
+        name = f"{slug(fitted.name)}-{run_keys.fingerprint(identity, parent)[:8]}.yaml"
+        return {"extends": self._copy(f"fitted-{name}", as_yaml(parent))} | _replacing(parent, values)
 
     def _plugin(self, file: UserFile) -> str:
         """Its copy, unless it needs more of its folder than the modules that it names in import statements."""

@@ -218,6 +218,9 @@ def test_a_plan_alone_has_the_fit_of_its_city_unless_it_is_calibrated_or_reads_t
     fit, is_plan = setting["fit"], checked == "city"
     assert (fit["scenario"], fit["overall"]["simulated"]["completed"] > 0.7) == (checked, is_plan)
     assert ("in city, which next extends" in str(setting["advice"]["served"]["checks"])) == is_plan
+    dds.evaluate(next(planned.glob("out/inputs/next-*.yaml")), jobs=1, out=planned / "again")
+    first, again = (dds.Results.open(planned / each) for each in ("out", "again"))
+    assert again.runs["served"].equals(first.runs["served"]) and again.fits["next"]["scenario"] == checked
 
 
 def test_a_search_of_a_plan_has_the_fit_of_its_city_and_says_that_its_baseline_is_the_plan(planned):
