@@ -58,7 +58,9 @@ class Contents:
             weighed = decided.settings[advice.candidate] if isinstance(decided, Across) else setting
             strategy = advice.candidate if decided is setting else weighed.strategies[0]
             losers = self._worse_off(weighed, strategy, advice.baseline)
-        return Summary(title, advice, self._figures_of(decided), score, losers)
+        rows = decided.settings.values() if isinstance(decided, Across) else [setting]
+        notes = [note for note in setting.notes if all(note in each.notes for each in rows)]
+        return Summary(title, advice, self._figures_of(decided), score, losers, notes)
 
     def opening(self, score: str) -> Setting:
         """The setting that the page opens on: where the choice is between settings, the one that the advice weighs."""

@@ -26,7 +26,16 @@ _LATEX = {
 
 
 class Summary:
-    def __init__(self, title: str, advice: Advice, figures: Figures, score: str, worse_off: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        title: str,
+        advice: Advice,
+        figures: Figures,
+        score: str,
+        worse_off: Sequence[str] = (),
+        notes: Sequence[str] = (),
+    ) -> None:
+        """`notes` are the scenario's assumptions. They go in the caption, since a table is often copied alone."""
         self._title, self._advice = title, advice
         self._lists = {
             "What it gains": [f"{each.text}, {each.detail}." for each in advice.gains],
@@ -35,7 +44,7 @@ class Summary:
             "How far to trust it": [f"{each.title} {each.text}" for each in advice.checks],
         }
         self._table = _table(figures, score) if figures.comparison.strategies and score in figures.wordings else []
-        self._note = " ".join(["Means, with 95% intervals.", *figures.comparison.scope])
+        self._note = " ".join(["Means, with 95% intervals.", *figures.comparison.scope, *notes])
 
     def markdown(self) -> str:
         def text(raw: str) -> str:

@@ -195,7 +195,7 @@ class RecordedDemand:
             base = self.tariff.base - self.tariff.per_km * self.tariff.included_km
             line = f"{base:.2f} + {self.tariff.per_km:.2f} a km"
             self.notes.append(
-                f"A line fitted to the recorded fares ({line}) gives those that are missing: {unpriced:,}."
+                f"A line fitted to the recorded fares ({line}) gives the {unpriced:,} that evaluated nights lack."
             )
         elif unpriced and not self.settings.fare:
             self.notes.append(ASSUMED_TARIFF_NOTE)

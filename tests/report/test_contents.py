@@ -115,6 +115,13 @@ def test_dds_report_makes_the_same_page_from_a_moved_folder(swept, tmp_path):
     assert (moved / "report.html").read_bytes() == (swept / "report.html").read_bytes()
 
 
+def test_an_exported_table_says_that_its_forecast_was_noisy(night_city, tmp_path):
+    noisy = night_city.changed({"duration": "1 h", "orders.count": 20, "forecast": {"noise": 0.5}})
+    dds.evaluate(noisy, ["stay", "nearest"], seeds=2, jobs=1, out=tmp_path / "out")
+    assert report(tmp_path / "out", "--export", tmp_path / "table.tex").exit_code == 0
+    assert re.search(r"\\caption.*forecast.*50\\%", (tmp_path / "table.tex").read_text())
+
+
 def test_dds_report_exports_the_summary_the_map_and_the_tables(swept, tmp_path):
     paths = [tmp_path / name for name in ("summary.md", "summary.tex", "map.geojson", "by_hour.csv")]
     assert report(swept, *(word for path in paths for word in ("--export", path))).exit_code == 0
