@@ -226,8 +226,15 @@ def _json_source(db: duckdb.DuckDBPyConnection, scratch: IO[bytes]) -> Source:
     def objects() -> duckdb.DuckDBPyRelation:
         return db.sql(f"SELECT {each} AS json FROM read_json_objects({_rewound(scratch)}, format='auto')")
 
-    def keys(shape: Any) -> list[list[str]]:
-        return [[key, *rest] for key in shape for rest in keys(shape[key])] if isinstance(shape, dict) else [[]]
+    def leaves(shape: Any) -> list[tuple[str, str]]:
+        """The name and the JSON path of each value. Of a list of stops, the first and the last are read."""
+        if isinstance(shape, dict):
+            steps = [(key, "." + json.dumps(key, ensure_ascii=False), shape[key]) for key in shape if key]
+        elif str(shape).startswith("[{") and re.search("(?i)'(lat|latitude|coordinates)'", str(shape)):
+            steps = [("origin", "[0]", shape[0]), ("destination", "[#-1]", shape[0])]
+        else:
+            return [("", "")]
+        return [(f".{key}{name}", step + path) for key, step, inner in steps for name, path in leaves(inner)]
 
     each = "json"
     text, count = objects().aggregate("json_group_structure(json), count(*)").fetchall()[0]
@@ -242,12 +249,12 @@ def _json_source(db: duckdb.DuckDBPyConnection, scratch: IO[bytes]) -> Source:
         if isinstance(shape, dict) and len(shape) >= 20 and all(isinstance(row, dict) for row in shape.values()):
             each = f"unnest(json_extract(json, '{path}.*'))"
         shape = json.loads(objects().aggregate("json_group_structure(json)").fetchall()[0][0])
-    paths = keys(shape)
+    paths = leaves(shape)
     limits.check(len(paths), limits.COLUMNS, "keys", "keep only those that you need")
-    pointers = ("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path) for path in paths)
+    pointers = (f"${path}" for _, path in paths)
     values = f"json_extract_string(json, [{', '.join(map(quoted, pointers))}]) AS cells"
     cells = [f"cells[{at + 1}]" for at in range(len(paths))]
-    return Source(lambda: objects().select(values), cells, [".".join(path) for path in paths])
+    return Source(lambda: objects().select(values), cells, [name[1:] for name, _ in paths])
 
 
 def _parquet_source(db: duckdb.DuckDBPyConnection, scratch: IO[bytes]) -> Source:

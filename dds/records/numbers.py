@@ -37,11 +37,11 @@ def plain_numbers(table: Table, name: str) -> Floats:
     values = table.floats(quick)
     if (np.isnan(values) & table.filled(name)).any():
         codes, texts = table.labels(f"CASE WHEN {quick} IS NULL THEN {cell} END")
-        values = np.where(codes < 0, values, spread([_degrees(text) for text in texts], codes))
+        values = np.where(codes < 0, values, spread([degrees(text) for text in texts], codes))
     return np.where(np.abs(values) < 1e20, values, np.nan)
 
 
-def _degrees(text: str) -> float:
+def degrees(text: str) -> float:
     if not (match := _DEGREES.fullmatch(plain(text.replace("'", "′").replace(",", ".")))):
         return math.nan
     value = sum(float(part or 0) / 60**at for at, part in enumerate(match.group(3, 4, 5)))

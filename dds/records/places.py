@@ -9,7 +9,7 @@ import shapely
 
 from dds.arrays import Floats, Points
 from dds.records.layout import DEGREES, Column, Layout
-from dds.records.numbers import plain_numbers
+from dds.records.numbers import degrees, plain_numbers
 from dds.records.table import Table, remembered
 
 # The roles that can give each place: its latitude, its longitude, and both in one cell.
@@ -17,8 +17,10 @@ PLACES = {end: (f"{end}_lat", f"{end}_lng", end) for end in ("origin", "destinat
 PLACES["position"] = ("lat", "lng", "position")
 WKB_POINT = re.compile(r"(?i)01[0-9a-f]{2}0[0-9a-f]00[0-9a-f]{34,58}")  # as PostGIS dumps one
 H3_CELL = re.compile(r"8[6-9a-f][0-9a-f]{13}")
+SEXAGESIMAL = re.compile(r"(\d+°\s*\d[^A-Z]*[NS])[\s,;]*(\d+°[^A-Z]*[EW])")
 GEOHASH = re.compile(r"(?=.*\D)[0-9b-hjkmnp-z]{6,12}")
 
+_CODED = (H3_CELL, SEXAGESIMAL, GEOHASH)  # SQL cannot read these
 _COMMAS = r"([-−]?\d+,\d+)[\s,;/|]+([-−]?\d+,\d+)"
 _DEGREES = r"([-−]?\d+(?:\.\d+)?)°?\s*([NSEW]?)"
 _PAIR = rf"""{_DEGREES}["'']?[\s,;/|]+(?:["'']?\w+["'']?\s*[:=]\s*)?["'']?{_DEGREES}"""
@@ -75,9 +77,9 @@ def _pairs(table: Table, name: str, last: bool) -> Floats:
     if any(map(WKB_POINT.fullmatch, table.samples(name))):
         points = shapely.from_wkb(table.texts(name, str), on_invalid="ignore")
         return shapely.bounds(points)[:, :2]
-    if is_cells(table, name):
+    if is_coded(table, name):
         codes, texts = table.labels(cell)
-        return np.array([*map(_center, texts), (np.nan, np.nan)])[codes]
+        return np.array([*map(_decoded, texts), (np.nan, np.nan)])[codes]
     cell = f"regexp_extract({cell}, '{_LAST_POINT}', 1)" if last else cell
     axes = []
     for at, keys in enumerate(("lat|latitude", "lng|lon|long|longitude")):
@@ -92,15 +94,17 @@ def _pairs(table: Table, name: str, last: bool) -> Floats:
     return np.column_stack(axes)
 
 
-def is_cells(table: Table, name: str) -> bool:
+def is_coded(table: Table, name: str) -> bool:
     samples = table.samples(name)
-    return 2 * sum(bool(H3_CELL.fullmatch(text) or GEOHASH.fullmatch(text)) for text in samples) > len(samples)
+    return any(2 * sum(map(bool, map(form.fullmatch, samples))) > len(samples) for form in _CODED)
 
 
-def _center(text: str) -> tuple[float, float]:
-    """Of an H3 cell, or of a geohash, whose bits halve the longitudes and the latitudes in turn."""
+def _decoded(text: str) -> tuple[float, float]:
+    """Degrees, minutes and seconds, or the centre of a cell. A geohash halves longitudes and latitudes in turn."""
     if H3_CELL.fullmatch(text) and h3.is_valid_cell(text):
         return cast(tuple[float, float], h3.cell_to_latlng(text))
+    if both := SEXAGESIMAL.fullmatch(text):
+        return degrees(both[1]), degrees(both[2])
     if not GEOHASH.fullmatch(text):
         return np.nan, np.nan
     bits = "".join(f"{'0123456789bcdefghjkmnpqrstuvwxyz'.index(letter):05b}" for letter in text)
@@ -123,7 +127,7 @@ def _gcj02(points: Points) -> Points:
     x, y = lng - 105, lat - 35
 
     def waves(along: Floats, *terms: tuple[float, float]) -> Floats:
-        return 2 / 3 * np.sum([metres * np.sin(np.pi * along / degrees) for metres, degrees in terms], axis=0)
+        return 2 / 3 * np.sum([metres * np.sin(np.pi * along / span) for metres, span in terms], axis=0)
 
     ripple = waves(x, (20, 1 / 6), (20, 1 / 2))
     north_m = -100 + 2 * x + 3 * y + 0.2 * y * y + 0.1 * x * y + 0.2 * np.sqrt(np.abs(x)) + ripple

@@ -8,10 +8,9 @@ from collections.abc import Container
 _WORDS = {
     # events and ends of a trip
     "request": "request requested req rq book booked booking create created creation call called placed placement "
-    "submit submitted hail ordered received entry entered opened crt ctime "
-    "建立 下单 发单 创建 呼叫 叫车 请求 发起 来电 "
-    "bestellung bestell bestellt anfrage buchung buchungs gebucht erstellt eingang demande solicitud solicitado "
-    "solicitacao creado creacion criado criacao cree llamada richiesta",
+    "submit submitted hail ordered received entry entered opened crt ctime 建立 下单 发单 创建 呼叫 叫车 请求 发起 "
+    "来电 bestellung bestell bestellt anfrage buchung buchungs gebucht erstellt eingang demande solicitud solicitado "
+    "solicitacao creado creacion criado criacao cree llamada richiesta peticion",
     "due": "due scheduled schedule sched reserved reservation appoint appointment rsv planned prebook prebooked "
     "preorder desired wanted for window 预约 预订 预定 用车 计划 termin geplant geplante vorbestellung vorbestellt "
     "wunsch soll programada programado agendado agendada agendamento prevue prevu reserva prenotazione required",
@@ -23,7 +22,7 @@ _WORDS = {
     "cancel": "cancel cancelled canceled cancellation cancellations cancelation cncl cxl abandoned 取消 storno "
     "storniert stornierung cancelado cancelada cancelacion cancelamento annule annulee annulation anulacion canx",
     "pickup": "pickup pick pu picked board boarding boarded onboard pob geton 上车 上客 接客 abhol abholung abholort "
-    "einstieg recogida embarque prise",
+    "einstieg recogida embarque prise bordo",
     "dropoff": "dropoff drop dropped do alight alighting getoff delivery delivered 下车 下客 送达 ausstieg "
     "desembarque depose alighted setdown",
     "start": "start first started starting begin began beginning depart departure departed dep login logon signin "
@@ -56,7 +55,7 @@ _WORDS = {
     "route": "route polyline path trajectory 轨迹",
     "zone": "zone area areas tract district region taz station 区域 小区 网格 站点 zona ward suburb borough postcode "
     "zip",
-    "id": "id uid uuid key no number num nr code cd ref reference 编号 号 编码 nummer folio numero pin",
+    "id": "id uid uuid key no number num nr code cd ref reference 编号 号 编码 nummer folio numero pin cod codigo",
     "fare": "fare price subtotal 车费 车资 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
     "amount": "amount amt cost revenue income gmv money charge charged value 金额 费用 应付 应收 收入 betrag umsatz "
     "montant importe monto valor importo 流水",
@@ -78,7 +77,7 @@ _WORDS = {
     "offer": "offer offers offered attempts notified pinged",
     "count": "count cnt n 次数",
     "status": "status stat state outcome result disposition event action activity 状态 结果 事件 statut etat estado "
-    "situacao esito",
+    "situacao esito situacion",
     "success": "served success successful fulfilled",
     "failure": "noshow expired timeout unfulfilled unserved",
     "reason": "reason by 原因 方 grund motivo motif",
@@ -95,7 +94,7 @@ _WORDS = {
     "driver": "driver drivers drv drvr chauffeur courier captain callsign 司机 代驾员 师傅 fahrer conductor motorista "
     "chofer autista 驾驶员",
     "employee": "employee staff personal",
-    "vehicle": "taxi cab vehicle veh car medallion plate 车辆 车牌 fahrzeug movil",
+    "vehicle": "taxi cab vehicle veh car medallion plate 车辆 车牌 fahrzeug movil vehiculo matricula",
     "customer": "passenger customer rider user client pax 乘客 客户 用户 kunde kunden cliente",
     # units, zones and systems of coordinates
     "s": "s sec secs second seconds 秒 sekunden",
@@ -125,7 +124,7 @@ _WORDS = {
     "": "at on of the in is was has or up off de du da del il la en am um gps deg degrees centroid center centre "
     "available shift session work worked duty home initial init current service billing tpep lpep usd eur cny rmb gbp "
     "czk kc pln zl huf chf brl mxn руб yuan ll 元 是否 点 地 班次 初始 计费 服务 代驾 schicht dienst turno valid "
-    "effective",
+    "effective stops",
 }
 _MEANING = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
@@ -151,6 +150,7 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
     r"pay(ment)?[\W_]?(amount|amt|money|fee|price|total)|支付(金额|费用)": "paid amount",
     r"lead[\W_]?time|(?<![a-z])lead(?![a-z])|提前": "due after",
     r"km/h": "kmh",
+    r"(?:(?<=lat)|(?<=lon)|(?<=lng))_?des$": "destination",
     r"#(?!\d)": "id",
     r"^loaded$": "pickup",
     r"^(invoice|receipt|bill)\.": "",
@@ -185,9 +185,9 @@ _STATUS_WORDS = {
     "ignored": r"^(test|duplicate|dummy)\b|测试",
     "online": r"\b(on ?line|open|avail|idle|free|vacant|busy|occupied|hired|on ?(a )?(trip|job|duty|shift|ride)|"
     r"in ?(trip|ride|service)|en ?route|pick(ing)? ?up|dispatch|assigned|accepted|arriv|driving|waiting|engaged|"
-    r"active|(log|sign|clock|check)(g?ed)? ?(in|on)|start|confirmed|scheduled|complet|worked|present|approved|frei|"
-    r"besetzt|angemeldet|disponible|ocupado|conectado|libre)|^(on|in)$|上线|在线|空闲|听单|服务|接驾|忙碌|出车|上班|"
-    r"行程|签到|正常",
+    r"with (client|customer|passenger|rider)|active|(log|sign|clock|check)(g?ed)? ?(in|on)|start|confirmed|scheduled|"
+    r"complet|worked|present|approved|frei|besetzt|angemeldet|disponible|ocupado|conectado|libre)|^(on|in)$|上线|在线|"
+    r"空闲|听单|服务|接驾|忙碌|出车|上班|行程|签到|正常",
     "offline": r"\b(off ?(line|duty|shift)|(log|sign|clock|check)(g?ed)? ?(out|off)|unavail|not avail|inactive|break|"
     r"pause|away|rest|absent|sick|leave|holiday|vacation|cancel|no ?show|abgemeldet|krank|urlaub|desconectado)|"
     r"^(off|out|(shift )?end( shift)?|day off)$|下线|离线|收车|下班|休息|小休|请假|签退",

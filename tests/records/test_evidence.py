@@ -5,7 +5,7 @@ from datetime import timedelta
 import h3
 import numpy as np
 import pytest
-from exports import EVENING, ZONE, as_csv, cell, init, make_night, question, rows_of, status, utc
+from exports import EVENING, ZONE, as_csv, as_json_lines, cell, init, make_night, question, rows_of, status, utc
 from trip_files import read, write
 
 from dds.errors import InputError
@@ -223,8 +223,51 @@ def test_the_wait_at_the_door_is_read_and_one_that_repeats_the_times_is_not(tmp_
 def test_the_time_zone_settles_the_scale_of_degrees(tmp_path):
     places = {name: cell(key, lambda degrees: round(degrees * 1e6)) for name, key in PLACES.items()}
     np.testing.assert_allclose(trips_of(tmp_path, ORDER | places).origin[:, 0], truth("olat"))
+    with pytest.raises(InputError, match=r"(?s)not in degrees.*unit: e6"):
+        trips_of(tmp_path, ORDER | places, timezone=None)
+    stated = trips_of(tmp_path, ORDER | places, timezone=None, columns={"origin_lat": {"unit": "e6"}})
+    np.testing.assert_allclose(stated.destination[:, 1], truth("dlng"))
 
 
 def test_drivers_book_on_and_off(tmp_path):
     shifts = shifts_of(tmp_path, [["Session ID", "Driver #", "Booked On", "Booked Off"], [1, 7, "19:00", "02:00"]])
     assert (shifts.id[0], shifts.end_s[0] - shifts.start_s[0]) == (7, 7 * 3600)
+
+
+def test_metres_on_a_grid_are_never_taken_for_scaled_degrees(tmp_path):
+    night = make_night(center=(44.75, 4.41))  # as UTM has Madrid
+    grid = dict(zip(("y_origin", "x_origin", "y_dest", "x_dest"), PLACES.values(), strict=True))
+    columns = {"created": "placed"} | {name: cell(key, lambda one: round(one * 1e5)) for name, key in grid.items()}
+    with pytest.raises(InputError, match="projected"):
+        trips_of(tmp_path, columns, night, "Europe/Madrid")
+
+
+def test_an_unknown_earliest_time_is_the_orders_and_has_its_own_date(tmp_path):
+    events = {"CONTRATO": "placed", "PROGRAMADA": "booked", "INICIO": "pickup", "FIN": "dropoff"}
+    columns = {f"FECHA_{name}": cell(key, "%Y%m%d") for name, key in events.items()}
+    columns |= {f"HORA_{name}": cell(key, "%H%M%S") for name, key in events.items()}
+    trips = trips_of(tmp_path, columns | PLACES)
+    np.testing.assert_equal(trips.time_s - trips.lead_s, [utc(order["placed"]).timestamp() for order in NIGHT])
+
+
+def test_a_distance_with_its_unit_is_no_date_and_a_customers_car_no_driver(tmp_path):
+    trips = trips_of(tmp_path, FULL | {"Kms": cell("km", "{:.1f} km".format), "Client Vehicle": lambda _: "BMW"})
+    np.testing.assert_allclose(trips.distance_km, truth("km"), atol=0.051)
+    assert not any(trips.driver)
+
+
+def test_degrees_minutes_and_seconds(tmp_path):
+    columns = {"Called": "placed", "From": lambda _: "40°25'30.0\"N 3°41'24.0\"W", "To": lambda _: "40°30'N, 3°45'W"}
+    trips = trips_of(tmp_path, columns, timezone="Europe/Madrid")
+    np.testing.assert_allclose([trips.origin[0], trips.destination[0]], [(40.425, -3.69), (40.5, -3.75)])
+
+
+def test_a_list_of_stops(tmp_path):
+    def stops(order):
+        first = {"lat": order["olat"], "lng": order["olng"], "completed_at": order["pickup"]}
+        last = {"lat": order["dlat"], "lng": order["dlng"], "completed_at": order["dropoff"]}
+        return [first, *[first] * (order["id"] % 2), last]
+
+    text = as_json_lines(rows_of(NIGHT, {"created": "due", 'a "b".c/~': "id", "stops": stops}))
+    trips = read(tmp_path, text, timezone=ZONE, asks=True).rows
+    np.testing.assert_equal([trips.destination[:, 0], trips.trip_s], [truth("dlat"), truth("trip")])

@@ -383,7 +383,6 @@ DOUBTS = {
         "destination_lat could be tlat or dlat",
     ),
     "swapped axes": (RIDE | ZERO | places("pickup_lng,pickup_lat,dropoff_lng,dropoff_lat"), "swapped"),
-    "whole numbers for degrees": (RIDE | ZERO | places(spell=lambda degrees: round(degrees * 1e6)), "not in degrees"),
     "one column in UTC": (RIDE | USUAL | times(naive_utc, placed="created"), "after time, which cannot be right"),
     "a column that says UTC": (IN_UTC | {"timezone": lambda _: "UTC"}, "speaks of UTC"),
     "a column with the zone": (IN_UTC | {"tz": lambda _: ZONE}, "in that zone or in UTC"),

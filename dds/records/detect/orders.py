@@ -46,7 +46,8 @@ def propose(table: Table, zone_path: Path | None, zones: Zones | None = None) ->
     find_order_quantities(proposal, line_km, nothing if is_rounded else elapsed_s)
     # A bare `Request` may be the id, now that it is known to be no time.
     proposal.choose("id", _IDS, [one for one in proposal.free(*_ID_LOOKS) if _may_be_id(proposal, one)], needed=False)
-    proposal.choose("driver", _DRIVERS, proposal.free("text", "number", "unix"), needed=False)
+    labels = [name for name in proposal.free("text", "number", "unix") if "customer" not in proposal.said(name)]
+    proposal.choose("driver", _DRIVERS, labels, needed=False)
     usable = table.kept & ~np.isnan(began_s)
     signs, about_statuses = _signs_of_a_trip(proposal, times), []
     try:

@@ -9,9 +9,9 @@ import shapely
 
 from dds.errors import InputError
 from dds.records.detect.proposal import Proposal, typical
-from dds.records.layout import DEGREES, UNREAD, Column, Question
+from dds.records.layout import BY_OUTCOME, DEGREES, UNREAD, Column, Question
 from dds.records.numbers import plain_numbers
-from dds.records.places import PLACES, WKB_POINT, columns_of, is_cells, middle, written_points
+from dds.records.places import PLACES, WKB_POINT, columns_of, is_coded, middle, written_points
 from dds.records.table import Table
 from dds.records.words import UNKNOWN, meanings
 from dds.space.travel import distance_km
@@ -30,6 +30,7 @@ _MAINLAND = shapely.Polygon(  # of China, roughly
     [(18, 108), (18, 112), (25, 120), (30, 123), (40, 125), (44, 131), (53, 124), (42, 105), (48, 87), (38, 74),
      (29, 88), (28, 98), (22, 99), (22.5, 106)]
 )  # fmt: skip
+_AXIS = r"(?i)lat|lon|lng|[经纬]|(?<![a-z])[xy](?![a-z])"
 _GRID = r"(?i)east|north|utm|[\W_][en]$|(rechts|hoch)wert"
 
 
@@ -77,7 +78,7 @@ def is_wanted(table: Table) -> bool:
     else:
         timed = any(proposal.look(name) in ("moment", "clock", "range", "unix") for name in table.names)
         fits = not of_trips and (timed or "driver" in said)
-    return bool(proposal.columns or (fits and said & {"lat", "point", "zone", "route"}))
+    return bool(proposal.columns.keys() - BY_OUTCOME or (fits and said & {"lat", "point", "zone", "route"}))
 
 
 def _described(proposal: Proposal, name: str) -> frozenset[str]:
@@ -191,7 +192,7 @@ def _no_place(proposal: Proposal, place: str, with_zones: bool) -> InputError:
 def _unnamed(proposal: Proposal, place: str) -> Question | None:
     """The question to ask if some columns look like coordinates, and no name says whose."""
     samples = {name: " ".join(proposal.table.samples(name)) for name in proposal.free("number")}
-    axes = [one for one in samples if re.search(r"[.,]\d{3}", samples[one]) or proposal.said(one) & {"lat", "lng"}]
+    axes = [one for one in samples if re.search(r"[.,]\d{3}", samples[one]) or re.search(_AXIS, one)]
     points = proposal.free("point")
     more = f" These may hold coordinates: {', '.join(points or axes)}."
     ends = ("origin", "destination") if place == "origin" else (place,)
@@ -223,14 +224,16 @@ def _find_scale(proposal: Proposal, place: str) -> None:
         return proposal.take(roles[0], unit=f"e{power[1]}")
     city, point = _city_of(proposal.reading.timezone), np.array(_middle(proposal, place))
     near = [unit for unit, size in DEGREES.items() if city and (abs(point * size - city) < 20).all()]
-    if len(near) == 1:
+    if near in (["e6"], ["e7"]) and "lat" in name.lower():  # metres on a grid are much like e5
         return proposal.take(roles[0], unit=near[0])
     answers = {
         f"If they are degrees times {1 / size:,.0f}": proposal.reading.column_advice(roles[0], name, unit=unit)
         for unit, size in DEGREES.items()
         if 1 < largest * size <= 180
     }
-    answers["If they are projected"] = "convert them to WGS 84 degrees"
+    answers["If they are projected, as UTM is"] = "convert them to WGS 84 degrees"
+    if not re.search("(?i)lat", name) and largest < 1e7:  # then no scale is the likeliest answer
+        answers = dict(reversed(answers.items()))
     raise proposal.table.question(name, "this is not in degrees, and most rows are alike", answers)
 
 
@@ -243,7 +246,7 @@ def _find_order(proposal: Proposal, place: str) -> None:
         other = next((one.order for one in proposal.columns.values() if one.order), None)
         kind = proposal.table.find(name.removesuffix("coordinates") + "type")  # GeoJSON, taken apart into columns
         sample += "".join(proposal.table.samples(kind)[:1]).upper() if kind else ""
-        if "LAT" in sample or is_cells(proposal.table, name) or re.search(r"\d°? ?[NS]\b", sample):
+        if "LAT" in sample or is_coded(proposal.table, name) or re.search(r"\d°? ?[NS]\b", sample):
             order = "lat_lng"
         elif _is_polar(first) != _is_polar(second):
             order = "lng_lat" if _is_polar(first) else "lat_lng"

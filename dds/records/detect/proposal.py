@@ -15,7 +15,7 @@ from dds.errors import InputError, suggest
 from dds.records import date_spellings
 from dds.records.layout import BY_OUTCOME, ORDER_ROLES, SHIFT_ROLES, UNREAD, Advice, Column, Layout, Question
 from dds.records.numbers import AMOUNT, plain
-from dds.records.places import GEOHASH, H3_CELL, WKB_POINT
+from dds.records.places import GEOHASH, H3_CELL, SEXAGESIMAL, WKB_POINT
 from dds.records.table import Table
 from dds.records.times import Shown, shown
 from dds.records.words import UNKNOWN, meanings
@@ -85,7 +85,7 @@ class Proposal:
         """The columns that hold a day and no time."""
 
     def _is_date(self, name: str) -> bool:
-        named, samples = bool(self.said(name) & {"date", "day"}), self.table.samples(name)
+        named, samples = bool(self.said(name) & {"date", "day"}), self.table.samples(name, most=2000)
         if self.look(name) == "number":  # a spreadsheet's count of days, or a day of the month
             return named and all(re.fullmatch(r"([345]\d{4}|[0-3]?\d)(\.0)?", text) for text in samples)
         midnights = all(re.search(r"[ T]0?0:00[:.0]*Z?$|12:00(:00)? AM$", text) for text in samples)
@@ -240,12 +240,12 @@ def typical(values: Floats) -> float:
 
 def _look(text: str) -> Look:
     text = text[:300]
-    if WKB_POINT.fullmatch(text) or (H3_CELL.fullmatch(text) and h3.is_valid_cell(text)):
+    if WKB_POINT.fullmatch(text) or SEXAGESIMAL.fullmatch(text) or (H3_CELL.fullmatch(text) and h3.is_valid_cell(text)):
         return "point"
     day, clock, _ = date_spellings.split(text)
-    dated = not re.fullmatch(r"[\d.,]{1,7}|(?!\d{4}\.\d\d?\.)[\d.,]{9,}(?<![.,]\d{4})|-?\d+[.,]\d+", day) and any(
-        not np.isnan(date_spellings.day_s(day, order)) for order in date_spellings.ORDERS
-    )
+    dated = not re.fullmatch(
+        r"[\d.,]{1,7}|(?!\d{4}\.\d\d?\.)[\d.,]{9,}(?<![.,]\d{4})|[-$€£¥]?\d+[.,]\d+( ?[^\d.]+)?", day
+    ) and any(not np.isnan(date_spellings.day_s(day, order)) for order in date_spellings.ORDERS)
     if date_spellings.RANGE.fullmatch(text) and (clock or not dated):
         return "range"
     if clock and not re.fullmatch(r"\d+ DAYS?", day):

@@ -18,7 +18,7 @@ from dds.records.numbers import plain_numbers
 from dds.records.table import Table
 from dds.records.time_zones import DAY_S
 from dds.records.times import read_times
-from dds.records.words import UNKNOWN, meanings, status_meanings, unit_of, yes_or_no
+from dds.records.words import UNKNOWN, status_meanings, unit_of, yes_or_no
 
 _ENDS = {
     "start": "start|online, origin, start|online ?",
@@ -32,7 +32,7 @@ _OTHERS = {
 }
 _SILENT = {UNKNOWN, "time", "date", "utc", "local", "driver", "status", "s", "ms"}
 _FORMER = r"(?i)from|prev|prior|old|before|[原前]"  # of the state that a change leaves
-_BOOKED = r"(?i)book(?:ed)?[\W_]?(on|off)"  # which of an order would be when it was placed
+_OWN_WORDS = {"start": r"(?i)book(ed)?[\W_]?on", "end": r"(?i)book(ed)?[\W_]?off|^(hora\W*(de )?)?sal?[ií]da$"}
 _LENGTHS = "duration, length, h, online|total duration|h|min|s, online time, min|s"
 _BREAKS = {"break_start": "break start|origin", "break_end": "break end|destination"}
 _BELIEVABLE_S = {"length_s": (1800, 20 * 3600), "break_s": (300, 3 * 3600)}
@@ -88,7 +88,7 @@ def _find_ends(proposal: Proposal) -> None:
         for names in (times, others, proposal.dates):
             free = [name for name in names if name in proposal.free()]
             said = {name: proposal.said(name) - {"time", "date", "driver", "due"} for name in free}
-            said |= {name: meanings(f"sign {on[1]}") for name in free if (on := re.match(_BOOKED, name))}
+            said |= {name: frozenset([one]) for one in _OWN_WORDS for name in free if re.search(_OWN_WORDS[one], name)}
             if proposal.is_open(role) and (groups := proposal.ranked(role, patterns, said)):
                 best = groups[0]
                 for word in ("utc", "due"):  # local is preferred, and what happened to what was planned

@@ -15,12 +15,11 @@ from dds.records.numbers import plain_numbers
 from dds.records.table import JOIN
 from dds.records.time_zones import DAY_S
 from dds.records.times import cells, days_s, shown
-from dds.records.words import UNKNOWN, unit_of
+from dds.records.words import UNKNOWN, meanings, unit_of
 
 EVENTS = {"request", "due", "accept", "match", "dispatch", "cancel", "arrival", "pickup", "dropoff"}
 EVENTS |= {"start", "end", "complete", "close", "origin", "destination", "online", "offline"}
 
-_BARE = {"date", UNKNOWN}
 _CLOSED_S = 5 * 3600  # a pause so long lies between two nights
 
 
@@ -120,7 +119,7 @@ def _find_date(proposal: Proposal, name: str) -> str | None:
     dates = {one: proposal.said(one) for one in proposal.dates if proposal.said(one) & {"date", "day", "business"}}
     events = proposal.said(name) & EVENTS
     own = [one for one, said in dates.items() if events and said & EVENTS == events]
-    own = own or [one for one, said in dates.items() if said ^ proposal.said(name) == {"date", "time"} and said - _BARE]
+    own = own or [one for one in dates if _subject(one) == _subject(name) != set()]
     if not own and not (filled := proposal.table.filled(name)).all():  # a date that only the same rows have
         own = [one for one in proposal.dates if np.array_equal(proposal.table.filled(one), filled)]
     if len(own) == 1:
@@ -128,6 +127,7 @@ def _find_date(proposal: Proposal, name: str) -> str | None:
     if stated:
         return stated
     dates = {one: said - {"day", "business"} | {"date"} for one, said in dates.items()}
+    dates = {one: dates[one] for one in dates if _covers(proposal, one, name)}
     groups = proposal.ranked("date", "request|order date, date, pickup|start|origin|due date", dates)
     if groups and len(best := proposal.distinct(groups[0])) > 1:
         raise proposal.either("date", best)
@@ -135,6 +135,18 @@ def _find_date(proposal: Proposal, name: str) -> str | None:
         return _with_month(proposal, best[0])
     unnamed = [one for one in proposal.dates if proposal.said(one) - {"date", "day"} == {UNKNOWN}]
     return unnamed[0] if len(unnamed) == 1 and len(set(proposal.table.samples(unnamed[0]))) == 1 else None
+
+
+def _subject(name: str) -> set[str]:
+    """The words of a name, known or not, other than those for a date or a time."""
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])|日期|时间", " ", name).lower())
+    return {word for word in words if meanings(word) - {"date", "time"}}
+
+
+def _covers(proposal: Proposal, date: str, name: str) -> bool:
+    """Whether nearly every row with a time of day has a date, as that of a later event would not."""
+    lacking = proposal.table.filled(name) & ~proposal.table.filled(date)
+    return bool(lacking.sum() <= max(FEW, len(lacking) / 50) or not proposal.said(date) & EVENTS)
 
 
 def check_undated(proposal: Proposal, role: str) -> None:

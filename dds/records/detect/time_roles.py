@@ -6,7 +6,7 @@ from itertools import combinations
 
 from dds.arrays import Floats
 from dds.records.detect import time_formats
-from dds.records.detect.proposal import FEW, Proposal
+from dds.records.detect.proposal import FEW, Proposal, typical
 from dds.records.detect.quantities import length_column
 from dds.records.detect.time_evidence import Evidence
 from dds.records.detect.time_formats import EVENTS
@@ -36,6 +36,8 @@ _OFFERS: list[tuple[str, Offers]] = [
     ("arrival dropoff|destination|end", {_DROPOFF: 0}),
     ("arrival pickup|origin|start|driver|vehicle|customer", {_ARRIVAL: 0}),
     ("arrival", {_ARRIVAL: 1, _DROPOFF: 1, _TIME: 4}),
+    ("driver origin", {_ARRIVAL: 1, _PICKUP: 2}),
+    ("complete pickup|origin", {_PICKUP: 1}),
     ("wait start", {_ARRIVAL: 1}),
     ("wait|online|offline", {}),
     ("dropoff|destination start", {_DROPOFF: 2}),
@@ -152,7 +154,16 @@ class _Events:
         self.columns = {name: columns[name] for name in given if name in columns}
         self.columns |= time_formats.without_twins(proposal, columns)
         self._offers = {name: offers for name, offers in self._offers.items() if name in self.columns}
-        self._evidence = Evidence(proposal, self.columns, line_km)
+        self._evidence = evidence = Evidence(proposal, self.columns, line_km)
+        unnamed = [name for name, offers in self._offers.items() if not offers]
+        if len(first := self._earliest(unnamed, [*self.columns])) == 1 and len(proposal.table.rows) >= 10 * FEW:
+            gaps_s = [typical(evidence.gap_s(first[0], name)) for name in self.columns if name != first[0]]
+            self._offers[first[0]] = {_TIME: 2.5} if len(gaps_s) > 1 and any(0 < one < 1200 for one in gaps_s) else {}
+
+    def _earliest(self, names: list[str], others: list[str]) -> list[str]:
+        """The times that nearly every row has, and that no other precedes."""
+        full = [name for name in names if self._evidence.filled(name).mean() > 0.9]
+        return [name for name in full if all(self._evidence.follows(name, other) for other in others)]
 
     def _described(self, role: str, name: str) -> Column | None:
         """None for a column that only a time zone or a unit could make sense of, while nothing needs it."""
@@ -251,11 +262,6 @@ class _Events:
             raise proposal.missing(_TIME, f" In {proposal.table.show(named[0])}, {cause}.")
         if proposal.dates and not unnamed:
             raise proposal.missing(_TIME, f" In {proposal.table.show(proposal.dates[0])}, which has no time of day.")
-        full = [name for name in unnamed if self._evidence.filled(name).mean() > 0.9]
-        first = [name for name in full if all(self._evidence.follows(name, other) for other in full)]
-        is_proven = len(first) == 1 and 2 < len(unnamed) == len(self._offers) and len(proposal.table.rows) >= 10 * FEW
-        if is_proven and proposal.is_open(_TIME):
-            proposal.table.note(f"{first[0]} is read as time, since it is the earliest")
-            return self._given | {_TIME: first[0]}
+        first = self._earliest(unnamed, [*self.columns])
         likely = {_TIME: first[0]} if first else None
         raise proposal.missing(_TIME, f" These hold times: {', '.join(unnamed)}." * bool(unnamed), likely)

@@ -190,6 +190,7 @@ class OrderAccount(Account):
         is_needed = bool(
             {*roles} - {"time"} & {*(ORDER_TIMES if offers is None or UNKNOWN in said else offers)} - _MEASURED
         )
+        roles += [role for role in fits[:1] if role not in roles and role in CHAIN and not proposal.is_given(role)]
         roles = roles or ([] if more else fits or self.open(*ORDER_TIMES))
         proposal.doubt(name, doubt, roles, more, is_needed or (fits == ["time"] and offers is None))
 
