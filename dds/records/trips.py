@@ -106,7 +106,6 @@ def read_rows(
     is_late = ~np.isnan(times.get("match_time", table.nothing)) & np.isnan(events["match_s"])  # after it was cancelled
     accepted = served | (matched & ~is_late) | ~np.isnan(events["driver_arrival_s"])
     quoted_s = not_negative(table, layout, "quoted_wait_s") if eta_s is None else np.maximum(eta_s - due_s, 0)
-    table.report(accepted & ~served, "cancelled after a match, which only shows that the customer waited for it")
     trips = Trips(
         id=table.ids(name, first_id),
         time_s=due_s,

@@ -125,7 +125,7 @@ def test_cancelled_rows_are_demand(tmp_path):
     assert orders.fare.tolist() == [40] * 4
     assert orders.trip_s[2] == 1800 != orders.trip_s[0] != 1200
     assert orders.destination[3].tolist() == [30.3, 120.2]
-    assert sorted(dirt(scenario).values()) == [(3,), (5,)]
+    assert sorted(dirt(scenario).values()) == [(5,)]
     extra_s = np.array([scenario.night(seed).orders.patience_s[1:3] - [180, 60] for seed in range(300)])
     assert extra_s.min() > 0
     assert extra_s.mean() == pytest.approx(480, rel=0.12)
