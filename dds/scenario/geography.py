@@ -10,7 +10,6 @@ import numpy as np
 from dds.arrays import Points
 from dds.errors import InputError
 from dds.records.cache import once
-from dds.records.plausibility import check_on_roads
 from dds.scenario.schema import CitySettings, Settings
 from dds.space.cells import cells_in_circle
 from dds.space.city import City
@@ -36,6 +35,8 @@ def build_city(settings: Settings, points: Points | None = None) -> City:
         return _unmapped(cells, detour)
     maps = _read_maps(stated)
     if maps.roads and points is not None and not settings.orders.coordinates:
+        from dds.records.plausibility import check_on_roads  # the readers are slow to import
+
         check_on_roads(points, maps.roads.points)
     return _mapped(maps, cells, circle, stated.resolution, 1.0 if stated.roads else detour)
 

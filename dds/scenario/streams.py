@@ -63,17 +63,17 @@ class _Seed(ISpawnableSeedSequence):
 @compiled
 def _fill_state(entropy: Any, out: Any) -> None:
     """O'Neill's `seed_seq_fe`, with a pool of four words. NumPy keeps its results the same from release to release."""
-    pool, salt = np.empty(4, np.int64), 0x43B0D7E5
+    pool, salt = np.empty(4, np.uint32), 0x43B0D7E5
     for word in range(4):
-        pool[word], salt = _hashed(entropy[word], salt, 0x931E8875)
+        pool[word], salt = _hashed(int(entropy[word]), salt, 0x931E8875)
     for source in range(4):
         for word in range(4):
             if word != source:
-                other, salt = _hashed(pool[source], salt, 0x931E8875)
-                pool[word] = _folded(0xCA01F9DD * pool[word] - 0x4973F715 * other)
+                other, salt = _hashed(int(pool[source]), salt, 0x931E8875)
+                pool[word] = _folded(0xCA01F9DD * int(pool[word]) - 0x4973F715 * other)
     salt = 0x8B51F9DD
     for word in range(len(out)):
-        out[word], salt = _hashed(pool[word % 4], salt, 0x58F38DED)
+        out[word], salt = _hashed(int(pool[word % 4]), salt, 0x58F38DED)
 
 
 @compiled(inner=True)
