@@ -51,7 +51,8 @@ def test_with_no_arrival_times_bookings_tell_the_handover_even_if_they_are_relea
     late = orders.assign(match_time=matched.mask(matched < released, released))
     settings, text = measured(late.drop(columns="driver_arrival_time"), tmp_path)
     assert "from a booking's due time" in text
-    assert settings.travel.handover.pickup_s == pytest.approx(TOWN.loading_s, rel=0.15)
+    median_s = 0.918 * TOWN.loading_s  # of the company's gamma distribution; late drivers would spoil a mean
+    assert settings.travel.handover.pickup_s == pytest.approx(median_s, rel=0.15)
 
 
 @pytest.mark.parametrize("counted", [0, 1], ids=["forgiven", "minded"])
