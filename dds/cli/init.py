@@ -107,6 +107,7 @@ def _readings(
     """
     from dataclasses import replace
 
+    from dds.records.detect.proposal import ENOUGH
     from dds.records.layout import Question, Reading
     from dds.records.read import read_shifts, read_trips
     from dds.scenario.file_keys import TableFile
@@ -121,7 +122,8 @@ def _readings(
             trips = read_trips(paths, orders, zones)
             if isinstance(fleet, Path):
                 near_s = float(trips.rows.time_s[len(trips.rows) // 2])
-                read_shifts([fleet], shifts := replace(shifts, near_s=near_s, orders_in=trips.layouts[0].coordinates))
+                system, drivers = trips.layouts[0].coordinates, frozenset(trips.rows.driver[:ENOUGH]) - {""}
+                read_shifts([fleet], shifts := replace(shifts, near_s=near_s, orders_in=system, drivers=drivers))
             break
         except InputError as error:
             proposed = error.proposed if isinstance(error, Question) else []

@@ -236,12 +236,17 @@ def _json_source(db: duckdb.DuckDBPyConnection, scratch: IO[bytes]) -> Source:
             return [("", "")]
         return [(f".{key}{name}", step + path) for key, step, inner in steps for name, path in leaves(inner)]
 
+    def lists(shape: Any, path: str) -> list[tuple[str, Any]]:
+        """The path of each list of objects, and their shape."""
+        if not isinstance(shape, dict):
+            return [(path, shape[0])] if str(shape).startswith("[{") else []
+        return [one for key in shape for one in lists(shape[key], f"{path}.{json.dumps(key, ensure_ascii=False)}")]
+
     each = "json"
     text, count = objects().aggregate("json_group_structure(json), count(*)").fetchall()[0]
     shape = json.loads(text)
-    lists = [key for key in shape if str(shape[key]).startswith("[{")] if isinstance(shape, dict) else []
-    if count == len(lists) == 1:  # an API's answer, with the rows under one key
-        each, shape = f"unnest((json -> {quoted(lists[0])})::JSON[])", shape[lists[0]][0]
+    if count == len(found := lists(shape, "$")) == 1:  # an API's answer, with the rows under one key
+        each, shape = f"unnest((json -> {quoted(found[0][0])})::JSON[])", found[0][1]
     elif count == 1:  # or each under its id, as Firebase saves them
         path = "$"
         while isinstance(shape, dict) and len(shape) == 1:

@@ -180,6 +180,8 @@ class Reading:
     """Of drivers: a time among the orders, which tells the day of a shift from its month."""
     orders_in: str | None = None
     """Of drivers: the orders' system of coordinates."""
+    drivers: frozenset[str] = frozenset()
+    """Of drivers: those whom the orders name."""
 
     def advice(self, key: str, value: Any) -> str:
         """Say how to give a setting, both in a scenario and to `dds init`."""

@@ -1,6 +1,7 @@
 """Local clocks against absolute time, on the nights when the clocks change too."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta, tzinfo
 from datetime import timezone as fixed_zone
 from zoneinfo import ZoneInfo
@@ -13,6 +14,23 @@ DAY_S = 86_400
 
 _EPOCH = datetime(1970, 1, 1)
 _QUARTER_S = 900  # clocks change on a quarter of an hour
+_NAMED = {  # what people call the zones in which head offices and servers tend to be
+    "BST|UK time": "Europe/London",
+    "CES?T|MES?Z": "Europe/Berlin",
+    "EES?T": "Europe/Athens",
+    "MSK|МСК": "Europe/Moscow",
+    "E[SD]T|(?-i:ET)|Eastern": "America/New_York",
+    "C[SD]T|(?-i:CT)": "America/Chicago",
+    "M[SD]T": "America/Denver",
+    "P[SD]T|(?-i:PT)|Pacific": "America/Los_Angeles",
+    "BRT": "America/Sao_Paulo",
+    "IST": "Asia/Kolkata",
+    "WIB|ICT": "Asia/Jakarta",
+    "SGT|HKT|Beijing|北京时间": "Asia/Shanghai",
+    "JST|KST": "Asia/Tokyo",
+    "AE[SD]T": "Australia/Sydney",
+}
+_SPELT = r"UTC[-+]\d[\d:]*|(?:Africa|America|Asia|Australia|Europe|Pacific|US)/[\w/]+"
 
 
 def zone(name: str) -> tzinfo:
@@ -51,3 +69,21 @@ def unix_s(shown: datetime, timezone: str | None) -> float:
 
 def abbreviation(moment_s: float, timezone: str) -> str:
     return datetime.fromtimestamp(moment_s, ZoneInfo(timezone)).tzname() or ""
+
+
+def abbreviations(moment_s: float, timezone: str) -> set[str]:
+    """Those of every season, since people write EST all year."""
+    return {abbreviation(moment_s + day * DAY_S, timezone) for day in (0, 120, 240)}
+
+
+def foreign(text: str, timezone: str, moment_s: float) -> str | None:
+    """A zone that a text names, and whose clock differs at some moment from that of `timezone`."""
+    text = re.sub(r"(?:UTC|GMT) ?(?=[-+])", "UTC", text)
+    own = "|".join(map(re.escape, abbreviations(moment_s, timezone)))
+    rest = re.sub(f"{_SPELT}|(?i:{own})", "", text)
+    named = [name for words, name in _NAMED.items() if re.search(rf"(?i)(?<=[\W_])({words})(\s*[)\]]|$| time)", rest)]
+    for name in [*re.findall(_SPELT, text), *named]:
+        with suppress(ValueError):
+            if np.ptp([absolute_s(np.array([moment_s]), one) for one in (name, timezone)]):
+                return name
+    return None

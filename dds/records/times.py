@@ -260,10 +260,7 @@ def absolute(table: Table, column: Column, one: Shown, earlier_s: Floats | None 
     first_s, second_s = (time_zones.absolute_s(one.seconds, timezone, fold) for fold in (0, 1))
     seconds = np.where(fixed, one.seconds - one.offset_s, first_s)
     if one.zones[1]:
-        # People write EST all year, so either of the city's abbreviations means its clock.
-        seasons = {
-            time_zones.abbreviation(float(np.nanmedian(first_s)) + day * DAY_S, timezone) for day in (0, 120, 240)
-        }
+        seasons = time_zones.abbreviations(float(np.nanmedian(first_s)), timezone)
         if (foreign := _marked(one.zones, lambda zone: zone not in seasons)).any():
             advice = "state the `timezone` of that column, which may be `local`"
             raise InputError(f"{table.show(column.name, foreign)}, which is not the time of {timezone}; {advice}")

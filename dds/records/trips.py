@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from dds import arrays
 from dds.arrays import Bools, Floats, Ints, Points
 from dds.records.column_readers import meanings_of_rows, name_of, not_negative, quantity
-from dds.records.layout import CHAIN, ORDER_STATUSES, ORDER_TIMES, UNREAD, Layout, id_key
+from dds.records.layout import CHAIN, ORDER_STATUSES, ORDER_TIMES, SECONDS, UNREAD, Layout, id_key
+from dds.records.numbers import quantities
 from dds.records.places import columns_of, read_place
-from dds.records.table import Table
+from dds.records.table import JOIN, Table
 from dds.records.times import Anchor, read_times, shown
 from dds.records.words import yes_or_no
 from dds.records.zones import Zones
@@ -24,6 +25,7 @@ LONGEST_WAIT_S = 3600  # who is picked up later than this had booked
 ROUNDING_S = 120  # by which a duration may exceed its own start to end
 
 _FARTHEST_KM = 500
+_TYPED_ROWS = 50  # a shorter file may be written by hand
 _RESPELL = "if this is a time, state its `date_format` or write it as 2024-06-17 23:50"
 _GRAINS_S = (3600, 1800, 900, 600, 300)
 
@@ -94,7 +96,10 @@ def read_rows(
     table.drop(distance_km(origin, destination) > _FARTHEST_KM, far, advice=swapped)
     table.check_most_kept()
 
-    if name := name_of(layout, "id"):
+    if (name := name_of(layout, "id")) and table.repeats(name).any():
+        whole = JOIN.join(part for one in layout.names() for part in table.parts(one))
+        is_export = len(table.rows) >= _TYPED_ROWS  # a person may type the same order twice on purpose
+        table.drop(is_export & table.repeats(name) & table.repeats(whole), "a copy of an earlier row, id and all")
         table.report(table.repeats(name), f"{name} repeats an earlier row's")
     events = _events(table, layout, times, placed_s, due_s, served)
     trip_s, holds_handover = _trip_s(table, layout, times, due_s, amounts["trip_s"], served, grain_s)
@@ -148,7 +153,10 @@ def _placed_and_due(table: Table, layout: Layout, times: Times) -> tuple[Floats,
     if mark := layout.columns.get("booked"):
         marked = table.texts(mark.name, lambda text: "y" * bool(text == mark.value or yes_or_no(text))) == "y"
         due_s = np.where(marked, due_s, placed_s)
-    if "due_time" not in times and (came := [times[r] for r in ("driver_arrival_time", "pickup_time") if r in times]):
+    came = [times[role] for role in ("driver_arrival_time", "pickup_time") if role in times]
+    if not came and {"dropoff_time", "trip_s"} <= layout.columns.keys():
+        came = [times["dropoff_time"] - _possible(quantities(table, layout.columns["trip_s"], SECONDS))]
+    if "due_time" not in times and came:
         came_s = np.fmin(came[0], came[-1])
         booked = (came_s - placed_s > LONGEST_WAIT_S * ~marked) & (came_s - placed_s < 60 * 86_400)
         cause = "marked as booked" if mark else "picked up over an hour after the order"
@@ -293,7 +301,7 @@ def _grain_s(placed_s: Floats, times: Times, kept: Bools) -> float:
     ordered = placed_s[kept]
     every = np.concatenate([column[kept][: len(ordered) // 20 + 10_000] for column in times.values()])
     every = every[~np.isnan(every)]
-    if len(ordered) < 50 or len(np.unique(every)) < 4:
+    if len(ordered) < _TYPED_ROWS or len(np.unique(every)) < 4:
         return 0
     # The other columns show a finer grain where every order is at 00:00.
     shares = {grain_s: np.mean(every % grain_s == 0) for grain_s in _GRAINS_S}

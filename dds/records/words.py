@@ -91,7 +91,7 @@ _WORDS = {
     "order": "order job inserted 订单 单 auftrag auftrags commande pedido",
     "trip": "trip ride journey travel travelled traveled tour rental meter drive driving 行程 行驶 fahrt course "
     "trajet viaje corrida corsa",
-    "driver": "driver drivers drv drvr chauffeur courier captain callsign 司机 代驾员 师傅 fahrer conductor motorista "
+    "driver": "driver drivers drv drvr chauffeur courier captain 司机 代驾员 师傅 fahrer conductor motorista "
     "chofer autista 驾驶员",
     "employee": "employee staff personal",
     "vehicle": "taxi cab vehicle veh car medallion plate 车辆 车牌 fahrzeug movil vehiculo matricula",
@@ -150,6 +150,9 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
     r"pay(ment)?[\W_]?(amount|amt|money|fee|price|total)|支付(金额|费用)": "paid amount",
     r"lead[\W_]?time|(?<![a-z])lead(?![a-z])|提前": "due after",
     r"km/h": "kmh",
+    r"call[\W_]?sign": "driver id",
+    r"(?<![a-z])(incl?|including|inkl)[\W_]+(tax(es)?|vat|gst|mwst)|(?<=local.)currency(?![\W_]?code)": "",
+    rf"address[\W_]?{_AXIS}": "",
     r"(?:(?<=lat)|(?<=lon)|(?<=lng))_?des$": "destination",
     r"#(?!\d)": "id",
     r"^loaded$": "pickup",
@@ -176,7 +179,8 @@ _STATUS_WORDS = {
     r"abgebrochen|fehlfahrt|dibatalkan|batal)|取消|撤单|销单|消单|爽约|キャンセル|취소",
     "timed_out": r"\b(expir|laps|timed? ?out|un(ful)?fil|unserved|unmatched|unassigned|unanswered|unallocated|"
     r"uncovered|no ?(available )?(car|cab|driver|taxi|vehicle|supply|match|answer|response|cover)|not ?(found|served|"
-    r"fulfilled|matched|assigned|accepted|covered)|unavailable|denied|refused|reject|declin|fail|missed|na?o atendid|"
+    r"fulfilled|matched|assigned|allocated|accepted|covered)|unavailable|denied|refused|reject|declin|fail|missed|"
+    r"na?o atendid|"
     r"kein|nicht vermittelt|abgelaufen|sin (conductor|chofer|taxi|movil)|sem motorista|tiempo agotado|scadut|aucun|"
     r"sans chauffeur)|超时|逾时|无人|未接|未应答|无应答|无司机|无车|流单|失败",
     "matched": r"(after|post) ?(driver )?(dispatch|match|assign|accept|alloc|arriv)|not? ?show|no ?job|"

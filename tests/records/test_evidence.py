@@ -1,5 +1,6 @@
 """What the values of an export prove is read with no question, and what only resembles it is not."""
 
+import json
 from datetime import timedelta
 
 import h3
@@ -271,3 +272,57 @@ def test_a_list_of_stops(tmp_path):
     text = as_json_lines(rows_of(NIGHT, {"created": "due", 'a "b".c/~': "id", "stops": stops}))
     trips = read(tmp_path, text, timezone=ZONE, asks=True).rows
     np.testing.assert_equal([trips.destination[:, 0], trips.trip_s], [truth("dlat"), truth("trip")])
+
+
+@pytest.mark.parametrize(("mark", "title"), [(" (JST)", ""), ("_jst", ""), ("", "Times: Asia/Tokyo"), ("", "GMT +9")])
+def test_a_zone_that_is_not_the_citys_is_asked_about(tmp_path, mark, title):
+    night = [order | {"due": order["due"] + timedelta(hours=1)} for order in NIGHT]
+    text = f"{title}\n" + as_csv(rows_of(night, {f"Booked{mark}": "due", **PLACES}))
+    with pytest.raises(InputError, match=r"times_in: (Asia/Tokyo|UTC\+9)"):
+        read(tmp_path, text, timezone=ZONE)
+    assert read(tmp_path, text, timezone=ZONE, times_in="Asia/Tokyo").rows.time_s[0] == utc(NIGHT[0]["due"]).timestamp()
+    read(tmp_path, text, timezone="Asia/Seoul")
+
+
+def test_an_abbreviation_that_the_city_shares_is_its_own(tmp_path):
+    assert trips_of(tmp_path, {"Booked (CST)": "due", **PLACES}).time_s[0] == utc(NIGHT[0]["due"]).timestamp()
+
+
+@pytest.mark.parametrize("stated", [{}, {"date": "Request Date (Local)"}])
+def test_a_time_takes_the_date_of_its_own_zone(tmp_path, stated):
+    columns = {"Request Date (UTC)": cell("due", lambda moment: utc(moment).date())}
+    columns |= {"Request Date (Local)": cell("due", "%F"), "Request Time (Local)": cell("due", "%T"), **PLACES}
+    trips = trips_of(tmp_path, columns, columns=stated)
+    np.testing.assert_equal(trips.time_s, [utc(order["due"]).timestamp() for order in NIGHT])
+
+
+def test_real_dates_settle_the_day_and_month_of_typed_ones(tmp_path):
+    night = [order | {"due": order["due"] - timedelta(10)} for order in NIGHT]
+    typed = cell("due", lambda moment: moment.strftime("%F %T" if moment.second % 9 else "%m/%d/%Y %T"))
+    trips = trips_of(tmp_path, {"Booked": typed, **PLACES}, night[:60])
+    np.testing.assert_equal(trips.time_s, [utc(order["due"]).timestamp() for order in night[:60]])
+
+
+def test_a_shifts_id_is_the_one_that_the_orders_use(tmp_path):
+    rows = [[at + 1, f"Ann {at * 7}x", f"D{at:02}", "19:00", "23:30", "4:30:00"] for at in range(24)]
+    roster = write(tmp_path, as_csv([["No", "Driver", "Funk", "Start", "End", "Shift Length"], *rows[:12] * 2]))
+    orders = write(tmp_path, as_csv(rows_of(NIGHT, FULL | {"driver": "driver"})))
+    flags = "--timezone", ZONE, "--set", "drivers.times_in=local"
+    assert init(orders, "--drivers", roster, *flags).roster.layout.columns["id"].name == "Funk"
+
+
+def test_a_row_that_a_join_wrote_twice_is_one_order(tmp_path):
+    trips = trips_of(tmp_path, {"order_id": "id"} | FULL, [*NIGHT, NIGHT[5], NIGHT[6] | {"olat": 30.2}])
+    assert len(trips) == len(NIGHT) + 1
+
+
+def test_rows_deep_in_an_answer(tmp_path):
+    names, *rows = rows_of(NIGHT, {"created": "due", "Fare in Local Currency (incl. Taxes)": "fare", **PLACES})
+    answer = {"code": 0, "body": {"total": len(rows), "jobs": [dict(zip(names, row, strict=True)) for row in rows]}}
+    trips = read(tmp_path, json.dumps(answer, default=str), timezone=ZONE, asks=True).rows
+    np.testing.assert_equal(trips.fare, truth("fare"))
+
+
+def test_a_drop_off_less_the_duration_shows_a_booking(tmp_path):
+    trips = trips_of(tmp_path, {"created": "placed", "ended": "dropoff", "duration_s": "trip", **PLACES})
+    assert (trips.lead_s > 0).tolist() == [bool(order["booked"] and order["trip"]) for order in NIGHT]

@@ -405,7 +405,7 @@ MET = {"started": "pickup", "ended": "dropoff", "status": status("done", "cancel
     [
         ({"created": "placed", **PLACES, **MET, **KIND}, "type"),
         (ORDER | MET | {"was_matched": lambda order: int(bool(order["match"]))}, "was_matched"),
-        (ORDER | MET | {"Total incl. VAT": "fare"}, "Total incl. VAT"),
+        (ORDER | MET | {"Total with VAT": "fare"}, "Total with VAT"),
         (ORDER | MET | {"eta_minutes": cell("trip", lambda trip_s: trip_s // 60)}, "eta_minutes"),
         (ORDER | MET | {"distance": cell("km", lambda km: round(km * 10))}, "distance"),
         (ORDER | MET | {"started": "match", "duration_s": "trip"}, "duration_s"),

@@ -13,7 +13,7 @@ import numpy as np
 from dds.arrays import Floats
 from dds.errors import InputError, suggest
 from dds.records import date_spellings
-from dds.records.layout import BY_OUTCOME, ORDER_ROLES, SHIFT_ROLES, UNREAD, Advice, Column, Layout, Question
+from dds.records.layout import BY_OUTCOME, ORDER_ROLES, SHIFT_ROLES, UNREAD, Advice, Column, Layout, Question, id_key
 from dds.records.numbers import AMOUNT, plain
 from dds.records.places import GEOHASH, H3_CELL, SEXAGESIMAL, WKB_POINT
 from dds.records.table import Table
@@ -145,6 +145,12 @@ class Proposal:
         """Whether a column of text holds times, in a spelling that we do not know."""
         samples = self.table.samples(name) if self.look(name) == "text" else []
         return 2 * sum(bool(_CLOCK_IN_TEXT.search(text)) and len(text) < 50 for text in samples) > len(samples)
+
+    def names_drivers(self, name: str) -> bool:
+        """Whether a driver file's column holds mostly the drivers of the orders, and does not just number its rows."""
+        ids, drivers = [*map(id_key, self.table.samples(name, most=2000))], self.reading.drivers
+        is_count = ids[:20] == [str(at + 1) for at in range(len(ids[:20]))]
+        return not is_count and len(drivers.intersection(ids)) > max(FEW, 0.6 * len(drivers.union(ids)))
 
     def ranked(self, role: str, patterns: str, names: Mapping[str, frozenset[str]]) -> list[list[str]]:
         """The names whose meanings fit `patterns`, in groups of equals, best first. Our own name is the best.

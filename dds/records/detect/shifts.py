@@ -46,9 +46,7 @@ def propose(table: Table) -> Layout:
     _find_state(proposal)
     _find_ends(proposal)
     _describe_ends(proposal)
-    for own in (name for name in proposal.free() if proposal.said(name) == {"driver", "id"}):
-        if proposal.is_open("id") and "id" in table.names and (table.reading.asks or table.repeats(own).any()):
-            proposal.take("id", own)  # beside it, `id` numbers the rows
+    _find_id(proposal)
     for role, patterns in _OTHERS.items():
         if (name := proposal.choose(role, patterns)) and proposal.roles[role]:
             proposal.take(role, unit=unit_of(name, proposal.roles[role]), decimal=decimal_mark(table, name))
@@ -61,6 +59,16 @@ def propose(table: Table) -> Layout:
         raise proposal.missing("id", " A driver file needs ids, hours or positions.")
     proposal.columns.pop("date", None)  # each time now names its own
     return proposal.layout()
+
+
+def _find_id(proposal: Proposal) -> None:
+    """The column that names the drivers as the orders do. Beside a driver's id, a bare `id` numbers the rows."""
+    table, names = proposal.table, proposal.free("text", "number", "unix")
+    shared = [name for name in names if proposal.names_drivers(name)]
+    own = [name for name in names if proposal.said(name) == {"driver", "id"} and "id" in table.names]
+    own = [name for name in own if table.reading.asks or table.repeats(name).any()]
+    if proposal.is_open("id") and (found := shared if len(shared) == 1 else own):
+        proposal.take("id", found[0])
 
 
 def _find_state(proposal: Proposal) -> None:

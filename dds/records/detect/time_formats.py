@@ -8,7 +8,7 @@ import numpy as np
 
 from dds.arrays import Floats
 from dds.errors import InputError
-from dds.records import date_spellings
+from dds.records import date_spellings, time_zones
 from dds.records.detect.proposal import FEW, Proposal, typical
 from dds.records.layout import NUMBER_FORMATS, SECONDS, UNREAD, Column, Question
 from dds.records.numbers import plain_numbers
@@ -116,7 +116,9 @@ def _find_date(proposal: Proposal, name: str) -> str | None:
     """The column with the day of a column that has only the time of day: its event's own, or else the row's."""
     if (stated := proposal.stated("date").name) == UNREAD:
         return None
-    dates = {one: proposal.said(one) for one in proposal.dates if proposal.said(one) & {"date", "day", "business"}}
+    dates = {one: proposal.said(one) for one in [*proposal.dates, *filter(None, [stated])]}
+    dates = {one: said for one, said in dates.items() if said & {"date", "day", "business"}}
+    dates = {one: said for one, said in dates.items() if ("utc" in said) == ("utc" in proposal.said(name))} or dates
     events = proposal.said(name) & EVENTS
     own = [one for one, said in dates.items() if events and said & EVENTS == events]
     own = own or [one for one in dates if _subject(one) == _subject(name) != set()]
@@ -195,7 +197,7 @@ def find_day_order(proposal: Proposal, columns: list[Column]) -> None:
     elif len(left := [form for form in (best, *tied) if tied and _runs_past_midnight(proposal, columns, form)]) == 1:
         best, tied = left[0], []
         table.note(f"dates are read as {best}, since only then does a night run on past midnight")
-    elif len(left := [form for form in (best, *tied) if tied and _is_near(days[form], proposal.reading.near_s)]) == 1:
+    elif len(left := [form for form in (best, *tied) if tied and _is_near(proposal, names, days[form])]) == 1:
         best, tied = left[0], []
         table.note(f"dates are read as {best}, since only then are they those of the orders")
     elif tied == [date_spellings.ORDERS["mdy"]] and all("." in day for day in cells(table, names[0]).days[1]):
@@ -222,8 +224,10 @@ def _span_s(days: Floats) -> float:
     return float(np.nanmax(days) - np.nanmin(days))
 
 
-def _is_near(days: Floats, near_s: float | None) -> bool:
-    return near_s is not None and bool((abs(days - near_s) < 2 * DAY_S).any())
+def _is_near(proposal: Proposal, names: list[str], days: Floats) -> bool:
+    """Whether some of the days in doubt are beside the orders of the shifts, or the cells that are real dates."""
+    iso_s = np.concatenate([cells(proposal.table, name).iso_s for name in names])
+    return bool((abs(days[np.isnan(iso_s)] - (proposal.reading.near_s or typical(iso_s))) < 2 * DAY_S).any())
 
 
 def _runs_past_midnight(proposal: Proposal, columns: list[Column], form: str) -> bool:
@@ -327,15 +331,37 @@ def without_twins(proposal: Proposal, columns: dict[str, Column]) -> dict[str, C
 def check_zone(proposal: Proposal, role: str) -> None:
     """Ask where there is a sign that a column's clock is not the one that its cells suggest."""
     column, reading = proposal.columns[role], proposal.reading
-    if column.timezone or not (doubt := _doubt_of_zone(proposal, column)):
+    if column.timezone:
+        return
+    foreign = _foreign_zone(proposal, column)
+    doubt = f"the file seems to name the time of {foreign}" if foreign else _doubt_of_zone(proposal, column)
+    if not doubt:
         return
     answers = {}
-    for zone in ("UTC", "local"):
+    for zone in (foreign or "UTC", "local"):
         own = reading.column_advice(role, column.name, timezone=zone)
         answers[f"If they are {zone}"] = (
             own if proposal.shown(column).absolute().any() else reading.advice("times_in", zone)
         )
     raise proposal.table.question(column.name, doubt, answers)
+
+
+def _foreign_zone(proposal: Proposal, column: Column) -> str | None:
+    """A zone with another clock than the city's, as a head office's has, in a column's name or the file's notes."""
+    city, one = proposal.reading.timezone, proposal.shown(column)
+    if not city or one.anchor != "date" or one.absolute().any() or np.isnan(moment_s := typical(one.seconds)):
+        return None
+    return time_zones.foreign(column.name, city, moment_s) or time_zones.foreign(_remarks(proposal), city, moment_s)
+
+
+def _zone_cells(proposal: Proposal) -> list[str]:
+    names = [name for name in proposal.free("text") if re.search("(?i)time.?zone|^tz$|时区", name)]
+    return [proposal.table.samples(name)[0] for name in names]
+
+
+def _remarks(proposal: Proposal) -> str:
+    """What the file says beside its rows, without the time of the export itself."""
+    return re.sub(r"\d:\d\d\s*[A-Z]{2,4}\b", "", " ".join([proposal.table.remarks, *_zone_cells(proposal)]))
 
 
 def _doubt_of_zone(proposal: Proposal, column: Column) -> str | None:
@@ -347,10 +373,8 @@ def _doubt_of_zone(proposal: Proposal, column: Column) -> str | None:
         return "an INT96 timestamp does not say whose clock it shows; Spark writes UTC, and Impala local time"
     if one.anchor != "date" or one.absolute().any():
         return None
-    zones = [table.samples(other)[0] for other in proposal.free("text") if re.search("(?i)time.?zone|^tz$|时区", other)]
-    remarks = re.sub(r"\d:\d\d\s*UTC", "", " ".join([table.remarks, *zones]))  # not the time of the export itself
-    if re.search(r"(?i)\b(UTC|GMT)\b(?!\s*[-+]\s*0?[1-9])", remarks):
+    if re.search(r"(?i)\b(UTC|GMT)\b(?!\s*[-+]\s*0?[1-9])", _remarks(proposal)):
         return "these times name no zone, and a note in the file speaks of UTC"
-    if zones and proposal.reading.asks and typical(abs(one.seconds % DAY_S - 11 * 3600)) < 6 * 3600:
+    if _zone_cells(proposal) and proposal.reading.asks and typical(abs(one.seconds % DAY_S - 11 * 3600)) < 6 * 3600:
         return "a time zone stands in a column of its own, and these times may be in that zone or in UTC"
     return None

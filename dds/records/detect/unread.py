@@ -100,6 +100,13 @@ class Account:
             values = self.table.floats(f"try_cast({digits} AS DOUBLE)")
         return np.where(values > 0, values, np.nan)
 
+    def is_known_gap(self, name: str, times: list[Floats]) -> bool:
+        """Whether a length only repeats that between two of some times."""
+        values = self.numbers(name)
+        gaps_s = (later - earlier for earlier, later in combinations(times, 2))
+        misses = (known(abs(gap_s / (values * size) - 1)) for gap_s in gaps_s for size in (1, 60))
+        return any(len(one) > len(known(values)) / 2 and np.mean(one < 0.1) > 0.7 for one in misses)
+
     def are_labels(self, name: str) -> bool:
         return len(values := self.values(name)) >= FEW and not any(re.search(r"\d[.,:]\d*[1-9]", one) for one in values)
 
@@ -367,7 +374,7 @@ class OrderAccount(Account):
             if len(counts) and not (counts % 1).any() and np.median(counts) < 5 and not said & {"other", "flag", "min"}:
                 self.proposal.doubt(name, "this may count the drivers who were asked", ["declines", "offers"])
                 return True
-        if (answers := self._lengths(name)) and self._is_known_gap(name):
+        if (answers := self._lengths(name)) and self.is_known_gap(name, [self.due_s, *self.times.values()]):
             return True
         role, form = ("pickup_time", "after_arrival") if answers and self._is_handover(name) else _span(name)
         if f"If it runs from {_WAITS.get((role, form))}" in answers:
@@ -377,13 +384,6 @@ class OrderAccount(Account):
         elif answers:
             self.proposal.doubt(name, "this may be a length of time", [], answers)
         return bool(answers)
-
-    def _is_known_gap(self, name: str) -> bool:
-        """Whether a length only repeats that between two times which are read."""
-        values, times = self.numbers(name), [self.due_s, *self.times.values()]
-        gaps_s = (later - earlier for earlier, later in combinations(times, 2))
-        misses = (known(abs(gap_s / (values * size) - 1)) for gap_s in gaps_s for size in (1, 60))
-        return any(len(one) > len(known(values)) / 2 and np.mean(one < 0.1) > 0.7 for one in misses)
 
     def _is_handover(self, name: str) -> bool:
         """Whether a wait is that at the door: every trip has one, and often it is over sooner than the driver came."""
@@ -475,6 +475,8 @@ class ShiftAccount(Account):
             roles = ends + ["length_s"] * (look != "moment" and "end" in ends)
             doubt = f"this looks like a time, and the shifts have no {' or '.join(ends)}"
             self.proposal.doubt(name, doubt, roles[::-1] if look == "number" else roles, needed=True)
+        elif look == "clock" and self.is_known_gap(name, [*self.times.values()]):
+            return
         elif not (said & _NOT_HOURS or self.is_spare(self.seconds(name, "start"), "start")):
             roles = [*self.open("break_start", "break_end", "break_s"), "start", "end"]
             self.proposal.doubt(name, "this looks like one more time of a shift", roles)
@@ -482,7 +484,7 @@ class ShiftAccount(Account):
     def _may_be_driver(self, name: str) -> bool:
         """Unless a column is known to name the driver, another may. One that numbers the rows adds nothing."""
         own = name_of(self.proposal.layout(), "id")
-        if own and self.said(own) & {"driver", "employee"}:
+        if own and (self.said(own) & {"driver", "employee"} or self.proposal.names_drivers(own)):
             return False
         is_vague = not own or self.said(name) & {"driver", "employee"} or self.said(name) <= {UNKNOWN, "name"}
         return bool(is_vague and not self.proposal.stated("id").name and self.table.filled(name).mean() > 0.9)
