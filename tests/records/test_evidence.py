@@ -326,3 +326,13 @@ def test_rows_deep_in_an_answer(tmp_path):
 def test_a_drop_off_less_the_duration_shows_a_booking(tmp_path):
     trips = trips_of(tmp_path, {"created": "placed", "ended": "dropoff", "duration_s": "trip", **PLACES})
     assert (trips.lead_s > 0).tolist() == [bool(order["booked"] and order["trip"]) for order in NIGHT]
+
+
+def test_an_id_that_repeats_gives_way_to_one_that_does_not(tmp_path):
+    trips = trips_of(tmp_path, {"uid": cell("id", lambda number: number % 147), "order_tunnus": "id"} | FULL)
+    np.testing.assert_equal(trips.id, truth("id"))
+
+
+def test_the_name_of_a_group_of_keys_hides_no_arrival_or_fare(tmp_path):
+    columns = without("arrived") | {"assignment.onLocationAt": "arrival", "payment.fare.amount": "fare"}
+    assert_whole(tmp_path, columns)

@@ -18,10 +18,12 @@ from dds.records.numbers import quantities
 from dds.records.table import JOIN, Table
 from dds.records.times import read_times
 from dds.records.trips import locate, outcomes
+from dds.records.words import UNKNOWN
 from dds.records.zones import Zones
 from dds.space.travel import distance_km
 
 _IDS = "order id, id, trip id, request id, order, request, trip"
+_ORDERS = {"order", "request", "trip"}
 _ID_LOOKS: tuple[Look, ...] = ("text", "number", "unix", "empty", "date")
 _PLACES = ("origin_lat", "origin", "route", "origin_zone", "destination_lat", "destination", "destination_zone")
 _DRIVERS = "driver id, driver, driver name, accept|match driver id, accept|match driver|reason, vehicle id, vehicle"
@@ -44,8 +46,7 @@ def propose(table: Table, zone_path: Path | None, zones: Zones | None = None) ->
     elapsed_s = times.get("dropoff_time", nothing) - times.get("pickup_time", began_s)
     is_rounded = (elapsed_s == 0).any() and not (np.nan_to_num(elapsed_s) % 300).any()
     find_order_quantities(proposal, line_km, nothing if is_rounded else elapsed_s)
-    # A bare `Request` may be the id, now that it is known to be no time.
-    proposal.choose("id", _IDS, [one for one in proposal.free(*_ID_LOOKS) if _may_be_id(proposal, one)], needed=False)
+    _settle_id(proposal)
     labels = [name for name in proposal.free("text", "number", "unix") if "customer" not in proposal.said(name)]
     proposal.choose("driver", _DRIVERS, labels, needed=False)
     usable = table.kept & ~np.isnan(began_s)
@@ -65,9 +66,16 @@ def propose(table: Table, zone_path: Path | None, zones: Zones | None = None) ->
     return proposal.layout(), zones
 
 
-def _may_be_id(proposal: Proposal, name: str) -> bool:
-    said = proposal.said(name)
-    return "id" in said or (said <= {"order", "request", "trip"} and not proposal.table.repeats(name).any())
+def _settle_id(proposal: Proposal) -> None:
+    """A bare `Request` may be the id, once it is known to be no time. A bare `uid` that repeats may be a customer's."""
+    table, said = proposal.table, {name: proposal.said(name) for name in proposal.free(*_ID_LOOKS)}
+    is_bare = "id" in proposal.columns and proposal.said(proposal.name("id")) == {"id"} and not proposal.is_given("id")
+    if proposal.is_open("id") or (is_bare and table.repeats(proposal.name("id")).any()):
+        named = [name for name in said if said[name] & _ORDERS and said[name] <= {*_ORDERS, "id", UNKNOWN}]
+        unique = [name for name in named if table.filled(name).all() and not table.repeats(name).any()]
+        if is_bare and unique:
+            proposal.take("id", unique[0])
+        proposal.choose("id", _IDS, [name for name in said if "id" in said[name] or name in unique], needed=False)
 
 
 def _check_one_row_each(proposal: Proposal) -> None:
