@@ -43,7 +43,7 @@ _WORDS = {
     # what a column holds
     "time": "time datetime timestamp stamp dt ts tm dtm dttm epoch unix unixtime when 时间 时刻 时间戳 zeit "
     "uhrzeit zeitpunkt heure hora horario",
-    "date": "date 日期 datum fecha data",
+    "date": "date dat 日期 datum fecha data",
     "day": "day days 日 天 tag dia",
     "month": "month 月 月份 monat mes mois",
     "year": "year 年 年份 jahr ano annee",
@@ -116,10 +116,10 @@ _WORDS = {
     "wgs84": "wgs",
     # a name with one of these is about something else
     "other": "tip tips toll tolls tax vat surcharge extra extras discount coupon promo commission updated update "
-    "modified payment pay payout earnings weekday week address rating rated rate per vendor surge factor multiplier "
+    "upd mtime modified payment pay payout earnings weekday week address rating rated rate per vendor surge factor "
     "currency model exported export synced sync loaded ingested deleted settled invoice invoiced refund gratuity "
     "birth signup license licence phone app version platform device channel company stars mwst propina pourboire "
-    "gorjeta wage 小费 优惠 支付 结算 更新 修改 导出 注册 地址 评分 评价 电话 手机 trinkgeld 车队",
+    "multiplier gorjeta wage 小费 优惠 支付 结算 更新 修改 导出 注册 地址 评分 评价 电话 手机 trinkgeld 车队",
     # and these say nothing
     "": "at on of the in is was has or up off de du da del il la en am um gps deg degrees centroid center centre "
     "available shift session work worked duty home initial init current service billing tpep lpep usd eur cny rmb gbp "
@@ -200,8 +200,10 @@ _NEGATED = r"\b(not|non|no|un|nicht) ?(?=cancel|storn)\w+|未取消"
 _UNFINISHED = r"\b(not|non|no|nao|nicht|in|un) ?(complet|finish|success|deliver|conclu|finaliz|realiz|termin)\w*|未完成"
 _ABOUT_PAYMENT = r"(payment|pay|charge|card) (fail|declin|reject)\w*|支付失败|支付超时"
 _BY_NOBODY = r"(system|auto\w*) ?cancel\w*|cancel\w* (by )?(system|auto\w*)|(系统|自动)取消"  # often a time-out
+_BACK = r"(break|pause|rest) ?(end|over|stop|finish|beend)\w*|(end\w*|back|return\w*)( of| from)? (break|pause|rest)|"
+_BACK += "(休息|小休)结束|结束(休息|小休)"
 _REWORDED = {_NEGATED: "served", _ABOUT_PAYMENT: "unpaid", "not (served|fulfil)": "unfulfil"}
-_REWORDED |= {_UNFINISHED: "?", _BY_NOBODY: "?"}
+_REWORDED |= {_UNFINISHED: "?", _BY_NOBODY: "?", _BACK: "online"}
 BOOKING = r"(?i)sched|reserv|advance|pre.?(book|order)|later|vorbest|termin\b|program|agend|[预預予][约約订訂]"
 _YES, _NO = r"1|true|t|yes|y|x|是|ja|si|sim|oui|wahr", r"0|false|f|no|n|否|nein|nao|non|falsch|-"
 

@@ -112,7 +112,7 @@ def test_orders_that_all_end_after_the_same_wait_timed_out(tmp_path):
 def test_projected_coordinates_are_named_as_such(tmp_path):
     grid = {f"{end}_{axis}": cell("olat", lambda lat: lat * 1e5) for end in ("PU", "SD") for axis in "EN"}
     with pytest.raises(InputError, match=r"column PU_E.*projected"):
-        trips_of(tmp_path, {"created": "placed"} | grid)
+        trips_of(tmp_path, {"created": "placed", "LAENGE": "km"} | grid)
 
 
 def test_days_that_follow_each_other_are_no_years(tmp_path):
@@ -336,3 +336,26 @@ def test_an_id_that_repeats_gives_way_to_one_that_does_not(tmp_path):
 def test_the_name_of_a_group_of_keys_hides_no_arrival_or_fare(tmp_path):
     columns = without("arrived") | {"assignment.onLocationAt": "arrival", "payment.fare.amount": "fare"}
     assert_whole(tmp_path, columns)
+
+
+def log_of(*states):
+    rows = [
+        [at, EVENING + timedelta(hours=hour, minutes=at), one] for at in range(8) for hour, one in enumerate(states)
+    ]
+    return [["driver", "time", "status"], *rows]
+
+
+@pytest.mark.parametrize("back", ["BREAK_END", "End of break", "Pause Ende", "结束休息"])
+def test_the_end_of_a_break_is_online(tmp_path, back):
+    shifts = shifts_of(tmp_path, log_of("login", "break", back, "busy", "logout"))
+    assert (shifts.end_s - shifts.start_s).sum() == 8 * 3 * 3600
+
+
+@pytest.mark.parametrize(("back", "leaves"), [("pause klaar", "logout"), ("idle", "shift completed")])
+def test_a_state_whose_place_in_the_log_belies_its_words_is_asked_about(tmp_path, back, leaves):
+    with pytest.raises(InputError, match=r"what is meant by (pause klaar|shift completed)\?"):
+        shifts_of(tmp_path, log_of("login", "pause", back, "busy", leaves))
+
+
+def test_an_index_with_a_repeated_row_is_no_length_of_time(tmp_path):
+    trips_of(tmp_path, {"": cell("id", lambda number: number - 70_000)} | without("arrived"), [*NIGHT, NIGHT[5]])

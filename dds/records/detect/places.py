@@ -120,6 +120,7 @@ def _find_columns(proposal: Proposal, place: str) -> None:
     elif points := _candidates(proposal, point, place, "point"):
         proposal.take(point, _most_complete(proposal, point, points, {}))
     elif (lats or lngs) and proposal.stated(lat).name != UNREAD:
+        _check_grid(proposal)
         raise proposal.missing(lng if lats else lat)
     elif place != "position":
         proposal.choose("route", "route", proposal.free("route"), needed=False)
@@ -179,14 +180,18 @@ def _no_place(proposal: Proposal, place: str, with_zones: bool) -> InputError:
         )
     if with_zones and proposal.is_open(f"{place}_zone"):
         return proposal.missing(f"{place}_zone")
-    grid = [name for name in proposal.free("number") if 1e4 < typical(plain_numbers(proposal.table, name)) < 1e8]
-    if len(grid := [name for name in grid if re.search(_GRID, name)]) > 1:
-        return InputError(f"{proposal.table.show(grid[0])}: this seems to be projected; convert it to WGS 84 degrees")
+    _check_grid(proposal)
     return _unnamed(proposal, place) or InputError(
         f"the file has no {place}: no column holds its coordinates or its zone. DDS needs both ends of each trip, so "
         f"export the file again with {' and '.join(PLACES[place][:2])}, and one row for each order. "
         f"The columns are: {', '.join(proposal.table.names[:40])[:900]}"
     )
+
+
+def _check_grid(proposal: Proposal) -> None:
+    grid = [name for name in proposal.free("number") if 1e4 < typical(plain_numbers(proposal.table, name)) < 1e8]
+    if len(grid := [name for name in grid if re.search(_GRID, name)]) > 1:
+        raise InputError(f"{proposal.table.show(grid[0])}: this seems to be projected; convert it to WGS 84 degrees")
 
 
 def _unnamed(proposal: Proposal, place: str) -> Question | None:

@@ -25,6 +25,7 @@ _NOT_OUTCOMES = {"cancel", "zone", "place", "name", "driver", "customer", "vehic
 _ENDS = {"origin", "destination", "pickup", "dropoff"}  # whose state is a part of the address
 _OVER_BY_NOW = ("offline", "logged out", "inactive", "下线", "已下线", "离线")
 
+Meanings = dict[str, str | None]  # of each value; None where it is unknown
 Signs = dict[str, Bools]  # for each role that only a trip fills, the rows that have it
 
 
@@ -184,26 +185,37 @@ def find_shift_statuses(proposal: Proposal, usable: Bools, is_log: bool, times: 
     """In a list of shifts, `offline` may only say that the shift is over by now, so there it is asked about."""
     if not _has_status(proposal):
         return
-    name, found = proposal.name("status"), dict[str, str | None]()
+    name, found = proposal.name("status"), Meanings()
     for value in (rows := _rows_by_value(proposal, name, usable)):
         said, yes = {*SHIFT_STATUSES} & status_meanings(value), yes_or_no(value)
         if yes is not None and (flag := proposal.said(name) & {*SHIFT_STATUSES}):
             said = {"online" if yes == ("online" in flag) else "offline"}
         found[value] = min(said, default=None) if is_log or status_key(value) not in _OVER_BY_NOW else None
-    if is_log and "end" not in times and [*found.values()] == [None, None]:
-        found |= _by_turns(proposal, rows, times["start"])
+    if is_log and "end" not in times:
+        found = _by_turns(proposal, rows, times["start"], found)
     _take(proposal, name, found if len(found) > 1 else dict.fromkeys(found, "online"), SHIFT_STATUSES)
 
 
-def _by_turns(proposal: Proposal, rows: Mapping[str, Bools], start_s: Floats) -> dict[str, str]:
-    """Of two codes in a log, the one with which nearly every driver begins, and does not end, is online."""
-    order = np.argsort(start_s)
-    who = proposal.table.labels(proposal.table.cell(proposal.name("id")))[0][order]
-    firsts, lasts = (order[::step][np.unique(who[::step], return_index=True)[1]] for step in (1, -1))
-    for on, off in permutations(rows):
-        if len(firsts) >= 2 * FEW and min(rows[on][firsts].mean(), rows[off][lasts].mean()) > 0.9:
+def _by_turns(proposal: Proposal, rows: Mapping[str, Bools], start_s: Floats, found: Meanings) -> Meanings:
+    """What the order of a log's entries adds to their words, or leaves in doubt.
+
+    Of two codes, the one with which nearly every driver begins, and does not end, is online. An absence that always
+    follows another may be its end, and so may a state online that is always the driver's last.
+    """
+    who = proposal.table.labels(proposal.table.cell(proposal.name("id")))[0]
+    order = np.lexsort((start_s, who))
+    rows, first = {value: one[order] for value, one in rows.items()}, np.diff(who[order], prepend=-2) != 0
+    last, values = np.roll(first, -1), [*found]
+    for on, off in permutations(values) if [*found.values()] == [None, None] else ():
+        if first.sum() >= 2 * FEW and min(rows[on][first].mean(), rows[off][last].mean()) > 0.9:
             return {on: "online", off: "offline"}
-    return {}
+    away = np.any([rows[value] & (found[value] == "offline") for value in values], axis=0)
+
+    def is_end(value: str) -> bool:
+        ends = last if found[value] == "online" else np.roll(away & ~rows[value], 1) & ~last
+        return bool(rows[value].sum() >= 3 and (ends & ~first)[rows[value]].mean() > 0.8)
+
+    return {value: None if is_end(value) else found[value] for value in values}
 
 
 def _rows_by_value(proposal: Proposal, name: str, usable: Bools) -> dict[str, Bools]:

@@ -402,7 +402,7 @@ class OrderAccount(Account):
         if self.proposal.look(name) not in ("number", "clock") or said & _NOT_LENGTHS or not may_be:
             return {}
         some = known(values := self.numbers(name))
-        if len(some) < FEW or (np.diff(some) > 0).all():  # as the rows' numbers do
+        if len(some) < FEW or np.mean(np.diff(some) > 0) > 0.9:  # as the rows' numbers do
             return {}
         if "h" in said and len(some) > len(known(self.due_s)) / 2:  # the hour of the day, as no usual wait takes hours
             return {}
