@@ -136,8 +136,11 @@ def neighbour_actions(starts: Ints, position_km: Floats, action: Ints) -> Floats
 
 
 def everyone(played: Rollout, seen: Floats, action: Ints, fleet_size: int) -> Floats:
-    """MADDPG's joint input, as (states, drivers, 29): each observation and action; zeros for those not idle."""
+    """MADDPG's joint input, as (states, drivers, 29): each observation and action; zeros for those not idle.
+
+    It is divided by the fleet's size. Adam moves every weight alike, so this many inputs would drown the driver's own.
+    """
     joint = np.zeros((len(played.starts) - 1, fleet_size, seen.shape[1] + agents.ACTION_COUNT), np.float16)
-    joint[played.state, played.driver, : seen.shape[1]] = seen
-    joint[played.state, played.driver, seen.shape[1] + action] = 1
+    joint[played.state, played.driver, : seen.shape[1]] = seen / fleet_size
+    joint[played.state, played.driver, seen.shape[1] + action] = 1 / fleet_size
     return joint
