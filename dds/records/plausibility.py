@@ -148,12 +148,14 @@ def _check_hours(table: Table, layout: Layout, role: str, busy_s: Floats, lng: f
             advice = partial(reading.column_advice, role, column.name)
             answers = {f"If they are {zone}": advice(timezone=zone) for zone in ("local", "UTC")}
             raise table.question(column.name, "these times say UTC, and their hours would suit local time", answers)
-    elif abs(ahead) > 0.1 and _is_believable(hours + ahead):
+        return
+    if may_be_utc := abs(ahead) > 0.1 and _is_believable(hours + ahead):
         zones = ("local", "UTC") if _is_believable(hours) and abs(ahead) > 2 else ("UTC", "local")
         answers = {f"If they are {zone}": reading.advice("times_in", zone) for zone in zones}
         if is_stamp or not _is_believable(hours):
             raise table.question(column.name, "these times name no zone, and their hours would suit UTC", answers)
-        table.note(f"{column.name} names no zone, and is taken as local time. If it is UTC, add `times_in: UTC`")
+    if may_be_utc or _IDENTIFIER.fullmatch(column.name):
+        table.note(f"{column.name} names no zone, and is taken as local time. If it is a server's, add `times_in`")
 
 
 def _is_believable(hours: Floats) -> bool:

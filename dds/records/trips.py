@@ -22,10 +22,10 @@ from dds.space.travel import distance_km
 SERVED, CANCELLED, TIMED_OUT, _IGNORED, _AFTER_MATCH = range(len(ORDER_STATUSES))
 LONGEST_TRIP_S = 3 * 3600
 LONGEST_WAIT_S = 3600  # who is picked up later than this had booked
+TYPED_ROWS = 50  # a shorter file may be written by hand
 ROUNDING_S = 120  # by which a duration may exceed its own start to end
 
 _FARTHEST_KM = 500
-_TYPED_ROWS = 50  # a shorter file may be written by hand
 _RESPELL = "if this is a time, state its `date_format` or write it as 2024-06-17 23:50"
 _GRAINS_S = (3600, 1800, 900, 600, 300)
 
@@ -97,9 +97,8 @@ def read_rows(
     table.check_most_kept()
 
     if (name := name_of(layout, "id")) and table.repeats(name).any():
-        whole = JOIN.join(part for one in layout.names() for part in table.parts(one))
-        is_export = len(table.rows) >= _TYPED_ROWS  # a person may type the same order twice on purpose
-        table.drop(is_export & table.repeats(name) & table.repeats(whole), "a copy of an earlier row, id and all")
+        is_export = len(table.rows) >= TYPED_ROWS  # a person may type the same order twice on purpose
+        table.drop(is_export & table.repeats(name) & copied(table, layout), "a copy of an earlier row, id and all")
         table.report(table.repeats(name), f"{name} repeats an earlier row's")
     events = _events(table, layout, times, placed_s, due_s, served)
     trip_s, holds_handover = _trip_s(table, layout, times, due_s, amounts["trip_s"], served, grain_s)
@@ -134,6 +133,11 @@ def read_rows(
         row=table.rows,
     )
     return trips, anchor, grain_s
+
+
+def copied(table: Table, layout: Layout) -> Bools:
+    """The rows that equal an earlier one in every column that is read."""
+    return table.repeats(JOIN.join(part for name in layout.names() for part in table.parts(name)))
 
 
 def _placed_and_due(table: Table, layout: Layout, times: Times) -> tuple[Floats, Floats]:
@@ -301,7 +305,7 @@ def _grain_s(placed_s: Floats, times: Times, kept: Bools) -> float:
     ordered = placed_s[kept]
     every = np.concatenate([column[kept][: len(ordered) // 20 + 10_000] for column in times.values()])
     every = every[~np.isnan(every)]
-    if len(ordered) < _TYPED_ROWS or len(np.unique(every)) < 4:
+    if len(ordered) < TYPED_ROWS or len(np.unique(every)) < 4:
         return 0
     # The other columns show a finer grain where every order is at 00:00.
     shares = {grain_s: np.mean(every % grain_s == 0) for grain_s in _GRAINS_S}

@@ -55,7 +55,8 @@ _WORDS = {
     "route": "route polyline path trajectory 轨迹",
     "zone": "zone area areas tract district region taz station 区域 小区 网格 站点 zona ward suburb borough postcode "
     "zip",
-    "id": "id uid uuid key no number num nr code cd ref reference 编号 号 编码 nummer folio numero pin cod codigo sn",
+    "id": "id uid uuid key no number num nbr nr code cd ref reference 编号 号 编码 nummer folio numero pin cod "
+    "codigo sn",
     "fare": "fare price subtotal 车费 车资 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
     "amount": "amount amt cost revenue income gmv money charge charged value 金额 费用 应付 应收 收入 betrag umsatz "
     "montant importe monto valor importo 流水",
@@ -119,7 +120,7 @@ _WORDS = {
     "upd mtime modified payment pay payout earnings weekday week address rating rated rate per vendor surge factor "
     "currency model exported export synced sync loaded ingested deleted settled invoice invoiced refund gratuity "
     "birth signup license licence phone app version platform device channel company stars mwst propina pourboire "
-    "multiplier gorjeta wage 小费 优惠 支付 结算 更新 修改 导出 注册 地址 评分 评价 电话 手机 trinkgeld 车队",
+    "multiplier emitted gorjeta wage 小费 优惠 支付 结算 更新 修改 导出 注册 地址 评分 评价 电话 手机 trinkgeld 车队",
     # and these say nothing
     "": "at on of the in is was has or up off de du da del il la en am um gps deg degrees centroid center centre "
     "available shift session work worked duty home initial init current service billing tpep lpep usd eur cny rmb gbp "
@@ -155,7 +156,7 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
     rf"address[\W_]?{_AXIS}": "",
     r"(?:(?<=lat)|(?<=lon)|(?<=lng))_?des$": "destination",
     r"#(?!\d)": "id",
-    r"^loaded$": "pickup",
+    r"^(dt)?loaded$": "pickup",
     r"^(invoice|receipt|bill)\.|^payment\.(?=fare)|^assignment\.(?= ?arriv)": "",
     r"(?<![a-z])h3": "cell",
     r"(?<!司机)工号": "employee id",
@@ -197,7 +198,8 @@ _STATUS_WORDS = {
     r"^(off|out|(shift )?end( shift)?|day off)$|下线|离线|收车|下班|休息|小休|请假|签退",
 }
 _NEGATED = r"\b(not|non|no|un|nicht) ?(?=cancel|storn)\w+|未取消"
-_UNFINISHED = r"\b(not|non|no|nao|nicht|in|un) ?(complet|finish|success|deliver|conclu|finaliz|realiz|termin)\w*|未完成"
+_UNFINISHED = r"\b((can)?not|non|no|nao|nicht|in|un|(unable|failed) to) ?"
+_UNFINISHED += r"(complet|finish|success|deliver|conclu|finaliz|realiz|termin)\w*|未完成"
 _ABOUT_PAYMENT = r"(payment|pay|charge|card) (fail|declin|reject)\w*|支付失败|支付超时"
 _BY_NOBODY = r"(system|auto\w*) ?cancel\w*|cancel\w* (by )?(system|auto\w*)|(系统|自动)取消"  # often a time-out
 _BACK = r"(break|pause|rest) ?(end|over|stop|finish|beend)\w*|(end\w*|back|return\w*)( of| from)? (break|pause|rest)|"
@@ -265,7 +267,7 @@ def _split(token: str) -> tuple[str, ...]:
     for at in range(1, len(token)):
         word, rest = token[:at], _split(token[at:])
         if token.isascii():
-            short = (at == 1 and word not in "od") or min(map(len, rest)) == 1
+            short = (at == 1 and (word not in "od" or rest in (("ms",), ("ns",), ("us",)))) or min(map(len, rest)) == 1
             if not short and all(part in _MEANING for part in (word, *rest)):
                 cuts.append((word, *rest))
         elif word in _MEANING or at == 1:

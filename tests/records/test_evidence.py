@@ -359,3 +359,37 @@ def test_a_state_whose_place_in_the_log_belies_its_words_is_asked_about(tmp_path
 
 def test_an_index_with_a_repeated_row_is_no_length_of_time(tmp_path):
     trips_of(tmp_path, {"": cell("id", lambda number: number - 70_000)} | without("arrived"), [*NIGHT, NIGHT[5]])
+
+
+def test_rows_pasted_twice_show_which_column_is_the_id(tmp_path):
+    night = [*NIGHT, *NIGHT[5:8]]
+    assert len(trips_of(tmp_path, {"Kyyti": "id"} | FULL, night)) == len(NIGHT)
+    files = read(tmp_path, as_csv(rows_of(night, FULL)), timezone=ZONE, asks=True)
+    assert (len(files.rows), sum("no id shows a copy" in note for note in files.notes)) == (len(night), 1)
+
+
+def test_a_rare_status_that_only_sounds_served(tmp_path):
+    trips = trips_of(tmp_path, FULL | {"status": status("Completed", "Canceled", "Cannot Complete")})
+    assert [ORDER_STATUSES[outcome] for outcome in trips.outcome] == [order["outcome"] for order in NIGHT]
+    with pytest.raises(InputError, match="what is meant by Search Ended"):
+        trips_of(tmp_path, FULL | {"status": status("Completed", "Canceled", "Search Ended")})
+
+
+def test_a_mainframes_dates_and_times(tmp_path):
+    columns = {"CALL_DT": cell("placed", "%Y%m%d"), "DUE_DT": cell("due", "%Y%m%d"), **PLACES}
+    events = {"CALL": "placed", "DUE": "due", "ONS": "arrival", "ACCEPT": "match", "PU": "pickup", "DO": "dropoff"}
+    columns |= {f"{name}_TM": cell(key, "%H%M%S") for name, key in events.items()}
+    assert_whole(tmp_path, columns | {"CXL_TM": cell("cancel", "%H%M%S")})
+
+
+def test_guesses_for_coordinates_keep_x_and_y_apart(tmp_path):
+    columns = {"Called": "due", "PU_X": "olng", "PU_Y": "olat", "QS_X": "dlng", "QS_Y": "dlat"}
+    path = write(tmp_path, as_csv(rows_of(NIGHT, columns)))
+    assert question(path)[0].endswith("--column destination_lat=QS_Y --column destination_lng=QS_X\n")
+    flags = "--column", "destination_lat=QS_X", "--column", "destination_lng=QS_Y"
+    assert "origin_lat=" not in question(path, *flags)[0]
+
+
+def test_a_databases_unmarked_times_are_noted_whatever_their_hours(tmp_path):
+    notes = read(tmp_path, as_csv(rows_of(NIGHT, {"dtEntered": "due", **PLACES})), timezone=ZONE, asks=True).notes
+    assert any("add `times_in`" in note for note in notes)

@@ -7,7 +7,7 @@ import numpy as np
 from dds.arrays import Floats
 from dds.errors import InputError
 from dds.records.detect.places import find_places
-from dds.records.detect.proposal import FEW, Look, Proposal
+from dds.records.detect.proposal import ENOUGH, FEW, Look, Proposal
 from dds.records.detect.quantities import find_order_quantities
 from dds.records.detect.statuses import Signs, find_order_statuses
 from dds.records.detect.time_roles import find_events
@@ -17,7 +17,7 @@ from dds.records.layout import ORDER_TIMES, UNITS, Layout, Question
 from dds.records.numbers import quantities
 from dds.records.table import JOIN, Table
 from dds.records.times import read_times
-from dds.records.trips import locate, outcomes
+from dds.records.trips import TYPED_ROWS, copied, locate, outcomes
 from dds.records.words import UNKNOWN
 from dds.records.zones import Zones
 from dds.space.travel import distance_km
@@ -62,6 +62,8 @@ def propose(table: Table, zone_path: Path | None, zones: Zones | None = None) ->
         OrderAccount(proposal, times, line_km, np.where(usable, outcome, -1), matched).settle()
     proposal.doubts = proposal.doubts if proposal.doubts and proposal.reading.asks else about_statuses + proposal.doubts
     proposal.ask()
+    if table.reading.asks and proposal.is_open("id") and TYPED_ROWS <= len(table.rows) <= ENOUGH:
+        _find_copies(proposal)
     proposal.columns.pop("date", None)  # each time now names its own
     return proposal.layout(), zones
 
@@ -76,6 +78,18 @@ def _settle_id(proposal: Proposal) -> None:
         if is_bare and unique:
             proposal.take("id", unique[0])
         proposal.choose("id", _IDS, [name for name in said if "id" in said[name] or name in unique], needed=False)
+
+
+def _find_copies(proposal: Proposal) -> None:
+    """Rows may be pasted twice. A column that repeats in those alone is their id, and shows them to be one order."""
+    table, copies = proposal.table, copied(proposal.table, proposal.layout())
+    for name in proposal.free("text", "number", "unix") if copies.any() else ():
+        repeats = table.repeats(name)
+        if table.filled(name).mean() > 0.9 and repeats.any() and not (repeats & ~copies).any():
+            proposal.take("id", name)
+            return
+    if copies.any():
+        table.note(f"rows that are read just as an earlier one ({copies.sum():,}) are kept, as no id shows a copy")
 
 
 def _check_one_row_each(proposal: Proposal) -> None:

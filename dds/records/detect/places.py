@@ -202,6 +202,8 @@ def _unnamed(proposal: Proposal, place: str) -> Question | None:
     more = f" These may hold coordinates: {', '.join(points or axes)}."
     ends = ("origin", "destination") if place == "origin" else (place,)
     roles = [role for end in ends for role in (PLACES[end][2:] if points else PLACES[end][:2])]
+    if axes and "lng" in proposal.said(axes[0]):
+        axes = [axes[at ^ 1] for at in range(len(axes) // 2 * 2)]
     likely = dict(zip(roles, points or axes, strict=False))
     return proposal.missing(roles[0], more, likely if len(likely) == len(roles) else None) if likely else None
 
@@ -266,7 +268,8 @@ def _find_order(proposal: Proposal, place: str) -> None:
             raise proposal.table.question(name, "either number could be the latitude", answers)
         proposal.take(roles[0], order=order or "lat_lng")
     elif len(roles) == 2 and _is_polar(first) and abs(first) <= 180 and not _is_polar(second):
-        pairs = [pair for one in PLACES.values() for pair in (one[:2], one[1::-1])]
+        ends = [PLACES[place], *[PLACES["destination"]] * (place == "origin")]  # the origin is checked first
+        pairs = [pair for one in ends for pair in (one[:2], one[1::-1])]
         swapped = {role: proposal.name(other) for role, other in pairs if other in proposal.columns}
         doubt = f"no city lies at latitude {first:.0f}, so latitude and longitude seem to be swapped"
         raise proposal.table.question(name, doubt, {"If so": reading.advice("columns", swapped)})

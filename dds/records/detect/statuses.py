@@ -43,8 +43,10 @@ def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs, times: 
     for value, ridden in _by_evidence(rows, signs, lenient=not proposal.reading.asks).items():
         if found[value] is None:
             found[value] = "served" if ridden else _UNSERVED
-        elif ridden != (found[value] == "served") and found[value] != "ignored" and rows[value][usable].mean() > 0.2:
-            found[value] = None  # the words say one thing, and the trips another
+        elif ridden != (found[value] == "served") and found[value] != "ignored":
+            least = 2 if proposal.reading.asks and not ridden else 0.2 * usable.sum()
+            if rows[value].sum() > least:
+                found[value] = None  # the words say one thing, and the trips another
     for _ in range(2):
         has_time_outs = "timed_out" in found.values()
         found |= {one: _how_lost(rows[one], times, has_time_outs) for one in found if found[one] == _UNSERVED}

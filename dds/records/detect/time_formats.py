@@ -117,6 +117,7 @@ def _find_date(proposal: Proposal, name: str) -> str | None:
     if (stated := proposal.stated("date").name) == UNREAD:
         return None
     dates = {one: proposal.said(one) for one in [*proposal.dates, *filter(None, [stated])]}
+    dates = {one: said - {"time"} | {"date"} if "time" in said else said for one, said in dates.items()}  # `due_dt`
     dates = {one: said for one, said in dates.items() if said & {"date", "day", "business"}}
     dates = {one: said for one, said in dates.items() if ("utc" in said) == ("utc" in proposal.said(name))} or dates
     events = proposal.said(name) & EVENTS
