@@ -393,3 +393,8 @@ def test_guesses_for_coordinates_keep_x_and_y_apart(tmp_path):
 def test_a_databases_unmarked_times_are_noted_whatever_their_hours(tmp_path):
     notes = read(tmp_path, as_csv(rows_of(NIGHT, {"dtEntered": "due", **PLACES})), timezone=ZONE, asks=True).notes
     assert any("add `times_in`" in note for note in notes)
+
+
+def test_a_word_that_only_holds_the_letters_of_lat_is_no_coordinate(tmp_path):
+    with pytest.raises(InputError, match="the file has no destination"):
+        trips_of(tmp_path, without("dropoff_lat", "dropoff_lng") | {"cancellation_seconds": "quote"})

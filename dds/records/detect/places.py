@@ -197,7 +197,8 @@ def _check_grid(proposal: Proposal) -> None:
 def _unnamed(proposal: Proposal, place: str) -> Question | None:
     """The question to ask if some columns look like coordinates, and no name says whose."""
     samples = {name: " ".join(proposal.table.samples(name)) for name in proposal.free("number")}
-    axes = [one for one in samples if re.search(r"[.,]\d{3}", samples[one]) or re.search(_AXIS, one)]
+    named = [one for one in samples if re.search(_AXIS, one) and proposal.said(one) & {"lat", "lng", UNKNOWN}]
+    axes = [one for one in samples if re.search(r"[.,]\d{3}", samples[one]) or one in named]
     points = proposal.free("point")
     more = f" These may hold coordinates: {', '.join(points or axes)}."
     ends = ("origin", "destination") if place == "origin" else (place,)
