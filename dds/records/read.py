@@ -106,12 +106,19 @@ def _read_trips(paths: tuple[Path, ...], reading: Reading, zone_path: Path | Non
         return Files(rows, [table.label], [layout], anchor, grain_s=grain_s, zones=zones)
 
     def marks(rows: Trips, with_ids: bool) -> list[NDArray[Any]]:
+        with_ids = with_ids and not _numbers_rows(rows)
         rest = [rows.id] if with_ids else [*rows.destination.T, rows.fare, rows.trip_s]
         return [rows.time_s, *rows.origin.T, *rest]
 
     files = _joined(_read_each(paths, reading, read), marks)
     _check_outcomes_apart(files, reading)
     return files
+
+
+def _numbers_rows(rows: Trips) -> bool:
+    """Whether the ids of some file only count its rows, and so differ for an order that two files have."""
+    ids = (rows.id[rows.file == at][:FIRST_ROWS].astype(str).tolist() for at in np.unique(rows.file))
+    return any(first == [str(start + at) for at in range(len(first))] for first in ids for start in (0, 1))
 
 
 def _check_outcomes_apart(files: TripFiles, reading: Reading) -> None:

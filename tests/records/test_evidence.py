@@ -10,10 +10,10 @@ from exports import EVENING, ZONE, as_csv, as_json_lines, cell, init, make_night
 from trip_files import read, write
 
 from dds.errors import InputError
-from dds.records.layout import ORDER_STATUSES, Reading
+from dds.records.layout import ORDER_STATUSES, Column, Layout, Reading
 from dds.records.places import to_wgs84
 from dds.records.plausibility import check_on_roads
-from dds.records.read import read_shifts
+from dds.records.read import read_shifts, read_trips
 from dds.records.trips import TIMED_OUT
 
 NIGHT = make_night(150)
@@ -329,7 +329,7 @@ def test_a_drop_off_less_the_duration_shows_a_booking(tmp_path):
 
 
 def test_an_id_that_repeats_gives_way_to_one_that_does_not(tmp_path):
-    trips = trips_of(tmp_path, {"uid": cell("id", lambda number: number % 147), "order_tunnus": "id"} | FULL)
+    trips = trips_of(tmp_path, {"Ref": cell("id", lambda number: number % 147), "order_tunnus": "id"} | FULL)
     np.testing.assert_equal(trips.id, truth("id"))
 
 
@@ -398,3 +398,32 @@ def test_a_databases_unmarked_times_are_noted_whatever_their_hours(tmp_path):
 def test_a_word_that_only_holds_the_letters_of_lat_is_no_coordinate(tmp_path):
     with pytest.raises(InputError, match="the file has no destination"):
         trips_of(tmp_path, without("dropoff_lat", "dropoff_lng") | {"cancellation_seconds": "quote"})
+
+
+def test_a_bare_uid_is_not_the_orders_id(tmp_path):
+    users = {"uid": cell("id", lambda number: 2 * number)}
+    assert trips_of(tmp_path, {"oid": "id"} | users | FULL).id.tolist() == [order["id"] for order in NIGHT]
+    assert trips_of(tmp_path, users | FULL).id.tolist() == [*range(len(NIGHT))]
+
+
+def test_files_that_overlap_and_each_number_their_own_rows(tmp_path):
+    paths = [tmp_path / "early.csv", tmp_path / "late.csv"]
+    for path, night in zip(paths, (NIGHT[:100], NIGHT[80:]), strict=True):
+        numbered = [order | {"id": at + 1} for at, order in enumerate(night)]
+        path.write_text(as_csv(rows_of(numbered, {"No": "id"} | FULL)), encoding="utf-8")
+    assert len(read_trips(paths, Reading(timezone=ZONE)).rows) == len(NIGHT)
+
+
+def test_a_split_shift_in_one_row_is_read_whole_by_the_advice(tmp_path):
+    rows = [["Driver", "Date", "From", "To", "From 2", "To 2"]]
+    for at in range(24):
+        second = ["23:30", f"03:{at:02}"] if at % 3 else ["", ""]
+        rows.append([f"D{at}", "2024-06-14", f"18:{at:02}", f"22:{at:02}", *second])
+    columns = {"start": "From", "end": "To"}
+    with pytest.raises(InputError, match=r'second shift.\n.*\{end: "To 2 \| To", break_start: To, break_end: From 2\}'):
+        shifts_of(tmp_path, rows, stated=Layout({role: Column(name) for role, name in columns.items()}))
+    columns |= {"end": "To 2 | To", "break_start": "To", "break_end": "From 2"}
+    shifts = shifts_of(tmp_path, rows, stated=Layout({role: Column(name) for role, name in columns.items()}))
+    assert sorted(shifts.end_s - shifts.start_s) == sorted(
+        [14_400] * 24 + [12_600 + 60 * at for at in range(24) if at % 3]
+    )

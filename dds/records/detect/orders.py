@@ -37,7 +37,7 @@ def propose(table: Table, zone_path: Path | None, zones: Zones | None = None) ->
     zones = zones or (read_zones(zone_path, table, proposal.layout()) if zone_path else None)
     line_km = distance_km(*(locate(table, proposal.layout(), end, zones)[0] for end in ends))
     line_km = np.where(line_km > 0, line_km, np.nan) if zones else line_km  # a trip within one zone has a length too
-    proposal.choose("id", _IDS, [one for one in proposal.free(*_ID_LOOKS) if "id" in proposal.said(one)], needed=False)
+    proposal.choose("id", _IDS, [one for one in _labels(proposal) if "id" in proposal.said(one)], needed=False)
     _check_one_row_each(proposal)
     find_events(proposal, line_km)
     times = read_times(table, proposal.layout(), ORDER_TIMES, report=False)[0]
@@ -68,9 +68,14 @@ def propose(table: Table, zone_path: Path | None, zones: Zones | None = None) ->
     return proposal.layout(), zones
 
 
+def _labels(proposal: Proposal) -> list[str]:
+    """The free columns that could be an order's id. A bare `uid` is by custom the user's."""
+    return [name for name in proposal.free(*_ID_LOOKS) if name.lower() != "uid"]
+
+
 def _settle_id(proposal: Proposal) -> None:
-    """A bare `Request` may be the id, once it is known to be no time. A bare `uid` that repeats may be a customer's."""
-    table, said = proposal.table, {name: proposal.said(name) for name in proposal.free(*_ID_LOOKS)}
+    """A bare `Request` may be the id, once it is known to be no time. A bare `Ref` that repeats may be a customer's."""
+    table, said = proposal.table, {name: proposal.said(name) for name in _labels(proposal)}
     is_bare = "id" in proposal.columns and proposal.said(proposal.name("id")) == {"id"} and not proposal.is_given("id")
     if proposal.is_open("id") or (is_bare and table.repeats(proposal.name("id")).any()):
         named = [name for name in said if said[name] & _ORDERS and said[name] <= {*_ORDERS, "id", UNKNOWN}]

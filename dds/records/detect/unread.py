@@ -479,7 +479,23 @@ class ShiftAccount(Account):
             return
         elif not (said & _NOT_HOURS or self.is_spare(self.seconds(name, "start"), "start")):
             roles = [*self.open("break_start", "break_end", "break_s"), "start", "end"]
-            self.proposal.doubt(name, "this looks like one more time of a shift", roles)
+            second = self._second_shift()
+            if name not in second:
+                self.proposal.doubt(name, "this looks like one more time of a shift", roles)
+            elif name == second[0]:
+                end = self.proposal.name("end")
+                columns = {"end": f"{second[1]} | {end}", "break_start": end, "break_end": name}
+                more = {f"If it runs to {second[1]}": self.proposal.reading.advice("columns", columns)}
+                self.proposal.doubt(name, "this looks like the start of a second shift", [], more)
+
+    def _second_shift(self) -> list[str]:
+        """The start and end of a split shift's second half: two unread times that follow the end, in the same rows."""
+        names = [name for name in self.proposal.unread() if self.is_time(name) and name not in self.proposal.dates]
+        if len(names) != 2 or "end" not in self.times or not self.open("break_start", "break_end")[1:]:
+            return []
+        start_s, end_s = (self.seconds(name, "start") for name in names)
+        is_paired = np.array_equal(np.isnan(start_s), np.isnan(end_s))
+        return names * bool(is_paired and typical(start_s - self.times["end"]) > 0 and typical(end_s - start_s) > 0)
 
     def _may_be_driver(self, name: str) -> bool:
         """Unless a column is known to name the driver, another may. One that numbers the rows adds nothing."""
