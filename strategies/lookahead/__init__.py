@@ -23,7 +23,7 @@ class Lookahead(dds.Strategy):
     """Match and move by what a driver is worth at each place and time, found by playing possible futures."""
 
     objective: Literal["orders", "income", "profit"] = "orders"
-    km_price: Price = 0.018  # the orders that an empty km must gain
+    km_price: Price = 0.007  # the orders that an empty km must gain
     long_floor: Floor = 0.9  # serve the longest tenth of trips at least so often, as a share of the rate of all orders
     outlying_floor: Floor = 0.0  # the same for the tenth of orders that start furthest out
     late_price: Price = 0.0  # the orders that a pickup later than `orders.promise` costs

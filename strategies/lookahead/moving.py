@@ -110,7 +110,9 @@ def _chases(view: dds.View, planner: Planner, held: Ints, heeds: Floats) -> tupl
     if planner.objective.prices.home_km:
         gain += home_cost(view, planner, offers, here, 0.0)
     gain -= planner.terms.km_price * ride_km * (1 + chance) / 2  # a chase that fails is given up halfway
-    # One who is on the way keeps the chase. Those further out have less to lose, and would take turns at it.
-    gain += (gain > 0) & (idle.target[row] == origin).all(axis=1)
+    # One who is on the way keeps a chase that pays anyone. Those further out have less to lose, and would take turns.
+    best = np.zeros(len(orders))
+    np.maximum.at(best, order, gain)
+    gain = np.where((best[order] > 0) & (idle.target[row] == origin).all(axis=1), best[order] + 1, gain)
     chosen = best_offers(offers, gain * heeds[row] * ((chance > 0) & (ride_km < idle.mileage_left_km[row])))
     return row[chosen], orders.origin[order[chosen]]

@@ -12,7 +12,7 @@ from dds.strategies.lookahead.driver_memory import grown
 _FARE_SHARE = 0.18
 _CLASS_SHARE = 0.1  # of the orders, that count as long or as outlying
 # It aims above a floor, since late in a night a shortfall cannot be made up. A large night is surer, and needs less.
-_MARGIN, _FEW_ORDERS = 0.06, 800
+_MARGIN, _FEW_ORDERS = 0.085, 800
 _DUAL_RATE, _MOST_DUAL = 0.8, 3.0
 _DAY_S = 86_400.0
 

@@ -58,7 +58,7 @@ def appraise(view: dds.View, planner: Planner, offers: Records) -> Floats:
     destination = view.city.centers[orders.destination_cell] if rules.same_cell else orders.destination.copy()
     reward = planner.objective.reward(orders.origin, orders.destination, orders.fare)
     values = planner.sites.grid, planner.terms, planner.plan, planner.periods(view.now_s), planner.speed_kmh
-    _appraise(*values, offers, orders.waited_s, orders.service_s, reward, destination, view.traffic)
+    _appraise(*values, offers, orders.waited_s, orders.service_s, reward + _SURE_BONUS, destination, view.traffic)
     if planner.objective.prices.home_km:
         row, pickup_s = offers["order"], offers["pickup_km"] / (offers["speed_kmh"] * view.traffic) * 3600
         job_s = np.maximum(offers["hold_s"] + pickup_s, -orders.waited_s[row]) + orders.service_s[row]
@@ -136,7 +136,7 @@ def _appraise(
         after = _between(grid, plan.value, destination[order, 0], destination[order, 1], when)
         cost = pickup_cost(terms, then_s, pickup_s, offer.pickup_km)
         cost += _HOLD_PRICE * (max(then_s, 0.0) - max(waited_s[order], 0.0))
-        offer.taken = reward[order] + _SURE_BONUS - cost + _own_value(plan, after, when, end, slowness)
+        offer.taken = reward[order] - cost + _own_value(plan, after, when, end, slowness)
         offer.passed = _passing(grid, plan, offer, offer.position[0], offer.position[1], start, end, slowness)
         declines, cancels = failure_chances(terms, offer.group, then_s, pickup_s)
         offer.success = (1 - declines) * (1 - cancels)

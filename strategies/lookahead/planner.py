@@ -30,8 +30,9 @@ _SLACK_PERIODS = 30  # the plan is moved up once so many of its periods have pas
 # A night with more drivers, or more orders a period, is played in fewer futures and more often.
 _FEW_DRIVERS, _FEW_ORDERS = 100, 40
 _GAP_PERIODS, _LEAST_GAP_PERIODS = 2 / 3, 0.2
-_CROWD, _LEAST_STEP = 115.0, 2.5  # the step is 1 with so many idle drivers, but for its least
+_CROWD, _LEAST_STEP = 800.0, 2.5  # the step is 1 with so many idle drivers, but for its least
 _LEAST_ORDERS = 10
+_CHASE_PERIODS = 1.5  # the longest chase in a future
 _BOOKING_LEAD_S = 600.0  # in a future, a booking is matched no sooner before it is due
 
 
@@ -45,7 +46,9 @@ class Planner:
         wanted_s = np.clip(_PERIOD_PATIENCES * min(rules.patience_s, rules.max_wait_s), _LEAST_PERIOD_S, _MOST_PERIOD_S)
         self.period_s = float(rules.step_s * max(round(float(wanted_s) / rules.step_s), 1))
         ends = [past.origin[::every], past.destination[::every], view.drivers.position[:2000], view.city.center[None]]
-        self.sites = Sites(view.city, rules, np.concatenate(ends), past.origin, self.speed_kmh * self.period_s / 3600)
+        ride_km = self.speed_kmh * self.period_s / 3600
+        chase_km = _CHASE_PERIODS * ride_km if roster.is_moved and rules.max_wait_s >= rules.step_s else 0.0
+        self.sites = Sites(view.city, rules, np.concatenate(ends), past.origin, ride_km, chase_km)
         self.spread_km = float(view.city.straight_km(ends[1], objective.middle).sum()) / max(len(ends[1]), 1)
         """How far from the middle a trip ends, on average."""
         self.terms = Terms.of(rules, self.period_s, objective.prices.empty_km, objective.prices.late)
@@ -112,7 +115,7 @@ class Planner:
         if not len(self._forecast.orders):  # a rate from the first few orders is no ground to move a fleet on
             orders_an_hour = orders_an_hour * (len(view.recent(math.inf)) >= _LEAST_ORDERS)
         needed = np.minimum(orders_an_hour / (idle + 1), 1)
-        return np.asarray(np.maximum((_CROWD / (idle + 1)) ** 2, _LEAST_STEP) * needed**3)
+        return np.asarray(np.maximum(_CROWD / (idle + 1), _LEAST_STEP) * needed**3)
 
     def _drivers(self, view: dds.View, horizon_s: float) -> Records:
         """Those on shift, and those who were yet to start on one past night."""
@@ -156,6 +159,7 @@ class Planner:
         orders["last"] = np.where(last_s >= first_s, self._rounded(last_s), -1)
         orders["origin"], orders["destination"] = self.sites.of(origin), self.sites.of(destination)
         orders["due_s"], orders["first_s"] = due_s - self._zero_s, first_s - self._zero_s
+        orders["last_s"] = last_s - self._zero_s
         orders["service_s"], orders["draw"] = service_s, view.rng.random(len(due_s))
         orders["reward"] = self.objective.reward(origin, destination, fare)
         orders["is_forecast"][: len(drawn)] = True

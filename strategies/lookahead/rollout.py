@@ -15,6 +15,7 @@ ORDER = record(
     destination=int,
     due_s=float,
     first_s=float,  # its first decision
+    last_s=float,  # and its last
     last=int,  # the last period in which it waits; a match brings that forward
     service_s=float,
     reward=float,
@@ -99,6 +100,19 @@ def _gather(orders: Records, waiting: Ints, count: int, first: int, stop: int, p
 
 
 @compiled(inner=True, allocates=False)
+def _seen_s(terms: Terms, period: int, order: Record) -> float:
+    """When a driver who is idle in `period` sees the order."""
+    is_new = order.first_s >= (period - 0.5) * terms.period_s
+    return float(order.first_s if is_new else period * terms.period_s)
+
+
+@compiled(inner=True, allocates=False)
+def _chase_range_km(terms: Terms, futures: Futures, period: int, order: Record) -> float:
+    """How far a driver can ride towards the order before its customer leaves."""
+    return float(max(order.last_s - _seen_s(terms, period, order), 0.0) / futures.km_s[period - futures.first_period])
+
+
+@compiled(inner=True, allocates=False)
 def _offer(
     links: Links, terms: Terms, plan: Plan, futures: Futures, period: int, order: Record, slot: int
 ) -> tuple[float, float, float, float, float]:
@@ -106,8 +120,7 @@ def _offer(
 
     It gives the reward less the pickup's cost, when the driver is free again, the value then, and the two chances.
     """
-    is_new = order.first_s >= (period - 0.5) * terms.period_s
-    waited_s = (order.first_s if is_new else period * terms.period_s) - order.due_s
+    waited_s = _seen_s(terms, period, order) - order.due_s
     km = links.pickup_km[order.origin, slot]
     pickup_s = km * futures.km_s[period - futures.first_period]
     when = period + job_periods(terms, waited_s, pickup_s, order.service_s)
@@ -146,12 +159,15 @@ def _choose_driver(
 ) -> tuple[float, float]:
     """Note an order's best driver who would accept it. Return when that job ends, and the chance of cancelling."""
     order.gain, chosen, tried = 0.0, (0.0, 0.0), 0
+    range_km = _chase_range_km(terms, futures, period, order)
     for slot in range(links.reach.shape[1]):
         site = links.reach[order.origin, slot]
         if site < 0 or tried == _CHOICE:
             break
         if top[site] >= 0:
             driver = fleet[top[site]]
+            if links.chase_km[order.origin, slot] > range_km * driver.heeds:
+                continue
             reward, when, after, declines, cancels = _offer(links, terms, plan, futures, period, order, slot)
             if driver.below < 0 and _redraw(order.draw, top[site]) < declines:
                 continue
@@ -256,10 +272,13 @@ def _best_gains(
                 reward, _, after, _, cancels = _offer(links, terms, plan, futures, period, order, order.slot)
                 gain = (1 - cancels) * (reward + after - plan.onward[period, site]) + order.extra
                 order.price = max(gain - max(best[site], 0.0), 0.0)
+            range_km = _chase_range_km(terms, futures, period, order)
             for slot in range(links.reach.shape[1]):
                 site = links.reach[order.origin, slot]
                 if site < 0:
                     break
+                if links.chase_km[order.origin, slot] > range_km:
+                    continue
                 reward, _, after, declines, cancels = _offer(links, terms, plan, futures, period, order, slot)
                 gain = (1 - declines) * ((1 - cancels) * (reward + after - plan.onward[period, site]) - order.price)
                 if not slot:  # of a crowd at one origin, only the best so far can raise anything

@@ -36,8 +36,10 @@ class Links(NamedTuple):
     """A row per site."""
 
     reach: Ints
-    """The sites whose drivers can take an order that starts here, nearest first and then -1."""
+    """The sites whose drivers can take or chase an order that starts here, nearest first and then -1."""
     pickup_km: Floats
+    chase_km: Floats
+    """The part of that ride which lies outside the matching radius."""
     ways: Ints
     """The site itself, then the sites that a driver may head for. A way that does not exist is the site again."""
     way_km: Floats
@@ -46,10 +48,13 @@ class Links(NamedTuple):
 class Sites:
     """Nodes of a square grid: all those around `trip_ends`, and a coarse net over the rest of the city.
 
-    Where matches must stay within a cell, the sites are the cells. `ride_km` is what a driver rides in one period.
+    Where matches must stay within a cell, the sites are the cells. `ride_km` is what a driver rides in one period,
+    and `chase_km` the furthest that one rides to come in reach of an order.
     """
 
-    def __init__(self, city: dds.City, rules: dds.Rules, trip_ends: Points, origins: Points, ride_km: float) -> None:
+    def __init__(
+        self, city: dds.City, rules: dds.Rules, trip_ends: Points, origins: Points, ride_km: float, chase_km: float
+    ) -> None:
         self._center = city.center
         self._degree_km = _KM_PER_DEGREE * np.array([1, max(math.cos(math.radians(city.center[0])), 0.01)])
         centers = self._flat(city.centers)
@@ -73,7 +78,7 @@ class Sites:
         tree = KDTree(flat)
         apart_km, near = tree.query(flat, range(1, min(_MOST_IN_REACH, len(flat)) + 1))
         demand = np.bincount(self.of(origins), minlength=len(flat))
-        reach = self._reach(city, rules, near, apart_km, spread_km)
+        reach = self._reach(city, rules, near, apart_km, spread_km, chase_km)
         self.links = Links(*reach, *self._ways(city, tree, near, apart_km, demand, ride_km / rules.detour))
 
     def __len__(self) -> int:
@@ -115,16 +120,18 @@ class Sites:
         return flat + mean * known[:, None], np.where(known, np.sqrt(1.5 * variance), spread_km)
 
     def _reach(
-        self, city: dds.City, rules: dds.Rules, near: Ints, apart_km: Floats, spread_km: Floats
-    ) -> tuple[Ints, Floats]:
-        site, rank = (apart_km <= (0.0 if rules.same_cell else rules.radius_km)).nonzero()
+        self, city: dds.City, rules: dds.Rules, near: Ints, apart_km: Floats, spread_km: Floats, chase_km: float
+    ) -> tuple[Ints, Floats, Floats]:
+        beyond_km = np.maximum(apart_km - rules.radius_km, 0) * rules.detour
+        site, rank = (apart_km <= 0 if rules.same_cell else beyond_km <= chase_km).nonzero()
         km = np.full((len(self), rank.max() + 1), np.inf)
         # An order and a driver at one site are still some way apart.
         between_km = city.travel_km(self.points[near[site, rank]], self.points[site])
         km[site, rank] = np.hypot(between_km, spread_km[site] * rules.detour)
         nearest_first = np.argsort(km, axis=1, kind="stable")
         reach = np.where(np.isinf(km), -1, near[:, : km.shape[1]])
-        return np.take_along_axis(reach, nearest_first, 1), np.take_along_axis(km, nearest_first, 1)
+        reach, km, beyond_km = (np.take_along_axis(table, nearest_first, 1) for table in (reach, km, beyond_km))
+        return reach, km, beyond_km
 
     def _ways(
         self, city: dds.City, tree: KDTree, near: Ints, apart_km: Floats, demand: Ints, straight_km: float

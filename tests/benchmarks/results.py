@@ -22,7 +22,7 @@ NEW_YORK = Path(__file__).with_name("new_york")
 
 
 def table(scenario, seeds, rivals, ours=("lookahead",), score="served", split=False):
-    """Print a row for each strategy, and the lead of the first of `ours`. The unit is the day if there are several."""
+    """Print a row for each strategy, and the leads of the first of `ours`. The unit is the day if there are several."""
     nights = [scenario.night(seed, start) for start in scenario.starts for seed in range(seeds)]
     units = np.arange(len(nights)) // (seeds if len(scenario.starts) > 1 else 1)
 
@@ -41,15 +41,16 @@ def table(scenario, seeds, rivals, ours=("lookahead",), score="served", split=Fa
         cells = f"{mean[score]:,.1f} | {mean.response_rate:.1%} | {mean.income:,.0f} | {mean.on_time_rate:.1%}"
         cells += f" | {mean.long_trip_rate / mean.response_rate:.2f} | {mean.wait_mean_s / 60:.1f}"
         print(f"| `{name}` | {cells} | {mean.reposition_km:.1f} |", flush=True)
-    best = max(rivals, key=lambda name: runs(name)[score].mean())
-    print(f"lead over {best}: {lead(ours[0], best)}")
+    best, *others = sorted(rivals, key=lambda name: -runs(name)[score].mean())
+    for name in (best, *others):
+        print(f"lead over {name}: {lead(ours[0], name)}", flush=True)
     if split:
         print(f"by moving alone, both with the AB-circle: {lead('stay+lookahead', 'stay+' + best.split('+')[-1])}")
 
 
-def at_radii(source, radii_km, seeds, rivals):
+def at_radii(source, radii_km, seeds, rivals, split_km=None):
     for km in radii_km:
-        table(dds.load(source, {"matching.radius": f"{km} km"}), seeds, rivals, split=km == 5)
+        table(dds.load(source, {"matching.radius": f"{km} km"}), seeds, rivals, split=km == split_km)
 
 
 def new_york(name, trips):
@@ -64,8 +65,12 @@ TABLES = {
         ["lookahead", "lookahead:long_floor=0"],
         split=True,
     ),
-    "night-market": lambda: at_radii("night-market", [2, 5, 8], 10, RIVALS),
-    "company": lambda file: (at_radii(file, [2, 5], 10, PLANNERS), at_radii(file, [8], 3, RIVALS)),
+    "night-market": lambda: at_radii("night-market", [2, 3, 5, 8], 10, RIVALS, split_km=5),
+    "company": lambda file: (
+        at_radii(file, [2], 20, PLANNERS),
+        at_radii(file, [3, 5, 8], 10, PLANNERS),
+        at_radii(file, [2, 8], 4, [name for name in RIVALS if name not in PLANNERS]),
+    ),
     "night-city-full": lambda: table(dds.load("night-city-full"), 3, ["hotspot", *PLANNERS]),
     "nyc-taxi": lambda file: table(new_york("nyc-taxi", file), 1, ["hotspot", "rebalance", *PLANNERS], split=True),
     "nyc-grid": lambda file: table(new_york("nyc-grid", file), 2, ["nearest", "td-match"], ["lookahead+stay"]),

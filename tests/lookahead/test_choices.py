@@ -56,7 +56,7 @@ def test_one_driver_rides_to_an_order_just_out_of_reach():
     assert result.drivers["reposition_km"].tolist() == pytest.approx([1, 0, 0], abs=0.6)
 
 
-@pytest.mark.parametrize(("km_price", "rides"), [(0.018, True), (5, False)])
+@pytest.mark.parametrize(("km_price", "rides"), [(0.007, True), (5, False)])
 def test_a_driver_rides_to_the_hub_before_any_order_unless_a_km_is_dear(km_price, rides):
     night = stories.night([order(1800, 0, patience_s=0)], [shift(15)], **hub(30))
     result = dds.simulate(night, f"lookahead:km_price={km_price}")
@@ -158,7 +158,7 @@ def test_bad_options_are_refused(option):
 def test_the_learnt_value_is_the_poisson_chance_that_one_more_driver_is_needed(count):
     """One site and one period, with 2.5 orders on average: driver n + 1 serves one if more than n come."""
     counts = np.random.default_rng(0).poisson(2.5, 4000)
-    links = Links(np.zeros((1, 1), int), np.zeros((1, 1)), np.zeros((1, 2), int), np.zeros((1, 2)))
+    links = Links(np.zeros((1, 1), int), *np.zeros((2, 1, 1)), np.zeros((1, 2), int), np.zeros((1, 2)))
     terms, plan = Terms.of(stories.scenario().night().rules, 60.0, 0.0, 0.0), Plan.blank(4, 1, 2)
     orders, drivers = np.zeros(counts.sum(), ORDER), np.zeros(count, DRIVER)
     orders["reward"], orders["is_forecast"], drivers["end"] = 1, True, math.inf
@@ -179,7 +179,7 @@ def test_the_drivers_of_a_site_are_dealt_in_proportion_to_its_shares():
 def test_with_room_for_all_nearby_finds_what_brute_force_does(seed):
     night, rng = stories.night(), np.random.default_rng(seed)
     origins, positions = (np.array([at(*km) for km in rng.uniform(-12, 12, (30, 2))]) for _ in range(2))
-    grid = Sites(night.city, night.rules, origins, origins, 3.0).grid
+    grid = Sites(night.city, night.rules, origins, origins, 3.0, 0.0).grid
     order, row, km = nearby(grid, origins, positions, 3.0, 9.0, 30)
     true_km = night.city.straight_km(origins[:, None], positions)
     assert km == pytest.approx(true_km[order, row], abs=0.01)
