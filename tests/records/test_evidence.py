@@ -427,3 +427,19 @@ def test_a_split_shift_in_one_row_is_read_whole_by_the_advice(tmp_path):
     assert sorted(shifts.end_s - shifts.start_s) == sorted(
         [14_400] * 24 + [12_600 + 60 * at for at in range(24) if at % 3]
     )
+
+
+def test_a_total_that_holds_tips_beside_a_base_fare_that_is_the_whole_ride(tmp_path):
+    def tip(order):
+        return order["fare"] and order["id"] % 4 * 0.05 * order["fare"]
+
+    sums = {"Gratuity": tip, "Total": lambda order: order["fare"] and order["fare"] + tip(order)}
+    with pytest.raises(InputError, match=r"column Base Fare.*\n  If it is fare"):
+        trips_of(tmp_path, FULL | {"Base Fare": "fare"} | sums)
+    flag_fall = {"Base Fare": lambda order: order["fare"] and 5, "Total": "fare"}
+    np.testing.assert_allclose(trips_of(tmp_path, FULL | flag_fall).fare, truth("fare"))
+
+
+def test_a_badge_names_the_driver_better_than_a_cab(tmp_path):
+    trips = trips_of(tmp_path, FULL | {"Cab": cell("driver", lambda driver: f"car {driver}"), "Badge": "driver"})
+    assert trips.driver.tolist() == trips_of(tmp_path, FULL | {"driver": "driver"}).driver.tolist()

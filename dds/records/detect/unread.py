@@ -269,10 +269,10 @@ class OrderAccount(Account):
     def _rivals_fare(self, name: str) -> bool:
         """Whether a sum is about as large as the fare that is read, which may be a part or hold tips and taxes."""
         own, said = name_of(self.proposal.layout(), "fare"), self.said(name)
-        if not own or self.proposal.is_given("fare") or said & {"other", "quote", "base", "driver"}:
+        if not own or self.proposal.is_given("fare") or said & {"other", "quote", "driver"}:
             return False
         is_total = "total" in self.said(own) or "fare" not in self.said(own)
-        if not (self._is_unsure("fare") or (is_total and UNKNOWN in said)):
+        if not ((self._is_unsure("fare") and "base" not in said) or (is_total and said & {UNKNOWN, "base"})):
             return False
         ratios = known(self.numbers(name) / self.numbers(own))
         return bool(len(ratios) and 0.55 < np.median(ratios) < (9 if self._is_unsure("fare") else 1) and np.ptp(ratios))
@@ -415,6 +415,7 @@ class OrderAccount(Account):
             roles = ["due_time"]
         had = {*self.proposal.columns, *self.proposal.proposed}
         is_chained = any(column.format == "after_match" for column in self.proposal.columns.values())
+        is_chained |= "driver_arrival_time" in self.proposal.proposed
         answers = {
             f"If it runs from {span}": advice(role, name, format=form)
             for (role, form), span in sorted(_WAITS.items(), key=lambda one: is_chained and one[0][1] == "wait")
