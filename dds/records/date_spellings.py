@@ -26,6 +26,7 @@ _MONTHS += "sep set|oct okt out ott|nov marr|dec dez dic déc"
 _MONTH = {name: number for number, names in enumerate(_MONTHS.split("|"), 1) for name in names.split()}
 _AFTERNOON = ("P", "下午", "晚上", "午後", "오후")
 _HALF = "上午|下午|晚上|凌晨|午前|午後|오전|오후"
+_ARABIC_HALF = re.compile(r"(?<=:\d\d) ?([صم])$")
 _ZONE = r"(?:\s*(Z|UTC|GMT|(?!UHR)[A-Z]{2,4}T\b|WI[BT]A?|MSK))?(?:\s*([-+])(\d\d?):?(\d\d)?(?![\d/.-]))?"
 _CLOCK = re.compile(
     rf"(?:({_HALF})\s*)?(?<![\d.])(\d\d?)(?:[:时時H](\d\d?)(?:[:分](\d\d?))?[分秒]?|(?=\s*[AP]\.?M\b))"
@@ -42,6 +43,7 @@ def is_never(text: str) -> bool:
 def split(text: str, date_format: str | None = None) -> tuple[str, str, float]:
     """The day, the time of day with its zone, and the part of a second. A whole `date_format` is the last resort."""
     plain = unicodedata.normalize("NFKC", text).upper()
+    plain = _ARABIC_HALF.sub(lambda found: " AM" if found[1] == "ص" else " PM", plain)
     if ":" not in plain:
         if date_format and "%M" in date_format:
             with suppress(ValueError, re.error):

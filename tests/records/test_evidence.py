@@ -443,3 +443,21 @@ def test_a_total_that_holds_tips_beside_a_base_fare_that_is_the_whole_ride(tmp_p
 def test_a_badge_names_the_driver_better_than_a_cab(tmp_path):
     trips = trips_of(tmp_path, FULL | {"Cab": cell("driver", lambda driver: f"car {driver}"), "Badge": "driver"})
     assert trips.driver.tolist() == trips_of(tmp_path, FULL | {"driver": "driver"}).driver.tolist()
+
+
+def test_naming_the_time_outs_of_a_joined_status_leaves_the_rest_cancelled(tmp_path):
+    columns = FULL | {
+        "result": status("FULFILLED", "UNFULFILLED", "UNFULFILLED"),
+        "actor": status("", "RIDER", "SYSTEM"),
+    }
+    stated = {"columns": {"status": "result + actor"}, "statuses": {"timed_out": ["UNFULFILLED SYSTEM"]}}
+    outcomes = trips_of(tmp_path, columns, **stated).outcome
+    assert [ORDER_STATUSES[outcome] for outcome in outcomes] == [order["outcome"] for order in NIGHT]
+
+
+def test_morning_and_evening_in_arabic(tmp_path):
+    def spelt(moment):
+        return f"{moment:%Y/%m/%d %I:%M:%S} {'صم'[moment.hour >= 12]}"
+
+    trips = trips_of(tmp_path, FULL | {"created": cell("placed", spelt)})
+    np.testing.assert_equal(trips.lead_s, trips_of(tmp_path, FULL).lead_s)

@@ -47,6 +47,10 @@ def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs, times: 
             least = 2 if proposal.reading.asks and not ridden else 0.2 * usable.sum()
             if rows[value].sum() > least:
                 found[value] = None  # the words say one thing, and the trips another
+    time_outs = {*map(status_key, proposal.reading.stated.statuses.get("timed_out", ()))}
+    if time_outs and proposal.reading.asks and len(proposal.table.parts(name)) > 1:
+        # A column was joined on to tell the time-outs from the rest, so a word that they share no longer does.
+        found |= {one: _UNSERVED for one in found if found[one] == "timed_out" and status_key(one) not in time_outs}
     for _ in range(2):
         has_time_outs = "timed_out" in found.values()
         found |= {one: _how_lost(rows[one], times, has_time_outs) for one in found if found[one] == _UNSERVED}
@@ -56,7 +60,6 @@ def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs, times: 
     ):
         # Beside a value of its own for timing out, "cancelled, no driver" may only say how far the order had got.
         found |= {value: _UNSERVED for value in said if said[value] >= {"cancelled", "timed_out"}}
-    time_outs = {*map(status_key, proposal.reading.stated.statuses.get("timed_out", ()))}
     vague = [value for value in found if found[value] == _UNSERVED and status_key(value) not in time_outs]
     if not proposal.reading.asks or (len(vague) == 1 and "cancelled" not in found.values()):
         found |= dict.fromkeys(vague, "cancelled")
