@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dds import arrays
 from dds.arrays import Bools, Floats, Ints, Points
 from dds.records.column_readers import meanings_of_rows, name_of, not_negative, quantity
-from dds.records.layout import CHAIN, ORDER_STATUSES, ORDER_TIMES, SECONDS, UNREAD, Layout, id_key
+from dds.records.layout import CHAIN, ORDER_STATUSES, ORDER_TIMES, SECONDS, UNREAD, Column, Layout, id_key
 from dds.records.numbers import quantities
 from dds.records.places import columns_of, read_place
 from dds.records.table import JOIN, Table
@@ -140,6 +140,10 @@ def copied(table: Table, layout: Layout) -> Bools:
     return table.repeats(JOIN.join(part for name in layout.names() for part in table.parts(name)))
 
 
+def marked_as_booked(table: Table, mark: Column) -> Bools:
+    return np.asarray(table.texts(mark.name, lambda text: "y" * bool(text == mark.value or yes_or_no(text))) == "y")
+
+
 def _placed_and_due(table: Table, layout: Layout, times: Times) -> tuple[Floats, Floats]:
     """An order is due when it is placed, unless it names a later time or its driver came only hours later."""
     placed_s = due_s = times["time"]
@@ -155,7 +159,7 @@ def _placed_and_due(table: Table, layout: Layout, times: Times) -> tuple[Floats,
     table.drop(np.isnan(placed_s), "no usable time", filter(None, [column.name, column.date]), advice)
     marked = np.zeros(len(due_s), bool)
     if mark := layout.columns.get("booked"):
-        marked = table.texts(mark.name, lambda text: "y" * bool(text == mark.value or yes_or_no(text))) == "y"
+        marked = marked_as_booked(table, mark)
         due_s = np.where(marked, due_s, placed_s)
     came = [times[role] for role in ("driver_arrival_time", "pickup_time") if role in times]
     if not came and {"dropoff_time", "trip_s"} <= layout.columns.keys():

@@ -10,54 +10,59 @@ _WORDS = {
     "request": "request requested req rq book booked booking create created creation call called placed placement "
     "submit submitted hail ordered received entry entered opened crt ctime 建立 下单 发单 创建 呼叫 叫车 请求 发起 "
     "来电 bestellung bestell bestellt anfrage buchung buchungs gebucht erstellt eingang demande solicitud solicitado "
-    "solicitacao creado creacion criado criacao cree llamada richiesta peticion",
+    "solicitacao creado creacion criado criacao cree llamada richiesta peticion 접수 受付 создан создания",
     "due": "due scheduled schedule sched reserved reservation appoint appointment rsv planned prebook prebooked "
     "preorder desired wanted for window 预约 预订 预定 用车 计划 termin geplant geplante vorbestellung vorbestellt "
-    "wunsch soll programada programado agendado agendada agendamento prevue prevu reserva prenotazione required",
+    "wunsch soll programada programado agendado agendada agendamento prevue prevu reserva prenotazione required 예약 "
+    "予约 предзаказ",
     "accept": "accept accepted acceptance acceptation acc grab grabbed strive answer answered 接单 应答 抢单 annahme "
     "angenommen aceptado aceptacion aceite aceito accepte acceptee ack acknowledged",
     "match": "match matched matching assign assigned assignment asgn allocate allocated allocation 匹配 指派 "
-    "zugewiesen zuweisung vermittelt vermittlung asignado asignacion attribution assegnata alloc distribute",
+    "zugewiesen zuweisung vermittelt vermittlung asignado asignacion attribution assegnata alloc distribute 배차 配车 "
+    "назначен",
     "dispatch": "dispatch dispatched despatched confirmed 派单 派车 派遣 despacho despatch",
     "cancel": "cancel cancelled canceled cancellation cancellations cancelation cncl cxl abandoned 取消 storno "
-    "storniert stornierung cancelado cancelada cancelacion cancelamento annule annulee annulation anulacion canx",
+    "storniert stornierung cancelado cancelada cancelacion cancelamento annule annulee annulation anulacion canx 취소 "
+    "キャンセル отмены",
     "pickup": "pickup pick pu picked board boarding boarded onboard pob geton 上车 上客 接客 abhol abholung abholort "
-    "einstieg recogida embarque prise bordo",
+    "einstieg recogida embarque prise bordo 乗车 実车 迎车 迎え",
     "dropoff": "dropoff drop dropped do alight alighting getoff delivery delivered 下车 下客 送达 ausstieg "
-    "desembarque depose alighted setdown",
+    "desembarque depose alighted setdown 降车 送り",
     "start": "start first started starting begin began beginning depart departure departed dep login logon signin "
     "signon 开始 出发 出发地 起始 上线 上班 出车 签到 登录 abfahrt abfahrts beginn anmeldung inicio salida entrada "
-    "debut iniciado inizio",
+    "debut iniciado inizio 출발 시작 начало",
     "end": "end ended ending finish finished stop until till logout logoff signout signoff 结束 下线 下班 收车 签退 "
-    "登出 ende bis abmeldung fin fim termino",
-    "complete": "complete completed completion clear cleared 完成 完单 abgeschlossen finalizado terminado finalizacion",
-    "close": "close closed 关闭",
+    "登出 ende bis abmeldung fin fim termino 종료",
+    "complete": "complete completed completion clear cleared 完成 完单 abgeschlossen finalizado terminado "
+    "finalizacion 완료 завершения",
+    "close": "close closed 关闭 закрыт",
     "online": "online",
     "offline": "offline",
     "arrival": "arrive arrived arrival arr reached scene onsite 到达 抵达 就位 到位 ankunft ankunfts llegada chegada "
-    "arrivee llego arrivo reach",
+    "arrivee llego arrivo reach 도착 现着",
     "origin": "origin orig ori from source src sender 起点 始发 始发地 起 von origen origem origine partenza",
-    "destination": "destination dest dst to target 终点 目的地 目的 终 ziel nach destino",
+    "destination": "destination dest dst to target 终点 目的地 目的 终 ziel nach destino назначения",
     "o": "o",
     "d": "d",
     # what a column holds
-    "time": "time datetime timestamp stamp dt ts tm dtm dttm epoch unix unixtime when 时间 时刻 时间戳 zeit "
-    "uhrzeit zeitpunkt heure hora horario",
-    "date": "date dat 日期 datum fecha data",
+    "time": "time datetime timestamp stamp dt ts tm dtm dttm epoch unix unixtime when 时间 时刻 时间戳 zeit uhrzeit "
+    "zeitpunkt heure hora horario 시간 시각 일시 日时 время",
+    "date": "date dat 日期 datum fecha data 일자 дата",
     "day": "day days 日 天 tag dia",
     "month": "month 月 月份 monat mes mois",
     "year": "year 年 年份 jahr ano annee",
-    "business": "business operating night 营业 业务 betriebs",
-    "lat": "lat latitude y 纬度 breite breitengrad latitud",
-    "lng": "lng lon long longitude x 经度 経度 lange laenge langengrad laengengrad longitud",
+    "business": "business operating night 营业 业务 betriebs 営业",
+    "lat": "lat latitude y 纬度 breite breitengrad latitud 위도 широта",
+    "lng": "lng lon long longitude x 经度 経度 lange laenge langengrad laengengrad longitud 경도 долгота",
     "place": "location loc point position pos coordinates coordinate coords coord geom geometry geo wkt place 位置 "
     "坐标 座标 地点 经纬度 ort koordinaten coordenadas",
     "route": "route polyline path trajectory 轨迹",
     "zone": "zone area areas tract district region taz station 区域 小区 网格 站点 zona ward suburb borough postcode "
     "zip",
-    "id": "id uid uuid key no number num nbr nr code cd ref reference 编号 号 编码 nummer folio numero pin cod "
-    "codigo sn",
-    "fare": "fare price subtotal 车费 车资 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco",
+    "id": "id uid uuid key no number num nbr nr code cd ref reference 编号 号 编码 nummer folio numero pin cod codigo "
+    "sn 번호 코드 番号 コード номер",
+    "fare": "fare price subtotal 车费 车资 价格 代驾费 fahrpreis preis prix tarif tarifa precio preco 요금 运赁 料金 "
+    "стоимость",
     "amount": "amount amt cost revenue income gmv money charge charged value 金额 费用 应付 应收 收入 betrag umsatz "
     "montant importe monto valor importo 流水",
     "paid": "paid 实付 实收",
@@ -68,7 +73,7 @@ _WORDS = {
     "duration": "duration dur elapsed 时长 用时 耗时 工时 dauer fahrzeit fahrtdauer duree duracion duracao "
     "durata tempo tiempo",
     "length": "length",
-    "distance": "distance dist 距离 distanz strecke entfernung distancia",
+    "distance": "distance dist 距离 distanz strecke entfernung distancia 거리 пробег",
     "mileage": "mileage 里程",
     "patience": "patience 耐心",
     "wait": "wait waiting 等待 等候 接驾 wartezeit espera attente",
@@ -78,7 +83,7 @@ _WORDS = {
     "offer": "offer offers offered attempts notified pinged",
     "count": "count cnt n 次数",
     "status": "status stat state outcome result disposition event action activity 状态 结果 事件 statut etat estado "
-    "situacao esito situacion",
+    "situacao esito situacion 상태 статус",
     "success": "served success successful fulfilled",
     "failure": "noshow expired timeout unfulfilled unserved",
     "reason": "reason by 原因 方 grund motivo motif",
@@ -89,11 +94,11 @@ _WORDS = {
     "group": "group class tier team category type 组 分组 组别 类型 等级 gruppe",
     "name": "name nombre nome nom 姓名 名称",
     # whose it is
-    "order": "order job inserted 订单 单 auftrag auftrags commande pedido",
+    "order": "order job inserted 订单 单 auftrag auftrags commande pedido заказа",
     "trip": "trip ride journey travel travelled traveled tour rental meter drive driving 行程 行驶 fahrt course "
-    "trajet viaje corrida corsa",
-    "driver": "driver drivers drv drvr chauffeur courier captain 司机 代驾员 师傅 fahrer conductor motorista "
-    "chofer autista 驾驶员",
+    "trajet viaje corrida corsa 운행 поездки",
+    "driver": "driver drivers drv drvr chauffeur courier captain 司机 代驾员 师傅 fahrer conductor motorista chofer "
+    "autista 驾驶员 기사 乗务员 водитель",
     "employee": "employee staff personal",
     "vehicle": "taxi cab vehicle veh car medallion plate 车辆 车牌 fahrzeug movil vehiculo matricula",
     "customer": "passenger customer rider user client pax 乘客 客户 用户 kunde kunden cliente",
@@ -116,16 +121,17 @@ _WORDS = {
     "bd09": "bd baidu 百度",
     "wgs84": "wgs",
     # a name with one of these is about something else
-    "other": "tip tips toll tolls tax vat surcharge extra extras discount coupon promo commission updated update "
-    "upd mtime modified payment pay payout earnings weekday week address rating rated rate per vendor surge factor "
+    "other": "tip tips toll tolls tax vat surcharge extra extras discount coupon promo commission updated update upd "
+    "mtime modified payment pay payout earnings weekday week address rating rated rate per vendor surge factor "
     "currency model exported export synced sync loaded ingested deleted settled invoice invoiced refund gratuity "
     "birth signup license licence phone app version platform device channel company stars mwst propina pourboire "
-    "multiplier emitted gorjeta wage 小费 优惠 支付 结算 更新 修改 导出 注册 地址 评分 评价 电话 手机 trinkgeld 车队",
+    "multiplier emitted gorjeta wage 小费 优惠 支付 结算 更新 修改 导出 注册 地址 评分 评价 电话 手机 trinkgeld 车队 "
+    "수수료 결제",
     # and these say nothing
     "": "at on of the in is was has or up off de du da del il la en am um gps deg degrees centroid center centre "
     "available shift session work worked duty home initial init current service billing tpep lpep usd eur cny rmb gbp "
     "czk kc pln zl huf chf brl mxn руб yuan ll 元 是否 点 地 班次 初始 计费 服务 代驾 schicht dienst turno valid "
-    "effective stops",
+    "effective stops 지 先",
 }
 _MEANING = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _TOKEN = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
@@ -161,6 +167,7 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
     r"^(invoice|receipt|bill)\.|^payment\.(?=fare)|^assignment\.(?= ?arriv)": "",
     r"(?<![a-z])h3": "cell",
     r"(?<!司机)工号": "employee id",
+    r"工号": "id",
     r"(?<=base|flat|trip)[\W_]?rate": "fare",
     r"__[cs]$|\.\$\w+|(?-i:\.[SN]$)": "",  # as Salesforce, MongoDB and DynamoDB end a field's name
     r"(\b[A-Z])?[$€£¥₹]": "amount",
@@ -168,8 +175,8 @@ _PHRASES = {  # words that mean something only beside others: `slat`, `on_time`,
 }
 UNKNOWN = "?"
 _PLAINER = str.maketrans(  # traditional characters, as the simplified ones of these tables
-    "ł單發創車請來電預約訂計劃應搶達開線簽錄結關終點時間營業緯經標軌跡區網編號碼費價駕額實礎際總長離裡絕數狀態組別類級稱駛機員師輛戶鐘當優惠算評無務測試敗銷閒聽資",
-    "l单发创车请来电预约订计划应抢达开线签录结关终点时间营业纬经标轨迹区网编号码费价驾额实础际总长离里绝数状态组别类级称驶机员师辆户钟当优惠算评无务测试败销闲听资",
+    "ł運賃現單發創車請來電預約訂計劃應搶達開線簽錄結關終點時間營業緯經標軌跡區網編號碼費價駕額實礎際總長離裡絕數狀態組別類級稱駛機員師輛戶鐘當優惠算評無務測試敗銷閒聽資",
+    "l运赁现单发创车请来电预约订计划应抢达开线签录结关终点时间营业纬经标轨迹区网编号码费价驾额实础际总长离里绝数状态组别类级称驶机员师辆户钟当优惠算评无务测试败销闲听资",
 )
 
 _STATUS_WORDS = {

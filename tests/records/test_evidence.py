@@ -461,3 +461,33 @@ def test_morning_and_evening_in_arabic(tmp_path):
 
     trips = trips_of(tmp_path, FULL | {"created": cell("placed", spelt)})
     np.testing.assert_equal(trips.lead_s, trips_of(tmp_path, FULL).lead_s)
+
+
+def test_an_id_that_repeats_beside_a_sessions_may_be_the_drivers(tmp_path):
+    rows = [["session_id", "partner_id", "login", "logout"]]
+    rows += [
+        [900 + at, 100 + at % 24, f"2024-06-{14 + at // 24} 19:{at:02}", f"2024-06-{14 + at // 24} 23:00"]
+        for at in range(30)
+    ]
+    with pytest.raises(InputError, match=r"column partner_id.*whose shift it is"):
+        shifts_of(tmp_path, rows)
+
+
+def test_one_time_ends_lost_orders_too_where_only_some_due_times_are_bookings(tmp_path):
+    columns = without("scheduled", "ended", "cancelled") | {"status": status("completed", "cancelled", "expired")}
+    columns["scheduled"] = lambda order: order["booked"] or order["placed"] + timedelta(minutes=15)
+    columns["kind"] = lambda order: "later" if order["booked"] else "now"
+    columns["ended"] = lambda order: order["dropoff"] or order["cancel"]
+    trips = trips_of(tmp_path, columns, columns={"booked": {"name": "kind", "value": "later"}})
+    np.testing.assert_equal(trips.cancel_s, trips_of(tmp_path, FULL).cancel_s)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "접수일시 예약일시 출발위도 출발경도 도착위도 도착경도 배차일시 기사도착시간 운행시작 완료일시 취소일시",
+        "受付日時 予約日時 乗車地緯度 乗車地経度 降車地緯度 降車地経度 配車日時 現着日時 実車日時 降車日時 取消日時",
+    ],
+)
+def test_korean_and_japanese_names(tmp_path, names):
+    assert_whole(tmp_path, dict(zip(names.split(), FULL.values(), strict=True)))

@@ -365,7 +365,7 @@ def test_fares_that_may_be_cents_are_asked_about(tmp_path):
 def test_a_customers_wait_and_a_drivers_code_are_asked_about(tmp_path):
     trips = answered(tmp_path, RIDE | {"Customer Wait": between("placed", "arrival")}, "format: wait")
     assert np.isfinite(trips.driver_arrival_s).sum() == OUTCOMES.count(0)
-    assert len(set(answered(tmp_path, RIDE | {"Driver Badge": "driver"}, "driver=").driver) - {""}) == 12
+    assert len(set(answered(tmp_path, RIDE | {"Driver Permit": "driver"}, "driver=").driver) - {""}) == 12
 
 
 def test_a_log_of_events_is_refused_before_any_question_about_its_times(tmp_path):

@@ -23,7 +23,7 @@ from dds.records.numbers import quantities
 from dds.records.table import EITHER, JOIN
 from dds.records.time_zones import DAY_S
 from dds.records.times import read_times
-from dds.records.trips import CANCELLED, SERVED, Times, ends_trips
+from dds.records.trips import CANCELLED, SERVED, Times, ends_trips, marked_as_booked
 from dds.records.words import BOOKING, UNKNOWN, meanings, status_meanings, unit_of, yes_or_no
 
 _MEASURES = {  # the words that keep a name to one of them
@@ -119,6 +119,8 @@ class OrderAccount(Account):
         self.line_km, self.outcome, self.matched = line_km, outcome, matched
         self.served, self.lost = outcome == SERVED, outcome > SERVED
         self.due_s = np.fmax(times["time"], times.get("due_time", self.table.nothing))
+        if mark := proposal.columns.get("booked"):
+            self.due_s = np.where(marked_as_booked(self.table, mark), self.due_s, times["time"])
 
     def settle(self) -> None:
         names, proposal = self.proposal.unread(), self.proposal
@@ -199,6 +201,7 @@ class OrderAccount(Account):
         )
         roles += [role for role in fits[:1] if role not in roles and role in CHAIN and not proposal.is_given(role)]
         roles = roles or ([] if more else fits or self.open(*ORDER_TIMES))
+        roles.sort(key=lambda role: role == "eta_time")  # its name does not say so, and the first is our guess
         proposal.doubt(name, doubt, roles, more, is_needed or (fits == ["time"] and offers is None))
 
     def _is_unsure(self, role: str) -> bool:
@@ -344,7 +347,7 @@ class OrderAccount(Account):
         if proposal.stated("status").name == UNREAD or "other" in said or len(values) > len(self.outcome) / 8:
             return False
         codes, status = self.table.labels(self.table.cell(name))[0] + 1, name_of(proposal.layout(), "status")
-        if status and "statuses" not in proposal.keys:  # their meanings come first
+        if "statuses" not in proposal.keys and (status or "status" in proposal.proposed):  # their meanings come first
             return False
         if not status and not self.lost.any():  # then only the record of each ride shows that all were served
             is_proven = proposal.columns.keys() & {"dropoff_time", "trip_s"}
@@ -504,4 +507,6 @@ class ShiftAccount(Account):
         if own and (self.said(own) & {"driver", "employee"} or self.proposal.names_drivers(own)):
             return False
         is_vague = not own or self.said(name) & {"driver", "employee"} or self.said(name) <= {UNKNOWN, "name"}
+        if not is_vague and "id" in self.said(name):  # one driver may have several sessions
+            is_vague = self.table.repeats(name).any() and not self.table.repeats(own or name).any()
         return bool(is_vague and not self.proposal.stated("id").name and self.table.filled(name).mean() > 0.9)
