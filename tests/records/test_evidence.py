@@ -491,3 +491,23 @@ def test_one_time_ends_lost_orders_too_where_only_some_due_times_are_bookings(tm
 )
 def test_korean_and_japanese_names(tmp_path, names):
     assert_whole(tmp_path, dict(zip(names.split(), FULL.values(), strict=True)))
+
+
+def test_a_bookings_time_is_not_passed_over_for_a_word_in_its_name(tmp_path):
+    with pytest.raises(InputError, match=r"column Varattu per.*\n  If it is due_time"):
+        trips_of(tmp_path, without("scheduled") | {"Varattu per": "booked"})
+
+
+def test_orders_that_a_driver_took_did_not_time_out_whatever_the_word(tmp_path):
+    def worded(order):
+        return "rejected" if order["match"] and order["cancel"] else status("done", "cancelled", "expired")(order)
+
+    assert "rejected" in map(worded, NIGHT)
+    with pytest.raises(InputError, match="what is meant by rejected"):
+        trips_of(tmp_path, without("cancelled") | {"status": worded})
+
+
+def test_an_address_named_destination_gives_way_to_a_point(tmp_path):
+    columns = {"Destination": lambda order: "Old Town", "Dest GPS": lambda order: f"{order['dlat']}, {order['dlng']}"}
+    trips = trips_of(tmp_path, without("dropoff_lat", "dropoff_lng") | columns)
+    np.testing.assert_allclose(trips.destination[:, 0], truth("dlat"))

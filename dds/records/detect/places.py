@@ -97,6 +97,8 @@ def _candidates(proposal: Proposal, role: str, place: str, kind: str) -> list[li
     if not proposal.is_open(role):
         return [[proposal.name(role)]] if role in proposal.columns else []
     filled = [name for name in proposal.free() if proposal.look(name) != "empty" or name.lower() == role]
+    if kind == "point" and any(proposal.look(name) == "point" for name in filled):  # `Destination` may be an address
+        filled = [name for name in filled if proposal.look(name) != "text"]
     names = {name: _described(proposal, name) for name in filled}
     groups = proposal.ranked(role, ", ".join(f"{subject} {kind}" for subject in _SUBJECTS[place]), names)
     return [[name for name in group if "wgs84" in names[name]] or proposal.distinct(group) for group in groups]

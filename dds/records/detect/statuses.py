@@ -51,6 +51,9 @@ def find_order_statuses(proposal: Proposal, usable: Bools, signs: Signs, times: 
     if time_outs and proposal.reading.asks and len(proposal.table.parts(name)) > 1:
         # A column was joined on to tell the time-outs from the rest, so a word that they share no longer does.
         found |= {one: _UNSERVED for one in found if found[one] == "timed_out" and status_key(one) not in time_outs}
+    if proposal.reading.asks and "match_time" in times:  # "rejected" may be a driver who took the order and withdrew
+        taken = [one for one in found if np.isfinite(times["match_time"][rows[one]]).mean() > 0.8]
+        found |= {one: _UNSERVED for one in taken if found[one] == "timed_out" and status_key(one) not in time_outs}
     for _ in range(2):
         has_time_outs = "timed_out" in found.values()
         found |= {one: _how_lost(rows[one], times, has_time_outs) for one in found if found[one] == _UNSERVED}

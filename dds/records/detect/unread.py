@@ -177,6 +177,7 @@ class OrderAccount(Account):
             return
         if offers == {} and (UNKNOWN not in said or "other" in said):  # it is about something else, unless it fits
             roles = [role for role in roles if role not in ("eta_time", "due_time") and not said & {"due", "quote"}]
+            roles = self.open("due_time") * self._is_kept_appointment(seconds) + roles
             is_spare = not roles and not more
         elif offers and UNKNOWN not in said and said & time_formats.EVENTS:  # it may be second best for its role
             named = [role for role in offers if offers[role] < 3]
@@ -203,6 +204,12 @@ class OrderAccount(Account):
         roles = roles or ([] if more else fits or self.open(*ORDER_TIMES))
         roles.sort(key=lambda role: role == "eta_time")  # its name does not say so, and the first is our guess
         proposal.doubt(name, doubt, roles, more, is_needed or (fits == ["time"] and offers is None))
+
+    def _is_kept_appointment(self, seconds: Floats) -> bool:
+        """Whether only some orders have a time, long after they were placed, and their drivers come about then."""
+        came_s = np.fmin.reduce([self.times.get(role, self.table.nothing) for role in CHAIN[2:4]])
+        is_ahead = np.isfinite(seconds).mean() < 0.6 and typical(seconds - self.times["time"]) > 1200
+        return bool(is_ahead and typical(abs(came_s - seconds)) < 600)
 
     def _is_unsure(self, role: str) -> bool:
         """Whether a role went to a column whose name we know only in part, or that may be only a part of it."""
@@ -417,7 +424,7 @@ class OrderAccount(Account):
         elif (filled & self.served).any() and self.lost.any():
             roles = ["due_time"]
         had = {*self.proposal.columns, *self.proposal.proposed}
-        is_chained = any(column.format == "after_match" for column in self.proposal.columns.values())
+        is_chained = any(column.format in ("wait", "after_match") for column in self.proposal.columns.values())
         is_chained |= "driver_arrival_time" in self.proposal.proposed
         answers = {
             f"If it runs from {span}": advice(role, name, format=form)
