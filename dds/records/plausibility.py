@@ -12,7 +12,8 @@ from dds.errors import InputError
 from dds.records import time_zones
 from dds.records.detect.proposal import ENOUGH, FEW, known, typical
 from dds.records.detect.time_evidence import grows_with
-from dds.records.layout import CHAIN, ORDER_TIMES, UNREAD, Column, Layout
+from dds.records.detect.time_formats import check_rounding
+from dds.records.layout import CHAIN, ORDER_TIMES, UNREAD, Layout
 from dds.records.places import to_wgs84
 from dds.records.shifts import ShiftRows
 from dds.records.table import Table
@@ -32,7 +33,6 @@ _IDENTIFIER = re.compile(r"(?a)\w+(_\w+|[a-z][A-Z]\w+)")
 
 def check_order_times(table: Table, layout: Layout) -> None:
     """An order's times are undamaged, come in their natural order, and are on one clock."""
-    _check_rounding(table, layout.columns["time"])
     _check_clock(table, layout)
     times = read_times(table, layout, ORDER_TIMES, report=False)[0]
     pairs = list(pairwise(role for role in CHAIN if role in times))
@@ -42,17 +42,6 @@ def check_order_times(table: Table, layout: Layout) -> None:
         pairs.append(("time", "due_time"))
     for earlier, later in pairs + [("time", "cancel_time")] * ("cancel_time" in times):
         _check_gap(table, layout, earlier, later, known(times[later] - times[earlier]))
-
-
-def _check_rounding(table: Table, column: Column) -> None:
-    if column.format != "unix" or not len(seconds := known(shown(table, column, None).seconds)):
-        return
-    exponent = any("e" in text.lower() for text in table.samples(column.name)) and not (seconds % 1000).any()
-    if exponent or (len(seconds) >= 2 * FEW and not (seconds % 100).any() and (seconds % 300).any()):
-        raise InputError(
-            f"{table.show(column.name)}: a spreadsheet has rounded these times to a few digits, and the rest is "
-            "lost; export the file again, and do not save it from a spreadsheet on the way"
-        )
 
 
 def _check_clock(table: Table, layout: Layout) -> None:
@@ -170,7 +159,7 @@ def _is_believable(hours: Floats) -> bool:
 def check_shifts(table: Table, layout: Layout, shifts: ShiftRows) -> None:
     """Shifts are undamaged and have believable lengths. A scenario may hold any, so only `dds init` asks."""
     if "start" in layout.columns:
-        _check_rounding(table, layout.columns["start"])
+        check_rounding(table, layout.columns["start"])
         _check_hours(table, layout, "start", (shifts.start_s + shifts.end_s) / 2, typical(shifts.position[:, 1]))
     lengths_s = known(shifts.end_s - shifts.start_s)
     if table.reading.asks and len(lengths_s) >= FEW and not _SHORTEST_SHIFT_S <= typical(lengths_s) <= DAY_S:

@@ -9,10 +9,10 @@ import numpy as np
 from dds.arrays import Floats
 from dds.errors import InputError
 from dds.records import date_spellings, time_zones
-from dds.records.detect.proposal import FEW, Proposal, typical
+from dds.records.detect.proposal import FEW, Proposal, known, typical
 from dds.records.layout import NUMBER_FORMATS, SECONDS, UNREAD, Column, Question
 from dds.records.numbers import plain_numbers
-from dds.records.table import JOIN
+from dds.records.table import JOIN, Table
 from dds.records.time_zones import DAY_S
 from dds.records.times import cells, days_s, shown
 from dds.records.words import UNKNOWN, meanings, unit_of
@@ -327,6 +327,17 @@ def without_twins(proposal: Proposal, columns: dict[str, Column]) -> dict[str, C
             kept[name] = columns[name]
     local = {name: replace(one, timezone="local") for name, one in kept.items() if false_z and not is_utc(name)}
     return {name: local.get(name, kept[name]) for name in columns if name in kept}
+
+
+def check_rounding(table: Table, column: Column) -> None:
+    if column.format != "unix" or not len(seconds := known(shown(table, column, None).seconds)):
+        return
+    exponent = any("e" in text.lower() for text in table.samples(column.name)) and not (seconds % 1000).any()
+    if exponent or (len(seconds) >= 2 * FEW and not (seconds % 100).any() and (seconds % 300).any()):
+        raise InputError(
+            f"{table.show(column.name)}: a spreadsheet has rounded these times to a few digits, and the rest is "
+            "lost; export the file again, and do not save it from a spreadsheet on the way"
+        )
 
 
 def check_zone(proposal: Proposal, role: str) -> None:

@@ -61,6 +61,7 @@ def find_events(proposal: Proposal, line_km: Floats) -> None:
     roles = events.completed(events.best())
     for role, name in roles.items():
         proposal.take(role, **events.columns[name].given())
+    time_formats.check_rounding(proposal.table, proposal.columns[_TIME])
     time_formats.find_day_start(proposal, _TIME)
     for role in roles:
         time_formats.check_zone(proposal, role)
