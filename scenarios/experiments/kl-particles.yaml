@@ -6,7 +6,7 @@ sweep: {orders.options.drift: [1, 2, 4]}
 strategies:
   - nearest
   - highest-fare
-  - {use: il, refuse: false, train: {seeds: 3, keep: last}}
-  - {use: mdp, refuse: false, train: {seeds: 3, keep: last}}
-  - {use: kl, refuse: false, train: {seeds: 3, keep: last}}
+  - {use: il, refuse: false, train: {seeds: 5, keep: last}}
+  - {use: mdp, refuse: false, train: {seeds: 5, keep: last}}
+  - {use: kl, refuse: false, train: {seeds: 5, keep: last}}
 seeds: 20

@@ -10,5 +10,5 @@ drivers:
   - {share: 1, speed: 15 km/h, mileage_limit: 40 km, move_cost: 0.8}
   - {share: 1, speed: 15 km/h, mileage_limit: 40 km, move_cost: 1.6}
 strategies:
-- {use: rld3, name: rld3, train: &short {episodes: 160, seeds: 2}}
+- {use: rld3, name: rld3, train: &short {episodes: 160, seeds: 5}}
 - {use: rld3, name: rld3 with the paper's settings, paper: true, train: *short}

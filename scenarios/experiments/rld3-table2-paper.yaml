@@ -3,7 +3,7 @@ extends: rld3-table2
 name: rld3-table2-paper
 description: What each part of RLD3 is worth, with the paper's settings
 strategies:
-- {use: rld3, name: rld3, paper: true, train: &short {episodes: 300, seeds: 2}}
+- {use: rld3, name: rld3, paper: true, train: &short {episodes: 300, seeds: 5}}
 - {use: rld3, name: 1 group, paper: true, groups: 1, train: *short}
 - {use: rld3, name: no window, paper: true, window: 0, train: *short}
 - {use: rld3, name: no state encoder, paper: true, clusters: 0, train: *short}

@@ -4,7 +4,7 @@ name: kl-city
 strategies:
   - nearest
   - highest-fare
-  - {use: il, refuse: false, train: {seeds: 3, keep: last}}
-  - {use: mdp, refuse: false, train: {seeds: 3, keep: last}}
-  - {use: kl, refuse: false, train: {seeds: 3, keep: last}}
+  - {use: il, refuse: false, train: {seeds: 5, keep: last}}
+  - {use: mdp, refuse: false, train: {seeds: 5, keep: last}}
+  - {use: kl, refuse: false, train: {seeds: 5, keep: last}}
 seeds: 10
