@@ -515,5 +515,5 @@ class ShiftAccount(Account):
             return False
         is_vague = not own or self.said(name) & {"driver", "employee"} or self.said(name) <= {UNKNOWN, "name"}
         if not is_vague and "id" in self.said(name):  # one driver may have several sessions
-            is_vague = self.table.repeats(name).any() and not self.table.repeats(own or name).any()
+            is_vague = bool(self.table.repeats(name).any()) and not self.table.repeats(own or name).any()
         return bool(is_vague and not self.proposal.stated("id").name and self.table.filled(name).mean() > 0.9)
