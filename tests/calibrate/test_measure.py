@@ -1,5 +1,6 @@
 """What is read from a record with no simulation, against the truth of the company that made it."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -46,13 +47,14 @@ def test_the_service_is_read_from_its_record(orders, tmp_path, without):
     )
 
 
-def test_with_no_arrival_times_bookings_tell_the_handover_even_if_they_are_released_late(orders, tmp_path):
+def test_with_no_arrival_times_bookings_tell_the_handover_even_if_they_are_released_late(tmp_path, tmp_path_factory):
+    town = replace(TOWN, booked=0.4)  # with few bookings, chance alone moves the estimate by a tenth
+    orders = pd.read_csv(export(town, tmp_path_factory.mktemp("booked"), without=())[0], dtype=str)
     matched, released = pd.to_datetime(orders.match_time), pd.to_datetime(orders.due_time) - pd.Timedelta("10min")
     late = orders.assign(match_time=matched.mask(matched < released, released))
     settings, text = measured(late.drop(columns="driver_arrival_time"), tmp_path)
     assert "from a booking's due time" in text
-    median_s = 0.918 * TOWN.loading_s  # of the company's gamma distribution; late drivers would spoil a mean
-    assert settings.travel.handover.pickup_s == pytest.approx(median_s, rel=0.15)
+    assert settings.travel.handover.pickup_s == pytest.approx(TOWN.loading_s, rel=0.15)
 
 
 @pytest.mark.parametrize("counted", [0, 1], ids=["forgiven", "minded"])
