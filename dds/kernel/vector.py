@@ -256,7 +256,8 @@ class VectorSimulation:
         return sum(share(lambda thread, *rows: run(states[thread], *rows, *arguments), len(self), self.threads))
 
     def _in_blocks(self, work: Callable[[slice], Any]) -> list[Any]:
-        size = max(_ORDERS_AT_ONCE // max(self._states.orders.shape[1], 1), 1)
+        # Threads take turns at Python between NumPy's calls, so they need longer calls.
+        size = max(_ORDERS_AT_ONCE * (1 if self.threads == 1 else 4) // max(self._states.orders.shape[1], 1), 1)
 
         def part(_: int, first: int, last: int) -> list[Any]:
             return [work(slice(start, min(start + size, last))) for start in range(first, last, size)]

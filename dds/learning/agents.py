@@ -122,8 +122,8 @@ def _surveyed(view: View | Present, counting: bool) -> tuple[Floats, Floats]:
     def scratch() -> tuple[Any, ...]:
         return *map(driver_surroundings.new_crowd, sizes), np.zeros(1, driver_surroundings.SURVEY)
 
-    present.each(_survey, starts, rows, present.city.center_spot, counting, seen, pull, scratch=scratch)
-    seen[:, TIME] = present.now_s / present.rules.duration_s
+    gone = present.now_s / present.rules.duration_s
+    present.each(_survey, starts, rows, present.city.center_spot, gone, counting, seen, pull, scratch=scratch)
     present.kept[potential] = pull
     return seen, pull
 
@@ -143,6 +143,7 @@ def _survey(
     starts: Ints,
     rows: Ints,
     center: Spots,
+    gone: float,
     counting: bool,
     seen: Floats,
     pull: Floats,
@@ -150,6 +151,8 @@ def _survey(
     for night in range(first, last):
         own = slice(starts[night], starts[night + 1])
         _survey_night(scratch, market_at(markets, counts, night), rows[own], center[0], counting, seen[own], pull[own])
+        for i in range(starts[night], starts[night + 1]):
+            seen[i, TIME] = gone
 
 
 @compiled(inner=True, allocates=False)

@@ -45,7 +45,7 @@ def cpu_s(work, *arguments, **options):
 
 def commands(scenario, folder):
     (folder / "city.yaml").write_text(json.dumps(scenario.document.values))
-    trips = dds.simulate(scenario).orders.filter(regex="origin|destination|fare|trip_s|arrived_s")
+    trips = dds.simulate(scenario).orders.filter(regex="origin|destination|fare|trip_s$|arrived_s")
     trips["time"] = scenario.starts[0] + pd.to_timedelta(trips.pop("arrived_s").round(), "s")
     trips.to_csv(folder / "trips.csv", index=False)
     for label, command in COMMANDS.items():
