@@ -12,7 +12,7 @@ from dds.compiled import compiled
 from dds.kernel import transitions
 from dds.kernel.clock import DECISION, tick
 from dds.kernel.log import Tally, add_up
-from dds.kernel.state import NONE, State, compiled_state_of
+from dds.kernel.state import IDLE, NONE, State, compiled_state_of
 from dds.space.cell_locator import Locator
 from dds.space.compiled_city import Region
 from dds.space.position_en_route import Ways
@@ -27,6 +27,7 @@ CURSOR = record(
     decision=int,  # the number of the latest
     queued=int,
     tallied=int,  # rows of the log
+    idle=int,  # how many drivers are
     stage=np.int8,
     needs=np.int8,
     halted=bool,
@@ -43,12 +44,15 @@ class Schedule(NamedTuple):
     heaps: Ints
     """Rows of (tick, code), from row 1."""
     tally: Tally
+    idle_rows: Ints
+    """Of the idle drivers. The thread that plays a night lists them, while they are in its core's cache."""
 
 
 def new_schedule(states: State, tally: Tally) -> Schedule:
     cursors = np.zeros(len(states.terms), CURSOR)
     cursors["decision"] = NONE
-    return Schedule(cursors, np.empty((len(cursors), len(states.outbox) + 1, 2), np.int64), tally)
+    heaps = np.empty((len(cursors), len(states.outbox) + 1, 2), np.int64)
+    return Schedule(cursors, heaps, tally, np.empty(states.drivers.shape, np.int32))
 
 
 @compiled(allocates=False)
@@ -73,6 +77,7 @@ def play(
         stopped += cursor.needs != NOTHING
         add_up(state, Tally(totals.orders[night], totals.drivers[night], totals.shifts[night]), cursor.tallied)
         cursor.tallied = state.progress[0].logged
+        cursor.idle = _list_idle(state.drivers, schedule.idle_rows[night])
     return stopped
 
 
@@ -169,3 +174,12 @@ def _pop(cursor: Record, heap: Ints) -> int:
         heap[at, 0], heap[at, 1], at = heap[child, 0], heap[child, 1], child
     heap[at, 0], heap[at, 1] = heap[last, 0], heap[last, 1]
     return code
+
+
+@part
+def _list_idle(drivers: Records, rows: Ints) -> int:
+    count = 0
+    for row in range(len(drivers)):
+        rows[count] = row
+        count += drivers[row].status == IDLE
+    return count

@@ -170,7 +170,8 @@ class VectorSimulation:
         terms = self.now_s, float(rules.radius_km), rules.same_cell, float(self.city.travel.factor)
         markets = Market(*terms, states.extra_km, states.origins, states.waiting, states.drivers, states.log)
         counts = states.progress["waiting"][:, 0].copy(), states.progress["arrived"][:, 0].copy()
-        return Present(self.city, rules, markets, *counts, self.view, self._details, self._lasting, self.threads)
+        idle = self._schedule.cursors["idle"].copy(), self._schedule.idle_rows
+        return Present(self.city, rules, markets, *counts, *idle, self.view, self._details, self._lasting, self.threads)
 
     @property
     def drivers(self) -> IdleTable:

@@ -33,6 +33,8 @@ class Present:
     """With a row for each night, padded."""
     waiting_counts: Ints
     arrived_counts: Ints
+    _idle_counts: Ints
+    _idle_rows: Ints
     view: Callable[[int], View]
     """Of one night."""
     _details: Callable[[], tuple[Records, Curves]]
@@ -61,12 +63,14 @@ class Present:
         markets = Market(
             *market[:5], market.origins[None], market.waiting[None], market.drivers[None], market.log[None]
         )
-        counts = np.array([len(market.waiting)]), np.array([snapshot.arrived])
+        idle = (market.drivers["status"] == IDLE).nonzero()[0].astype(np.int32)
+        counts = np.array([len(market.waiting)]), np.array([snapshot.arrived]), np.array([len(idle)])
         view._present = cls(
             view.city,
             view.rules,
             markets,
             *counts,
+            idle[None],
             lambda night: View(snapshot, rng),
             details,
             book.lasting,
@@ -96,9 +100,9 @@ class Present:
     @cached_property
     def idle(self) -> tuple[Ints, Ints, Ints]:
         """The idle drivers of all nights, end to end: where each night's begin, and each one's night and row."""
-        count, width = self.markets.drivers.shape
-        starts, (nights, rows) = np.empty(count + 1, np.intp), np.empty((2, count * width + 1), np.intp)
-        unchecked(_list_idle, self.markets.drivers, starts, nights, rows)(self.markets.drivers, starts, nights, rows)
+        starts, (nights, rows) = np.empty(len(self) + 1, np.intp), np.empty((2, self._idle_rows.size), np.intp)
+        arrays = self._idle_rows, self._idle_counts, starts, nights, rows
+        unchecked(_join_rows, *arrays)(*arrays)
         return starts, nights[: starts[-1]], rows[: starts[-1]]
 
     @cached_property
@@ -159,10 +163,9 @@ def market_at(markets: Market, waiting_counts: Ints, night: int) -> Market:
 
 
 @compiled(allocates=False)
-def _list_idle(drivers: Records, starts: Ints, nights: Ints, rows: Ints) -> None:
-    count = starts[0] = 0
-    for night in range(len(drivers)):
-        for row in range(drivers.shape[1]):
-            nights[count], rows[count] = night, row
-            count += drivers[night, row].status == IDLE
-        starts[night + 1] = count
+def _join_rows(by_night: Ints, counts: Ints, starts: Ints, nights: Ints, rows: Ints) -> None:
+    start = starts[0] = 0
+    for night in range(len(counts)):
+        for i in range(counts[night]):
+            nights[start + i], rows[start + i] = night, by_night[night, i]
+        start = starts[night + 1] = start + counts[night]

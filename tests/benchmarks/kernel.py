@@ -133,7 +133,8 @@ def deep_dispatch():
 
 
 def two_threads(row, *arguments):
-    one, two = (row(*arguments, 1024, threads, time.perf_counter) for threads in (1, 2))
+    turns = [[row(*arguments, 1024, threads, time.perf_counter) for threads in (1, 2)] for _ in range(TURNS)]
+    one, two = np.min(turns, axis=0)
     return one / two
 
 
